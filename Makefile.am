@@ -1,0 +1,34 @@
+# One non-recursive build: each folder's local.mk adds to these.
+ACLOCAL_AMFLAGS = -I build-aux/m4
+
+AM_CPPFLAGS = -I$(srcdir)/src/include -I$(srcdir)/src -D_GNU_SOURCE
+AM_CFLAGS = $(NBC_CFLAGS)
+
+bin_PROGRAMS =
+bin_SCRIPTS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+include_HEADERS =
+pkgconfig_DATA =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md
+
+include src/core/local.mk
+include src/cpu/local.mk
+include cuda/local.mk
+include cl/local.mk
+include src/mpi/local.mk
+include src/io/local.mk
+include src/app/local.mk
+include src/fortran/local.mk
+include src/python/local.mk
+include docs/local.mk
+include tests/local.mk
+
+# Folders are shipped whole, so drop what running Python leaves in them.
+dist-hook:
+	chmod -R u+w $(distdir)
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

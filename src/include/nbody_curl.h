@@ -1,0 +1,215 @@
+/* nbody_curl: Biot-Savart sums on CUDA, OpenCL and the CPU. This header is the API reference.
+ *
+ *   A(r) = scale/(4 pi) sum_j W_j phi(|r - s_j|)        V(r) = curl A
+ *
+ * Create a solver, set options, give it sources and field points, and evaluate as often as you
+ * like.
+ *
+ * Ownership. The library copies what it is given and keeps no pointer to a caller's array after a
+ *   call returns. Text that it returns belongs to the solver and lasts until the solver's next
+ * call. Errors. It never prints or exits. A call that fails returns a status, leaves a text for
+ *   nbc_message, and leaves the solver usable, with the options and data that it had. The arrays
+ *   that a failed evaluation was to fill hold nothing of use.
+ * Threads. There is no global state. Solvers may run side by side on different threads; each takes
+ *   one call at a time.
+ * MPI. See nbody_curl_mpi.h. Calls marked "collective" are so once a solver has a communicator.
+ */
+#ifndef NBODY_CURL_H
+#define NBODY_CURL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define NBC_API __attribute__((visibility("default")))
+#else
+#define NBC_API
+#endif
+
+typedef struct nbc_solver nbc_solver;
+
+/* The first four are also the program's exit codes. */
+typedef enum nbc_status {
+    NBC_OK = 0,
+    NBC_ERROR_RUNTIME = 1,   /* a device, memory or MPI failed, or a back end is absent */
+    NBC_ERROR_ARGUMENT = 2,  /* bad input, or calls out of order */
+    NBC_ERROR_TOLERANCE = 3, /* the tolerance cannot be met; the arrays hold the best attempt */
+    NBC_CANCELLED = 4        /* the progress callback asked to stop */
+} nbc_status;
+
+/* ---- Arrays ---- */
+
+typedef enum nbc_type { NBC_NO_ARRAY = 0, NBC_FLOAT32 = 1, NBC_FLOAT64 = 2 } nbc_type;
+typedef enum nbc_memory { NBC_HOST = 0, NBC_CUDA = 1 } nbc_memory;
+
+/* Where the rows of an array are. Either type serves whatever the working precision. Element (i, c)
+ * is data[i * row_stride + c * column_stride], in elements, not bytes; two strides of zero mean
+ * packed rows, as in double x[n][3]. Strides may be negative. This struct will never grow. */
+typedef struct nbc_array {
+    const void *data;
+    int32_t type;   /* an nbc_type */
+    int32_t memory; /* an nbc_memory; NBC_CUDA needs the cuda back end */
+    int64_t row_stride;
+    int64_t column_stride;
+} nbc_array;
+
+static inline nbc_array nbc_floats(const float *data) {
+    nbc_array array = {data, NBC_FLOAT32, NBC_HOST, 0, 0};
+    return array;
+}
+
+static inline nbc_array nbc_doubles(const double *data) {
+    nbc_array array = {data, NBC_FLOAT64, NBC_HOST, 0, 0};
+    return array;
+}
+
+/* Stands for an optional array that is not given, or an output that is not wanted. */
+static inline nbc_array nbc_none(void) {
+    nbc_array array = {NULL, NBC_NO_ARRAY, NBC_HOST, 0, 0};
+    return array;
+}
+
+/* As in nbc_on_cuda(nbc_floats(device_pointer)). */
+static inline nbc_array nbc_on_cuda(nbc_array array) {
+    array.memory = NBC_CUDA;
+    return array;
+}
+
+/* ---- Life of a solver ---- */
+
+NBC_API const char *nbc_version(void);
+
+/* Starts no device yet. Fails only for want of memory, and then sets *solver to NULL. */
+NBC_API nbc_status nbc_create(nbc_solver **solver);
+
+/* NULL is allowed. Collective. */
+NBC_API void nbc_destroy(nbc_solver *solver);
+
+/* Why the last call on this solver failed; "" if it did not. Never NULL. */
+NBC_API const char *nbc_message(const nbc_solver *solver);
+
+/* ---- Options ----
+ *
+ * Options may change between evaluations. In names, '-' and '_' are alike; in values, letter case
+ * and padding do not matter. Numbers are read the same in every locale. The default comes first.
+ *
+ *   backend       auto (CUDA, else an OpenCL GPU, else the CPU) | cuda | opencl | cpu |
+ *                 fastest (as auto, but the CPU where the work would not repay a GPU)
+ *   device        auto | I[,J,...]: indices within the back end, dealt to a node's ranks in turn
+ *   precision     auto (single if all positions are float32) | single | double
+ *   kernel        auto (offset; an error with per-source cores) | offset | singular | rosenhead |
+ *                 winckelmans | gaussian-erf
+ *   core_size     0 | one core size for sources that were given none of their own (alias: epsilon)
+ *   scale         1 | a factor on every output
+ *   magnetic      false | true: a further factor mu0 = 4e-7 pi, so that A m and m give tesla
+ *   block_size    0 (tuned) | GPU threads per block: a multiple of 32, up to 1024
+ *   threads       0 (the cores that this rank really has) | CPU threads
+ *   distribute    replicate | ring: under MPI, keep only this rank's sources and pass blocks around
+ *   reproducible  false | true: the same bits for any number of ranks on like devices
+ *   memory_limit  0 (what the device has) | bytes of working memory, as 1e9, 64K, 512M or 2G;
+ *                 larger problems go through in pieces
+ */
+NBC_API nbc_status nbc_set_option(nbc_solver *solver, const char *name, const char *value);
+
+/* The same for options that take a number, or false (0) and true (1). */
+NBC_API nbc_status nbc_set_number(nbc_solver *solver, const char *name, double value);
+
+/* Called about ten times a second during a long evaluation, on the calling thread, with the part of
+ * this rank's work that is done (0 to 1). A non-zero return ends it, on all ranks, with
+ * NBC_CANCELLED. It must not call the solver. NULL removes it. */
+typedef int (*nbc_progress_function)(void *context, double fraction);
+NBC_API nbc_status nbc_set_progress(nbc_solver *solver, nbc_progress_function function,
+                                    void *context);
+
+/* CUDA arrays are touched only after the work already queued on this cudaStream_t (by default the
+ * legacy default stream), and every call has finished with them when it returns. */
+NBC_API nbc_status nbc_set_stream(nbc_solver *solver, void *cuda_stream);
+
+/* ---- Data ----
+ * None of these is collective. Counts may be zero, and the arrays are then not looked at. Values
+ * that are not finite and negative sizes are refused, with their row. */
+
+/* Particles: position (count, 3), strength (count, 3), and core_size (count) or nbc_none(). */
+NBC_API nbc_status nbc_set_sources(nbc_solver *solver, int64_t count, nbc_array position,
+                                   nbc_array strength, nbc_array core_size);
+
+/* New strengths for the same particles; count must be theirs. */
+NBC_API nbc_status nbc_set_strengths(nbc_solver *solver, int64_t count, nbc_array strength);
+
+/* Field points: position (count, 3). */
+NBC_API nbc_status nbc_set_field(nbc_solver *solver, int64_t count, nbc_array position);
+
+/* Evaluate at this rank's particles, whichever they are at the time. This is the default. */
+NBC_API nbc_status nbc_set_field_at_sources(nbc_solver *solver);
+
+/* Divides this rank's particles into `count` consecutive independent systems: all pairs within
+ * each, none across. The sizes (on the host) must add up to the number of particles when
+ * evaluating, and the field must be at the sources. Under MPI each rank holds whole systems, and no
+ * sources are exchanged. A count of zero undoes it. */
+NBC_API nbc_status nbc_set_systems(nbc_solver *solver, int64_t count, const int64_t *size);
+
+/* ---- Evaluation ---- */
+
+enum { NBC_CURL = 1, NBC_POTENTIAL = 2, NBC_GRADIENT = 4 };
+
+/* Optional. Checks options against data, starts the device and builds the kernels for `outputs` (a
+ * sum of the above), so that an evaluation need not. The facts below then hold. Collective. */
+NBC_API nbc_status nbc_prepare(nbc_solver *solver, int outputs);
+
+/* Fills curl (M, 3), potential (M, 3) and gradient (M, 9), whose column 3a + b is dV_a/dx_b, at
+ * this rank's M field points. Pass nbc_none() for those not wanted: they cost nothing. The same
+ * input gives the same bits, and a repeated evaluation allocates nothing. Collective. */
+NBC_API nbc_status nbc_evaluate(nbc_solver *solver, nbc_array curl, nbc_array potential,
+                                nbc_array gradient);
+
+/* The same sum by a plain double-precision loop on the CPU's threads, which shares no tuned code
+ * and starts no device: at the `count` field points that `rows` lists, or at the first `count` if
+ * `rows` is NULL. The arrays are on the host and have `count` rows. Collective. */
+NBC_API nbc_status nbc_evaluate_reference(nbc_solver *solver, int64_t count, const int64_t *rows,
+                                          nbc_array curl, nbc_array potential, nbc_array gradient);
+
+/* Times this rank's device on a made-up sum, for about half a second, with the kernel and precision
+ * of the last nbc_prepare: for sharing field points among unlike devices. Not collective. */
+NBC_API nbc_status nbc_measure_rate(nbc_solver *solver, double *interactions_per_second);
+
+/* ---- Facts about the last nbc_prepare or nbc_evaluate, on this rank ----
+ *
+ * Text:    backend, device_name, device_id (a UUID or PCI address; "" if unknown), device_kind
+ * (gpu, cpu or other), precision, kernel, method Numbers: device (its index), devices (how many of
+ * that kind this rank sees), block_size (0 on the CPU), threads, cores (those this rank may run
+ * on), field_points, interactions (this rank's pairs), and in seconds: seconds_setup     starting
+ * the device and building kernels, over the solver's life seconds_exchange  gathering the other
+ * ranks' sources seconds_compute   from allocating device memory to the results being in place
+ *            seconds_device    the part of that with the data resident
+ *            seconds_check     checking the accuracy
+ */
+NBC_API nbc_status nbc_get_text(nbc_solver *solver, const char *name, const char **value);
+NBC_API nbc_status nbc_get_number(nbc_solver *solver, const char *name, double *value);
+
+/* Its warnings, counting from 0; NULL past the last. */
+NBC_API const char *nbc_warning(const nbc_solver *solver, int index);
+
+/* ---- Devices ---- `backend` is "cuda", "opencl" or "cpu". None of these is collective. */
+
+/* A back end with no device gives NBC_ERROR_RUNTIME, a count of 0, and the reason as the message.
+ */
+NBC_API nbc_status nbc_device_count(nbc_solver *solver, const char *backend, int *count);
+
+/* `name` is one of name, id, kind, double ("true" or "false") and memory (in bytes). */
+NBC_API nbc_status nbc_device_text(nbc_solver *solver, const char *backend, int index,
+                                   const char *name, const char **value);
+
+/* The device that the rank with this number within its node would take, under the `device` option.
+ */
+NBC_API nbc_status nbc_device_for_rank(nbc_solver *solver, const char *backend, int local_rank,
+                                       int *index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,68 @@
+"""What all tests share: the build under test, and one test body for every back end."""
+
+import ctypes
+import functools
+import os
+
+import pytest
+from support import BUILD, LIBRARY
+
+# These make MPI start quickly and run anywhere. They suit tests, never a real cluster.
+for variable, value in {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_ess_singleton_isolated": "1",
+    "HWLOC_COMPONENTS": "-opencl,-gl",
+    "OMP_WAIT_POLICY": "passive",
+    "POCL_CACHE_DIR": str(BUILD / "pocl-cache"),
+    "NBC_LIBRARY": str(LIBRARY),
+}.items():
+    os.environ.setdefault(variable, value)
+
+
+@functools.cache
+def why_absent(name):
+    """The library's reason why a back end has no device; None if it has one."""
+    library = ctypes.CDLL(os.environ["NBC_LIBRARY"])
+    library.nbc_message.restype = ctypes.c_char_p
+    solver, count = ctypes.c_void_p(), ctypes.c_int()
+    assert library.nbc_create(ctypes.byref(solver)) == 0
+    library.nbc_device_count(solver, name.encode(), ctypes.byref(count))
+    reason = None if count.value else library.nbc_message(solver).decode()
+    library.nbc_destroy(solver)
+    return reason
+
+
+@pytest.fixture
+def need_backend():
+    """need_backend("cuda") skips the test, saying why, where that back end has no device."""
+
+    def need(name):
+        if reason := why_absent(name):
+            pytest.skip(f"{name}: {reason}")
+
+    return need
+
+
+@pytest.fixture(params=["cpu", "opencl", "cuda"])
+def backend(request, need_backend):
+    need_backend(request.param)
+    return request.param
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not os.environ.get("NBC_TEST_SLOW"):
+        pytest.skip("slow: set NBC_TEST_SLOW=1")
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        passed, failed, errors, skipped = (
+            len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")
+        )
+        reporter.write_line(f"{passed} passed, {failed + errors} failed, {skipped} skipped")
