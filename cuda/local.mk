@@ -1,0 +1,19 @@
+cuda_sources = cuda/backend.cu cuda/single.cu cuda/double.cu
+cuda_headers = cuda/dialect.cuh cuda/kernel_table.cuh cuda/kernels.cuh
+EXTRA_DIST += $(cuda_sources) $(cuda_headers) build-aux/nvcc-wrapper
+
+if HAVE_CUDA
+cuda_objects = cuda/backend.lo cuda/single.lo cuda/double.lo
+libnbody_curl_la_LIBADD += $(cuda_objects) $(CUDA_LIBS)
+libnbody_curl_la_DEPENDENCIES += $(cuda_objects)
+CLEANFILES += $(cuda_objects) cuda/*.$(OBJEXT) cuda/.libs/*
+
+# Automake does not follow what .cu files include.
+$(cuda_objects): $(cuda_headers) $(kernel_text) src/core/backend.h src/core/error.h
+
+SUFFIXES = .cu
+.cu.lo:
+	$(AM_V_GEN)$(MKDIR_P) cuda && $(LIBTOOL) $(AM_V_lt) --tag=CC --mode=compile \
+	    $(SHELL) $(srcdir)/build-aux/nvcc-wrapper $(NVCC) -std=c++17 --compiler-options=-fvisibility=hidden \
+	    -I$(srcdir)/src/include -I$(srcdir)/src $(NBC_NVCCFLAGS) $(NVCCFLAGS) -c $< -o $@
+endif

@@ -1,4 +1,4 @@
-"""The sums in NumPy, straight from their formulas: an answer that shares nothing with the product."""
+"""The sums in NumPy, straight from their formulas: they share nothing with the product."""
 
 import math
 

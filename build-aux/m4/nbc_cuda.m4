@@ -36,7 +36,7 @@ AC_DEFUN([NBC_CUDA], [
     done
     NBC_NVCCFLAGS="$NBC_NVCCFLAGS -gencode arch=compute_$nbc_newest,code=compute_$nbc_newest"
     AS_IF([test "$enable_werror" = yes],
-          [NBC_NVCCFLAGS="$NBC_NVCCFLAGS -Werror all-warnings -Xcompiler -Wall,-Werror"])
+          [NBC_NVCCFLAGS="$NBC_NVCCFLAGS -Werror all-warnings --compiler-options=-Wall,-Werror"])
     AC_DEFINE([NBC_HAVE_CUDA], [1], [Define to build the CUDA back end.])], [CUDA_LIBS=])
   AC_SUBST([CUDA_LIBS])
   AC_SUBST([NBC_NVCCFLAGS])

@@ -2,17 +2,19 @@
  *
  *   A(r) = scale/(4 pi) sum_j W_j phi(|r - s_j|)        V(r) = curl A
  *
- * Create a solver, set options, give it sources and field points, and evaluate as often as you
- * like.
+ * Create a solver, set options, give it sources and field points, and evaluate at will.
  *
- * Ownership. The library copies what it is given and keeps no pointer to a caller's array after a
- *   call returns. Text that it returns belongs to the solver and lasts until the solver's next
- * call. Errors. It never prints or exits. A call that fails returns a status, leaves a text for
- *   nbc_message, and leaves the solver usable, with the options and data that it had. The arrays
- *   that a failed evaluation was to fill hold nothing of use.
- * Threads. There is no global state. Solvers may run side by side on different threads; each takes
- *   one call at a time.
- * MPI. See nbody_curl_mpi.h. Calls marked "collective" are so once a solver has a communicator.
+ * Ownership: the library copies what it is given, and keeps no pointer to a caller's array after a
+ * call returns. Text that it returns belongs to the solver and lasts until the solver's next call.
+ *
+ * Errors: it never prints or exits. A call that fails returns a status, leaves a text for
+ * nbc_message, and leaves the solver usable, with the options and data that it had. The arrays that
+ * a failed evaluation was to fill hold nothing of use.
+ *
+ * Threads: there is no global state. Solvers may run side by side on different threads; each takes
+ * one call at a time. Starting a CUDA device makes it the calling thread's current device.
+ *
+ * MPI: see nbody_curl_mpi.h. Calls marked "collective" are so once a solver has a communicator.
  */
 #ifndef NBODY_CURL_H
 #define NBODY_CURL_H
@@ -112,6 +114,7 @@ NBC_API const char *nbc_message(const nbc_solver *solver);
  *   reproducible  false | true: the same bits for any number of ranks on like devices
  *   memory_limit  0 (what the device has) | bytes of working memory, as 1e9, 64K, 512M or 2G;
  *                 larger problems go through in pieces
+ *   evaluations   1 | how many evaluations will share the cost of starting a GPU, for `fastest`
  */
 NBC_API nbc_status nbc_set_option(nbc_solver *solver, const char *name, const char *value);
 
@@ -178,14 +181,21 @@ NBC_API nbc_status nbc_measure_rate(nbc_solver *solver, double *interactions_per
 
 /* ---- Facts about the last nbc_prepare or nbc_evaluate, on this rank ----
  *
- * Text:    backend, device_name, device_id (a UUID or PCI address; "" if unknown), device_kind
- * (gpu, cpu or other), precision, kernel, method Numbers: device (its index), devices (how many of
- * that kind this rank sees), block_size (0 on the CPU), threads, cores (those this rank may run
- * on), field_points, interactions (this rank's pairs), and in seconds: seconds_setup     starting
- * the device and building kernels, over the solver's life seconds_exchange  gathering the other
- * ranks' sources seconds_compute   from allocating device memory to the results being in place
- *            seconds_device    the part of that with the data resident
- *            seconds_check     checking the accuracy
+ * Text:
+ *   backend, precision, kernel, method
+ *   device_name, device_id (a UUID; "" if unknown), device_kind (gpu, cpu or other)
+ *
+ * Numbers:
+ *   device, devices   its index, and how many of its kind this rank sees
+ *   block_size        0 on the CPU
+ *   threads, cores    the CPU threads in use, and the cores that this rank may run on
+ *   field_points      this rank's
+ *   interactions      this rank's pairs of a source and a field point
+ *   seconds_setup     starting the device and building kernels, over the solver's life
+ *   seconds_exchange  gathering the other ranks' sources
+ *   seconds_compute   from allocating device memory to the results being in place
+ *   seconds_device    the part of that with the data resident
+ *   seconds_check     checking the accuracy
  */
 NBC_API nbc_status nbc_get_text(nbc_solver *solver, const char *name, const char **value);
 NBC_API nbc_status nbc_get_number(nbc_solver *solver, const char *name, double *value);

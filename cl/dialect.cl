@@ -1,0 +1,84 @@
+/* The shared kernel text's dialect for OpenCL 1.2. The host defines NBC_DOUBLE, NBC_HAS_DOUBLE and
+ * NBC_NVIDIA as 0 or 1. */
+#define PHYSICS static inline __attribute__((always_inline))
+#define GLOBAL __global
+#define SHARED __local
+#define GROUP ((long)get_group_id(0))
+#define THREAD ((long)get_local_id(0))
+#define THREADS ((long)get_local_size(0))
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#define UNROLL _Pragma("unroll")
+#define UNROLL_BY_4 _Pragma("unroll 4")
+
+#define int32_t int
+#define int64_t long
+#define uint64_t ulong
+
+#if NBC_HAS_DOUBLE
+
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef double wide;
+typedef double nbc_number;
+
+PHYSICS wide widen(nbc_number x) {
+    return x;
+}
+PHYSICS nbc_number as_number(wide x) {
+    return x;
+}
+
+#else
+
+/* The host's doubles are taken apart and put together by hand. */
+typedef float wide;
+typedef ulong nbc_number;
+
+PHYSICS wide widen(nbc_number bits) {
+    const float mantissa = (float)((bits & 0xfffffffffffffUL) | 0x10000000000000UL);
+    return ldexp(bits >> 63 ? -mantissa : mantissa, (int)((bits >> 52) & 0x7ff) - 1075);
+}
+
+PHYSICS nbc_number as_number(wide x) {
+    const ulong bits = as_uint(x);
+    const ulong exponent = (bits >> 23) & 0xff;
+    if (exponent == 0) return 0;
+    return (bits >> 31) << 63 | (exponent == 0xff ? 0x7ff : exponent + 896) << 52 |
+           (bits & 0x7fffff) << 29;
+}
+
+#endif
+
+#include "kernels/one_lane.h"
+
+#if NBC_DOUBLE
+typedef double4 quad;
+#else
+typedef float4 quad;
+#endif
+
+PHYSICS real madd(real a, real b, real c) {
+    return fma(a, b, c);
+}
+
+/* The standard leaves the accuracy of the native functions open; NVIDIA's are good to two ulps. */
+#if NBC_NVIDIA && !NBC_DOUBLE
+PHYSICS real inverse_root(real x) {
+    return native_rsqrt(x);
+}
+PHYSICS real square_root(real x) {
+    return native_sqrt(x);
+}
+PHYSICS real reciprocal(real x) {
+    return native_recip(x);
+}
+#else
+PHYSICS real inverse_root(real x) {
+    return rsqrt(x);
+}
+PHYSICS real square_root(real x) {
+    return sqrt(x);
+}
+PHYSICS real reciprocal(real x) {
+    return REAL(1.0) / x;
+}
+#endif

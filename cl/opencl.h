@@ -1,0 +1,37 @@
+/* What the files of the OpenCL back end share. */
+#ifndef NBC_CL_OPENCL_H
+#define NBC_CL_OPENCL_H
+
+#include "core/backend.h"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+/* Programs and kernels are built when first needed, and indexed first by is_double. */
+typedef struct {
+    nbc_device base;
+    cl_device_id id;
+    bool is_nvidia;
+    cl_context context;
+    cl_command_queue queue;
+    cl_kernel sums[2][NBC_LAWS][NBC_MODES];
+    cl_program item_programs[2];
+    cl_kernel items[2][NBC_ITEM_KERNELS];
+    size_t item_blocks[2][NBC_ITEM_KERNELS];
+} nbc_cl_device;
+
+nbc_status nbc_cl_check(nbc_error *error, cl_int result, const char *doing);
+
+/* devices.c */
+nbc_status nbc_cl_count(int *count, nbc_error *error);
+nbc_status nbc_cl_find(int index, cl_device_id *id, nbc_error *error);
+nbc_status nbc_cl_describe(int index, nbc_device_info *info, nbc_error *error);
+
+/* launch.c */
+nbc_status nbc_cl_shape(nbc_device *device, nbc_variant variant, bool listed, int block_size,
+                        nbc_shape *shape);
+nbc_status nbc_cl_sum(nbc_device *device, const nbc_sum *sum);
+nbc_status nbc_cl_run(nbc_device *device, const nbc_items *items);
+void nbc_cl_release_kernels(nbc_cl_device *cl);
+
+#endif

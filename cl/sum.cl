@@ -1,0 +1,11 @@
+/* The tuned loop for the NBC_LAW and NBC_MODE that the host defines. */
+#include "dialect.cl"
+
+#include "kernels/gpu_sum.h"
+
+__kernel void sum(nbc_sum_job job, __global const quad *sources, __global const quad *points,
+                  __global const nbc_task *tasks, __global const nbc_range *ranges,
+                  __global real *sums) {
+    __local quad tile[2 * NBC_TILE];
+    sum_on_gpu(NBC_LAW, NBC_MODE, &job, sources, points, tasks, ranges, sums, tile);
+}

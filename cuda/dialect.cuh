@@ -1,0 +1,78 @@
+/* The shared kernel text's dialect for CUDA. Include it inside a namespace, with NBC_DOUBLE set. */
+#pragma once
+
+#define PHYSICS static __device__ __forceinline__
+#define GLOBAL
+#define SHARED
+#define GROUP ((int64_t)blockIdx.x)
+#define THREAD ((int64_t)threadIdx.x)
+#define THREADS ((int64_t)blockDim.x)
+#define BARRIER __syncthreads()
+#define UNROLL _Pragma("unroll")
+#define UNROLL_BY_4 _Pragma("unroll 4")
+
+#include "kernels/one_lane.h"
+
+typedef double wide;
+
+struct alignas(16) quad {
+    real x, y, z, w;
+};
+
+PHYSICS wide widen(nbc_number x) {
+    return x;
+}
+PHYSICS nbc_number as_number(wide x) {
+    return x;
+}
+PHYSICS real madd(real a, real b, real c) {
+    return fma(a, b, c);
+}
+
+#if !defined(__CUDA_ARCH__)
+
+PHYSICS real square_root(real x) {
+    return sqrt(x);
+}
+PHYSICS real reciprocal(real x) {
+    return REAL(1.0) / x;
+}
+PHYSICS real inverse_root(real x) {
+    return reciprocal(sqrt(x));
+}
+
+#elif NBC_DOUBLE
+
+/* The special-function units give 20 bits or more; one third-order step triples that. */
+PHYSICS real inverse_root(real x) {
+    real guess;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
+    const real error = madd(-(x * guess), guess, 1.0);
+    return madd(guess * error, madd(0.375, error, 0.5), guess);
+}
+
+PHYSICS real reciprocal(real x) {
+    real guess;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
+    const real error = madd(-x, guess, 1.0);
+    return madd(guess, madd(error, error, error), guess);
+}
+
+PHYSICS real square_root(real x) {
+    return x * inverse_root(x);
+}
+
+#else
+
+/* One instruction each: flushing to zero spares the scaling of subnormal arguments. */
+#define SPECIAL_FUNCTION(name, instruction)                                                        \
+    PHYSICS real name(real x) {                                                                    \
+        real y;                                                                                    \
+        asm(instruction ".approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));                             \
+        return y;                                                                                  \
+    }
+SPECIAL_FUNCTION(inverse_root, "rsqrt")
+SPECIAL_FUNCTION(square_root, "sqrt")
+SPECIAL_FUNCTION(reciprocal, "rcp")
+
+#endif

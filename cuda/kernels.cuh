@@ -1,0 +1,81 @@
+/* The shared kernel text as CUDA kernels of one precision, and their launches. */
+#pragma once
+
+#include "kernel_table.cuh"
+
+#include <math.h>
+#include <string.h>
+
+namespace {
+
+#include "dialect.cuh"
+#include "kernels/gpu_sum.h"
+#include "kernels/items.h"
+
+const int item_block = 128;
+
+cudaLaunchConfig_t launch_shape(int64_t groups, int threads, cudaStream_t stream) {
+    cudaLaunchConfig_t config = {};
+    config.gridDim = dim3((unsigned)groups);
+    config.blockDim = dim3((unsigned)threads);
+    config.stream = stream;
+    return config;
+}
+
+template <int law, int mode>
+__global__ void sum_kernel(nbc_sum_job job, const quad *sources, const quad *points,
+                           const nbc_task *tasks, const nbc_range *ranges, real *sums) {
+    __shared__ quad tile[2 * NBC_TILE];
+    sum_on_gpu(law, mode, &job, sources, points, tasks, ranges, sums, tile);
+}
+
+typedef void (*sum_function)(nbc_sum_job, const quad *, const quad *, const nbc_task *,
+                             const nbc_range *, real *);
+
+#define LIST_VARIANT(law, mode) sum_kernel<law, mode>,
+
+sum_function sum_for(nbc_variant variant) {
+    static const sum_function table[] = {NBC_EACH_VARIANT(LIST_VARIANT)};
+    return table[variant.law * NBC_MODES + variant.mode];
+}
+
+cudaError_t largest_block(nbc_variant variant, int *threads) {
+    cudaFuncAttributes attributes = {};
+    const cudaError_t result = cudaFuncGetAttributes(&attributes, sum_for(variant));
+    *threads = attributes.maxThreadsPerBlock;
+    return result;
+}
+
+cudaError_t launch_sum(const nbc_sum *sum, cudaStream_t stream) {
+    const cudaLaunchConfig_t config =
+        launch_shape(sum->job.tasks.count * sum->job.splits, sum->shape.block_size, stream);
+    return cudaLaunchKernelEx(&config, sum_for(sum->variant), sum->job, (const quad *)sum->sources,
+                              (const quad *)sum->points, (const nbc_task *)sum->tasks,
+                              (const nbc_range *)sum->ranges, (real *)sum->sums);
+}
+
+#define DEFINE_ITEM_KERNEL(name, job_type, grain)                                                  \
+    __global__ void name##_kernel(job_type job, int64_t items, item_buffers buffers) {             \
+        const int64_t item = GROUP * THREADS + THREAD;                                             \
+        if (item < items) name(&job, item, buffers);                                               \
+    }
+NBC_EACH_ITEM_KERNEL(DEFINE_ITEM_KERNEL)
+
+#define LAUNCH_ITEM_KERNEL(name, job_type, grain)                                                  \
+    case NBC_RUN_##name:                                                                           \
+        return cudaLaunchKernelEx(&config, name##_kernel, *(const job_type *)items->job,           \
+                                  items->items, buffers);
+
+cudaError_t launch_items(const nbc_items *items, cudaStream_t stream) {
+    const cudaLaunchConfig_t config =
+        launch_shape((items->items + item_block - 1) / item_block, item_block, stream);
+    item_buffers buffers;
+    memcpy(buffers.at, items->buffers, sizeof buffers.at);
+    switch (items->kernel) {
+        NBC_EACH_ITEM_KERNEL(LAUNCH_ITEM_KERNEL)
+    default:
+        return cudaErrorInvalidValue;
+    }
+}
+
+} // namespace

@@ -1,0 +1,115 @@
+/* What a back end provides: opaque buffers, and work that is queued in order. */
+#ifndef NBC_CORE_BACKEND_H
+#define NBC_CORE_BACKEND_H
+
+#include "core/error.h"
+#include "kernels/item_list.h"
+#include "physics/variant.h"
+
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum { NBC_GPU_DEVICE, NBC_CPU_DEVICE, NBC_OTHER_DEVICE } nbc_device_kind;
+
+typedef struct {
+    char name[256];
+    char id[64];
+    nbc_device_kind kind;
+    bool has_double;
+    int units;     /* multiprocessors or cores */
+    size_t memory; /* once open, what was free then */
+    size_t largest_buffer;
+} nbc_device_info;
+
+typedef struct nbc_backend nbc_backend;
+
+/* The start of every back end's own state. */
+typedef struct {
+    const nbc_backend *backend;
+    nbc_error *error;
+    nbc_device_info info;
+    int index;
+    int threads; /* for the CPU back end */
+} nbc_device;
+
+typedef struct {
+    int law, mode;
+    bool is_double;
+} nbc_variant;
+
+typedef struct {
+    int block_size;        /* threads to a group; 0 on the CPU */
+    int64_t span;          /* the most points in a task */
+    int64_t groups_wanted; /* how many groups keep the device evenly busy */
+} nbc_shape;
+
+typedef struct {
+    nbc_variant variant;
+    nbc_shape shape;
+    nbc_sum_job job;
+    void *sources, *points, *tasks, *ranges, *sums;
+} nbc_sum;
+
+typedef struct {
+    nbc_item_kernel kernel;
+    bool is_double;
+    int64_t items;
+    const void *job;
+    void *buffers[NBC_ITEM_BUFFERS];
+} nbc_items;
+
+/* Sizes and counts given to a back end are never zero. */
+struct nbc_backend {
+    const char *name;
+
+    /* GPUs come first. Having no device is a failure, whose message is the reason. */
+    nbc_status (*count)(int *count, nbc_error *error);
+    nbc_status (*describe)(int index, nbc_device_info *info, nbc_error *error);
+    nbc_status (*open)(int index, nbc_device **device, nbc_error *error);
+    void (*close)(nbc_device *device);
+
+    /* write and read have finished with the host's memory when they return. */
+    nbc_status (*allocate)(nbc_device *device, size_t bytes, void **buffer);
+    void (*release)(nbc_device *device, void *buffer);
+    nbc_status (*write)(nbc_device *device, void *buffer, size_t offset, const void *from,
+                        size_t bytes);
+    nbc_status (*read)(nbc_device *device, void *buffer, size_t offset, void *to, size_t bytes);
+    nbc_status (*zero)(nbc_device *device, void *buffer, size_t bytes);
+    nbc_status (*finish)(nbc_device *device);
+
+    /* Builds the loop if need be. A block size of 0 asks for the tuned one. */
+    nbc_status (*shape)(nbc_device *device, nbc_variant variant, bool listed, int block_size,
+                        nbc_shape *shape);
+    nbc_status (*sum)(nbc_device *device, const nbc_sum *sum);
+    nbc_status (*run)(nbc_device *device, const nbc_items *items);
+
+    /* Only where callers can hold arrays on the device: which device a pointer is on, and making
+     * the queue wait for the caller's stream. */
+    nbc_status (*locate)(const void *pointer, int *index, nbc_error *error);
+    nbc_status (*follow)(nbc_device *device, void *stream);
+};
+
+/* The shape of the loop that CUDA and OpenCL share, on a device that can run it with at most
+ * `largest_block` threads to a group. */
+nbc_status nbc_gpu_shape(const nbc_device *device, nbc_variant variant, bool listed, int block_size,
+                         int largest_block, nbc_shape *shape);
+
+/* Sets info->id to 16 bytes in the usual spelling, so that both back ends name a card alike. */
+void nbc_write_uuid(nbc_device_info *info, const unsigned char *uuid);
+
+extern const nbc_backend nbc_cpu_backend;
+extern const nbc_backend nbc_cuda_backend;
+extern const nbc_backend nbc_opencl_backend;
+
+/* In the order of preference; NULL for one that was left out of the build. */
+enum { NBC_CUDA_BACKEND, NBC_OPENCL_BACKEND, NBC_CPU_BACKEND, NBC_BACKENDS };
+extern const nbc_backend *const nbc_backends[NBC_BACKENDS];
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,41 @@
+/* What the core needs of the other ranks. The MPI library fills this in; a solver without one has a
+ * size of 1, and none of the functions is called. Byte counts may pass 2^31. */
+#ifndef NBC_CORE_COMM_H
+#define NBC_CORE_COMM_H
+
+#include "core/error.h"
+
+#include <stdbool.h>
+
+typedef struct nbc_comm nbc_comm;
+
+struct nbc_comm {
+    int rank, size;
+    int local_rank;   /* within the node */
+    int core_sharers; /* ranks that may run on this one's cores, itself included */
+    char host[256];
+    void *state;
+
+    nbc_status (*gather_all)(nbc_comm *comm, const void *mine, void *all, size_t bytes_each);
+    nbc_status (*broadcast)(nbc_comm *comm, void *data, size_t bytes, int root);
+
+    /* Sends to the next rank and receives from the previous one, under 2^31 bytes each. */
+    nbc_status (*begin_pass)(nbc_comm *comm, const void *out, size_t out_bytes, void *in,
+                             size_t in_bytes);
+    nbc_status (*end_pass)(nbc_comm *comm);
+
+    /* A rank that fails in mid-sum raises the alarm, so that the others stop early. Once all know
+     * who raised it, each clears it: for every such rank, itself included. */
+    nbc_status (*raise_alarm)(nbc_comm *comm);
+    nbc_status (*hear_alarm)(nbc_comm *comm, bool *heard);
+    nbc_status (*clear_alarm)(nbc_comm *comm, int raiser);
+
+    void (*destroy)(nbc_comm *comm);
+};
+
+/* Exported for the MPI library alone; not part of the API. */
+NBC_API nbc_error *nbc_private_error(nbc_solver *solver);
+NBC_API nbc_status nbc_private_make_room(nbc_solver *solver, int ranks);
+NBC_API void nbc_private_join(nbc_solver *solver, const nbc_comm *comm);
+
+#endif

@@ -1,0 +1,140 @@
+/* Into the tuned sum's buffers, and out of them. */
+#include "core/solver.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { STAGED_BYTES = 4 << 20 };
+
+size_t nbc_record_bytes(const nbc_plan *plan) {
+    return NBC_RECORD * nbc_real_size(plan->variant.is_double);
+}
+
+size_t nbc_point_bytes(const nbc_plan *plan) {
+    return NBC_POINT * nbc_real_size(plan->variant.is_double);
+}
+
+static nbc_status run_pack(nbc_item_kernel kernel, const nbc_contents *what, nbc_range rows,
+                           void *to) {
+    nbc_pack_job job = what->job;
+    nbc_items items = {kernel, what->is_double, rows.count, &job, {[NBC_MAX_COLUMNS] = to}};
+    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+        const nbc_view column = nbc_view_from(nbc_column(what->set, c), rows.first);
+        job.column[c] = column.layout;
+        items.buffers[c] = column.handle;
+    }
+    return nbc_run(nbc_set_device(what->set), &items);
+}
+
+/* Rows are packed where they are, and then sent. */
+static nbc_status pack(nbc_solver *solver, nbc_item_kernel kernel, size_t row_bytes,
+                       const nbc_contents *what, const nbc_buffer *to, nbc_contents *held) {
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c): no padding
+     */
+    if (what->rows.count == 0 || (held && memcmp(held, what, sizeof *held) == 0)) return NBC_OK;
+    if (held) *held = (nbc_contents){0};
+    if (nbc_set_device(what->set) == to->device) {
+        NBC_TRY(run_pack(kernel, what, what->rows, to->handle));
+    } else {
+        nbc_buffer *staging = &solver->on_host[NBC_STAGING_BUFFER];
+        const int64_t step = nbc_min(what->rows.count, (int64_t)(STAGED_BYTES / row_bytes));
+        NBC_TRY(nbc_reserve(staging, solver->host, (size_t)step * row_bytes));
+        for (int64_t done = 0; done < what->rows.count; done += step) {
+            const nbc_range rows = {what->rows.first + done,
+                                    nbc_min(step, what->rows.count - done)};
+            NBC_TRY(run_pack(kernel, what, rows, staging->handle));
+            NBC_TRY(nbc_write(to, (size_t)done * row_bytes, staging->handle,
+                              (size_t)rows.count * row_bytes));
+        }
+    }
+    if (held) *held = *what;
+    return NBC_OK;
+}
+
+nbc_status nbc_pack_sources(nbc_solver *solver, const nbc_set *set, nbc_range rows,
+                            const nbc_buffer *to, nbc_contents *held) {
+    const nbc_plan *plan = &solver->plan;
+    const nbc_variant variant = nbc_variant_for(plan, set->kind);
+    const nbc_pack_job job = {.frame = plan->frame,
+                              .strength_scale = plan->strength_scale,
+                              .core_size = plan->core_size,
+                              .law = variant.law,
+                              .mode = variant.mode,
+                              .has_cores = set->summary.column[NBC_CORES].is_given};
+    const nbc_contents what = {job, set, rows, nbc_set_version(&set->summary), variant.is_double};
+    return pack(solver, NBC_RUN_pack_source, nbc_record_bytes(plan), &what, to, held);
+}
+
+nbc_status nbc_pack_points(nbc_solver *solver, const nbc_set *set, nbc_range rows,
+                           const nbc_buffer *to, nbc_contents *held) {
+    const nbc_plan *plan = &solver->plan;
+    const nbc_contents what = {{.frame = plan->frame},
+                               set,
+                               rows,
+                               set->summary.column[NBC_POSITIONS].version,
+                               plan->variant.is_double};
+    return pack(solver, NBC_RUN_pack_point, nbc_point_bytes(plan), &what, to, held);
+}
+
+/* Undoes the frame: the potential goes as 1/length, the curl as its square, the gradient as its
+ * cube. */
+static nbc_finish_job finish_job(const nbc_plan *plan, const nbc_sum *sum, int output) {
+    static const int powers[NBC_OUTPUTS] = {2, 1, 3};
+    const int mode = sum->variant.mode;
+    const int64_t firsts[NBC_OUTPUTS] = {0, NBC_POTENTIAL_AT, NBC_GRADIENT_AT(mode)};
+    const int exponent =
+        powers[output] * ilogb(plan->frame.length_scale) - ilogb(plan->strength_scale);
+    /* In two steps, as the whole factor may lie outside the range that the result is in. */
+    return (nbc_finish_job){.factors = {ldexp(plan->scale / (4 * M_PI), exponent / 2),
+                                        ldexp(1, exponent - exponent / 2)},
+                            .points = sum->job.points,
+                            .splits = sum->job.splits,
+                            .components = NBC_COMPONENTS(mode),
+                            .wanted = {firsts[output], nbc_output_width(output)}};
+}
+
+static nbc_status deliver_output(nbc_solver *solver, const nbc_sum *sum, int64_t rows, int output,
+                                 nbc_view to) {
+    nbc_device *device = solver->device;
+    nbc_buffer *buffers = solver->on_device.buffer;
+    nbc_view near = to;
+    if (to.device != device) {
+        const bool is_double = to.layout.is_double && device->info.has_double;
+        NBC_TRY(nbc_reserve(&buffers[NBC_RESULT_BUFFER], device,
+                            (size_t)(rows * to.columns) * nbc_real_size(is_double)));
+        near = nbc_view_of(&buffers[NBC_RESULT_BUFFER], is_double, to.columns);
+    }
+    nbc_finish_job job = finish_job(&solver->plan, sum, output);
+    job.to = near.layout;
+    const double start = nbc_now();
+    NBC_TRY(
+        nbc_run(device, &(nbc_items){NBC_RUN_finish_point,
+                                     sum->variant.is_double,
+                                     rows,
+                                     &job,
+                                     {sum->sums, near.handle, buffers[NBC_FLAG_BUFFER].handle}}));
+    NBC_TRY(nbc_finish(device));
+    solver->facts.device += nbc_now() - start;
+    return to.device == device ? NBC_OK
+                               : nbc_copy(to, near, rows, &solver->on_host[NBC_STAGING_BUFFER]);
+}
+
+nbc_status nbc_deliver(nbc_solver *solver, const nbc_sum *sum, nbc_range rows,
+                       const nbc_view outputs[NBC_OUTPUTS]) {
+    nbc_buffer *flag = &solver->on_device.buffer[NBC_FLAG_BUFFER];
+    int32_t overflowed = 0;
+    NBC_TRY(nbc_reserve(flag, solver->device, sizeof overflowed));
+    NBC_TRY(nbc_zero(flag, sizeof overflowed));
+    for (int output = 0; output < NBC_OUTPUTS; output++) {
+        if (outputs[output].device)
+            NBC_TRY(deliver_output(solver, sum, rows.count, output,
+                                   nbc_view_from(outputs[output], rows.first)));
+    }
+    NBC_TRY(nbc_read(flag, 0, &overflowed, sizeof overflowed));
+    if (!overflowed || solver->lets_overflow_pass) return NBC_OK;
+    return NBC_FAIL(
+        &solver->error, "the result overflows: %s",
+        sum->variant.is_double
+            ? "it is too large for the output's type, or points are too close for their spread"
+            : "points are too close, or strengths too large, for single precision; use double");
+}

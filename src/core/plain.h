@@ -1,0 +1,15 @@
+/* The reference: each law from its textbook formula, in double precision with the C library's
+ * functions. It shares nothing with the tuned loops, so that each can check the other. */
+#ifndef NBC_CORE_PLAIN_H
+#define NBC_CORE_PLAIN_H
+
+/* Without the 1/(4 pi). */
+typedef struct {
+    double curl[3], potential[3], gradient[3][3];
+} nbc_plain_field;
+
+/* `row` holds a source's columns side by side, in the order of its set. */
+void nbc_plain_particle(int law, int outputs, const double point[3], const double *row,
+                        nbc_plain_field *sum);
+
+#endif

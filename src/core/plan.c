@@ -1,0 +1,89 @@
+/* Options and data become a plan. What follows from the census alone is the same on every rank, and
+ * needs no agreement. */
+#include "core/solver.h"
+
+static const double mu0 = 4e-7 * 3.14159265358979323846;
+
+static nbc_status choose_law(nbc_solver *solver, nbc_plan *plan) {
+    const nbc_physics *physics = &solver->whole.physics;
+    const nbc_set_summary *particles = &solver->whole.sets[NBC_PARTICLES];
+    const bool own_cores = particles->column[NBC_CORES].is_given;
+    if (own_cores && physics->kernel == NBC_AUTO) {
+        return NBC_REFUSE(&solver->error, "the sources have core sizes of their own, so a kernel "
+                                          "must be named, such as gaussian-erf");
+    }
+    const int law = physics->kernel == NBC_AUTO ? NBC_OFFSET : physics->kernel;
+    const bool has_core = (own_cores ? nbc_survey_peak(&particles->column[NBC_CORES].survey)
+                                     : physics->core_size) > 0;
+    if (particles->count > 0 && law == NBC_SINGULAR && has_core)
+        nbc_warn(solver, "the singular kernel ignores the core size");
+    if (particles->count > 0 && law > NBC_SINGULAR && !has_core) {
+        nbc_warn(solver, "the %s kernel has a core size of 0, which makes it singular",
+                 nbc_kernel_words[law]);
+    }
+    plan->variant.law = law;
+    plan->core_size = own_cores || law == NBC_SINGULAR ? 0 : physics->core_size;
+    return NBC_OK;
+}
+
+static nbc_status check_combination(nbc_solver *solver) {
+    const nbc_physics *physics = &solver->whole.physics;
+    if (physics->reproducible && physics->distribute == NBC_RING) {
+        return NBC_REFUSE(&solver->error, "reproducible cannot be used with distribute ring, whose "
+                                          "order of summing depends on the ranks");
+    }
+    return NBC_OK;
+}
+
+static nbc_status count_pairs(nbc_solver *solver, nbc_plan *plan) {
+    if (!solver->has_sources && solver->comm.size == 1)
+        return NBC_REFUSE(&solver->error, "set the sources before evaluating");
+    plan->points = nbc_field(solver)->summary.count;
+    if (plan->has_systems) return nbc_check_systems(solver, &plan->pairs);
+    for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
+        plan->pairs += (double)plan->points * (double)solver->whole.sets[kind].count;
+    }
+    return NBC_OK;
+}
+
+nbc_status nbc_settle_physics(nbc_solver *solver, int outputs) {
+    nbc_plan *plan = &solver->plan;
+    const nbc_physics *physics = &solver->whole.physics;
+    solver->facts.are_known = false;
+    solver->facts.warnings = 0;
+    NBC_TRY(nbc_take_census(solver));
+    *plan = (nbc_plan){.outputs = outputs,
+                       .has_systems = solver->whole.systems > 0,
+                       .scale = physics->scale * (physics->magnetic ? mu0 : 1)};
+    plan->is_ring = physics->distribute == NBC_RING && solver->comm.size > 1 && !plan->has_systems;
+    NBC_TRY(check_combination(solver));
+    NBC_TRY(choose_law(solver, plan));
+    plan->variant.is_double = physics->precision == NBC_AUTO
+                                  ? nbc_has_double_positions(&solver->whole)
+                                  : physics->precision == NBC_DOUBLE_PRECISION;
+    nbc_choose_frame(plan, &solver->whole);
+    return nbc_agree(solver, count_pairs(solver, plan));
+}
+
+nbc_variant nbc_variant_for(const nbc_plan *plan, nbc_set_kind kind) {
+    (void)kind;
+    return plan->variant;
+}
+
+static nbc_status ready_device(nbc_solver *solver, nbc_plan *plan) {
+    NBC_TRY(nbc_start_device(solver, nbc_model_cpu_seconds(solver, plan->pairs, plan->variant.mode,
+                                                           plan->variant.is_double)));
+    if (plan->variant.is_double && !solver->device->info.has_double) {
+        return NBC_FAIL(&solver->error,
+                        "%s has no double precision: ask for precision single, or another device",
+                        solver->device->info.name);
+    }
+    return nbc_ready_variant(solver, plan->variant, plan->has_systems, &plan->shape);
+}
+
+nbc_status nbc_make_plan(nbc_solver *solver, int outputs) {
+    NBC_TRY(nbc_settle_physics(solver, outputs));
+    NBC_TRY(nbc_agree(solver, ready_device(solver, &solver->plan)));
+    solver->facts.are_known = true;
+    return NBC_OK;
+}

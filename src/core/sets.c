@@ -1,0 +1,87 @@
+#include "core/sets.h"
+
+#include <math.h>
+
+const nbc_set_form nbc_set_forms[NBC_SETS] = {
+    [NBC_PARTICLES] = {"source",
+                       {{"position", NBC_POSITION, 3},
+                        {"strength", NBC_STRENGTH, 3},
+                        {"core_size", NBC_CORE, 1}}},
+    [NBC_FIELD] = {"field", {{"position", NBC_POSITION, 3}}},
+};
+
+const nbc_survey nbc_empty_survey = {
+    {INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, INFINITY, -1, -1};
+
+nbc_view nbc_column(const nbc_set *set, int column) {
+    if (!set->summary.column[column].is_given) return (nbc_view){0};
+    return nbc_view_of(&set->column[column], set->summary.column[column].is_double,
+                       nbc_set_forms[set->kind].column[column].width);
+}
+
+nbc_device *nbc_set_device(const nbc_set *set) {
+    return set->column[0].device;
+}
+
+int64_t nbc_set_version(const nbc_set_summary *summary) {
+    int64_t version = 0;
+    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+        version += summary->column[c].version;
+    }
+    return version;
+}
+
+void nbc_release_set(nbc_set *set) {
+    nbc_release_all(set->column, NBC_MAX_COLUMNS);
+}
+
+static nbc_status copy_set(nbc_set *to, const nbc_set *from, nbc_device *device,
+                           nbc_buffer *staging) {
+    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+        const nbc_view view = nbc_column(from, c);
+        const size_t bytes =
+            (size_t)(from->summary.count * view.columns) * nbc_real_size(view.layout.is_double);
+        NBC_TRY(nbc_reserve(&to->column[c], device, bytes));
+        if (view.device) NBC_TRY(nbc_copy(nbc_column(to, c), view, from->summary.count, staging));
+    }
+    return NBC_OK;
+}
+
+nbc_status nbc_move_set(nbc_set *set, nbc_device *to, nbc_buffer *staging) {
+    if (nbc_set_device(set) == to) return NBC_OK;
+    nbc_set moved = {.kind = set->kind, .summary = set->summary};
+    const nbc_status status = copy_set(&moved, set, to, staging);
+    nbc_release_set(status == NBC_OK ? set : &moved);
+    if (status == NBC_OK) *set = moved;
+    return status;
+}
+
+void nbc_merge_surveys(nbc_survey *into, const nbc_survey *other) {
+    for (int c = 0; c < 3; c++) {
+        into->lowest[c] = fmin(into->lowest[c], other->lowest[c]);
+        into->highest[c] = fmax(into->highest[c], other->highest[c]);
+    }
+    into->finest = fmin(into->finest, other->finest);
+    if (into->first_unsound < 0) into->first_unsound = other->first_unsound;
+    if (into->first_negative < 0) into->first_negative = other->first_negative;
+}
+
+void nbc_merge_summaries(nbc_set_summary *into, const nbc_set_summary *other) {
+    into->count += other->count;
+    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+        into->column[c].version += other->column[c].version;
+        if (!other->column[c].is_given) continue;
+        if (!into->column[c].is_given) into->column[c].survey = nbc_empty_survey;
+        into->column[c].is_given = true;
+        into->column[c].is_double |= other->column[c].is_double;
+        nbc_merge_surveys(&into->column[c].survey, &other->column[c].survey);
+    }
+}
+
+double nbc_survey_peak(const nbc_survey *survey) {
+    double peak = 0;
+    for (int c = 0; c < 3; c++) {
+        peak = fmax(peak, fmax(survey->highest[c], -survey->lowest[c]));
+    }
+    return peak;
+}

@@ -1,0 +1,281 @@
+/* The solver's state, and what the files of the core offer each other. An evaluation goes:
+ *
+ *   census.c   ranks tell each other what they hold
+ *   plan.c     options and data become a plan; frame.c and placement.c settle its frame and device
+ *   gather.c   the other ranks' sources arrive, unless they are to go round (ring.c)
+ *   direct.c   pieces are packed (packing.c), summed at a measured pace (pace.c) and delivered
+ */
+#ifndef NBC_CORE_SOLVER_H
+#define NBC_CORE_SOLVER_H
+
+#include "core/comm.h"
+#include "core/options.h"
+#include "core/sets.h"
+
+enum { NBC_OUTPUTS = 3 }; /* curl, potential, gradient: output o is bit o of a mask */
+enum { NBC_MAX_WARNINGS = 4 };
+
+/* Stopped because another rank failed. It never reaches a caller. */
+#define NBC_HALTED ((nbc_status)5)
+
+/* What a rank tells the others before an evaluation. */
+typedef struct {
+    nbc_physics physics;
+    nbc_set_summary sets[NBC_SETS];
+    int64_t systems;
+    double memory_limit;
+} nbc_census;
+
+typedef struct {
+    int64_t status, raised_alarm, value;
+} nbc_vote;
+
+typedef struct {
+    int outputs;
+    nbc_variant variant; /* of the particles */
+    bool has_systems, is_ring;
+    nbc_frame frame;
+    double strength_scale, core_size, scale;
+    int64_t points; /* this rank's */
+    double pairs;   /* this rank's */
+    nbc_shape shape;
+} nbc_plan;
+
+/* What a packed buffer holds, so that the same is not packed again. */
+typedef struct {
+    nbc_pack_job job;
+    const nbc_set *set;
+    nbc_range rows;
+    int64_t version, is_double;
+} nbc_contents;
+
+/* Buffers on the device, which go when it does. */
+enum {
+    NBC_SOURCES_BUFFER,
+    NBC_POINTS_BUFFER,
+    NBC_SUMS_BUFFER,
+    NBC_TASKS_BUFFER,
+    NBC_RANGES_BUFFER,
+    NBC_RESULT_BUFFER,
+    NBC_FLAG_BUFFER,
+    NBC_SURVEY_BUFFER,
+    NBC_DEVICE_BUFFERS
+};
+enum {
+    NBC_STAGING_BUFFER,
+    NBC_HOST_SURVEY_BUFFER,
+    NBC_RING_BUFFER,
+    NBC_OTHER_RING_BUFFER,
+    NBC_HOST_TASKS_BUFFER,
+    NBC_HOST_RANGES_BUFFER,
+    NBC_COSTS_BUFFER,
+    NBC_SYSTEMS_BUFFER,
+    NBC_CENSUS_BUFFER,
+    NBC_VOTES_BUFFER,
+    NBC_HOST_BUFFERS
+};
+
+typedef struct {
+    nbc_buffer buffer[NBC_DEVICE_BUFFERS];
+    nbc_contents sources, points;
+    struct {
+        int64_t version, span, count;
+        nbc_range points;
+    } tasks;
+    double launch_pairs[2][NBC_LAWS][NBC_MODES]; /* how many to launch at once; 0 until measured */
+    bool tried[2][NBC_LAWS][NBC_MODES];
+} nbc_device_state;
+
+typedef struct {
+    nbc_progress_function function;
+    void *context;
+    double done, total; /* pairs */
+    double last_call;
+    bool raised_alarm;
+} nbc_pace;
+
+typedef struct {
+    bool are_known;
+    int devices;
+    double setup, exchange, compute, device, check; /* seconds */
+    int warnings;
+    char warning[NBC_MAX_WARNINGS][256];
+} nbc_facts;
+
+struct nbc_solver {
+    nbc_error error;
+    nbc_options options;
+    nbc_comm comm;
+    void *stream;
+    int cores, default_threads;
+
+    nbc_device *host;
+    nbc_device *device;         /* NULL until started; the host itself for the cpu back end */
+    nbc_options device_options; /* those that it was chosen under */
+    nbc_buffer on_host[NBC_HOST_BUFFERS];
+    nbc_device_state on_device;
+
+    nbc_set sets[NBC_SETS];
+    bool has_sources, has_field;
+    bool lets_overflow_pass;          /* for a stepper, which names the particle itself */
+    int64_t systems, systems_version; /* NBC_SYSTEMS_BUFFER has where each starts, and the end */
+
+    nbc_census whole; /* of all ranks together */
+    nbc_set gathered[NBC_SOURCE_KINDS];
+
+    nbc_plan plan;
+    nbc_pace pace;
+    nbc_facts facts;
+    char text[256];
+};
+
+/* ---- solver.c ---- */
+
+/* Starts a public call. */
+nbc_status nbc_enter(nbc_solver *solver);
+double nbc_now(void);
+__attribute__((format(printf, 2, 3))) void nbc_warn(nbc_solver *solver, const char *format, ...);
+
+static inline const nbc_set *nbc_field(const nbc_solver *solver) {
+    return &solver->sets[solver->has_field ? NBC_FIELD : NBC_PARTICLES];
+}
+
+static inline int64_t nbc_output_width(int output) {
+    return (1 << output) == NBC_GRADIENT ? 9 : 3;
+}
+
+/* ---- input.c ---- */
+
+nbc_status nbc_check_count(nbc_solver *solver, const char *what, int64_t count);
+
+/* Checks a caller's array. One on a CUDA device starts that device, and waits for the caller's
+ * stream. */
+nbc_status nbc_view_array(nbc_solver *solver, nbc_array array, const char *name, int64_t rows,
+                          int64_t columns, nbc_view *view);
+nbc_status nbc_survey_view(nbc_solver *solver, nbc_view view, int64_t rows, nbc_survey *survey);
+
+/* Checks and copies a whole set; an absent view is a column that is not given. */
+nbc_status nbc_store_set(nbc_solver *solver, nbc_set *set, int64_t count,
+                         const nbc_view views[NBC_MAX_COLUMNS]);
+
+/* ---- census.c ---- */
+
+/* Collective: every rank gets the status and message of the first that failed. */
+nbc_status nbc_agree(nbc_solver *solver, nbc_status mine);
+
+/* The same, and nbc_vote_of then gives each rank's value. */
+nbc_status nbc_agree_and_tell(nbc_solver *solver, nbc_status mine, int64_t value);
+int64_t nbc_vote_of(const nbc_solver *solver, int rank);
+
+/* Collective: fills solver->whole, and refuses ranks that disagree. */
+nbc_status nbc_take_census(nbc_solver *solver);
+const nbc_census *nbc_census_of(const nbc_solver *solver, int rank);
+
+/* ---- plan.c, frame.c ---- */
+
+/* Collective: the part of the plan that needs no device. */
+nbc_status nbc_settle_physics(nbc_solver *solver, int outputs);
+
+/* Collective: the whole plan, with the device started and its kernels built. */
+nbc_status nbc_make_plan(nbc_solver *solver, int outputs);
+
+/* Sets the plan's frame, strength scale and mode for its precision. */
+void nbc_choose_frame(nbc_plan *plan, const nbc_census *whole);
+bool nbc_has_double_positions(const nbc_census *whole);
+nbc_variant nbc_variant_for(const nbc_plan *plan, nbc_set_kind kind);
+
+/* ---- devices.c, placement.c ---- */
+
+const char *nbc_device_kind_word(nbc_device_kind kind);
+nbc_status nbc_count_devices(nbc_solver *solver, int backend, int *all, int *preferred,
+                             bool *are_gpus);
+nbc_status nbc_pick_device(nbc_solver *solver, int backend, int local_rank, int *index);
+
+/* Starts the device that the options ask for, if it is not running; `seconds_on_cpu` is the
+ * modelled time of one evaluation there, for `fastest`. */
+nbc_status nbc_start_device(nbc_solver *solver, double seconds_on_cpu);
+nbc_status nbc_start_device_of(nbc_solver *solver, const void *cuda_pointer);
+void nbc_stop_device(nbc_solver *solver);
+double nbc_model_cpu_seconds(const nbc_solver *solver, double pairs, int mode, bool is_double);
+
+/* ---- trial.c ---- */
+
+/* Builds a variant, and the first time checks a small sum on the device against the CPU's. */
+nbc_status nbc_ready_variant(nbc_solver *solver, nbc_variant variant, bool listed,
+                             nbc_shape *shape);
+
+/* ---- gather.c ---- */
+
+/* Collective: brings all ranks' sources here, unless they already are. */
+nbc_status nbc_gather_sources(nbc_solver *solver);
+
+/* Collective: *all becomes `gathered`, or `own` if that is everything. */
+nbc_status nbc_gather_set(nbc_solver *solver, const nbc_set *own, int census_set, nbc_set *gathered,
+                          const nbc_set **all);
+
+/* The sources that act on this rank's points, outside a ring. */
+const nbc_set *nbc_acting_sources(const nbc_solver *solver, nbc_set_kind kind);
+
+/* ---- packing.c ---- */
+
+size_t nbc_record_bytes(const nbc_plan *plan);
+size_t nbc_point_bytes(const nbc_plan *plan);
+
+/* Pack some rows of a set at the start of a buffer that has room, wherever each is. */
+nbc_status nbc_pack_sources(nbc_solver *solver, const nbc_set *set, nbc_range rows,
+                            const nbc_buffer *to, nbc_contents *held);
+nbc_status nbc_pack_points(nbc_solver *solver, const nbc_set *set, nbc_range rows,
+                           const nbc_buffer *to, nbc_contents *held);
+
+/* Turns the sums of `rows` into those rows of the outputs. */
+nbc_status nbc_deliver(nbc_solver *solver, const nbc_sum *sum, nbc_range rows,
+                       const nbc_view outputs[NBC_OUTPUTS]);
+
+/* ---- pace.c ---- */
+
+void nbc_begin_pace(nbc_solver *solver, double pairs);
+
+/* Tells the caller how far we are, now and then, and listens for other ranks' failures. */
+nbc_status nbc_keep_going(nbc_solver *solver);
+
+/* Passes a status on, and raises the alarm if it is this rank's own failure. */
+nbc_status nbc_alarm_on_failure(nbc_solver *solver, nbc_status status);
+
+/* Run a sum, in launches short enough for a display's watchdog, and wait for it. A dense sum covers
+ * its job's window; a listed one its job's tasks, where cost_before[t] counts the pairs before task
+ * t, of which `share` lie in the window. */
+nbc_status nbc_run_dense(nbc_solver *solver, nbc_sum sum);
+nbc_status nbc_run_listed(nbc_solver *solver, nbc_sum sum, const double *cost_before, double share);
+
+/* ---- direct.c, ring.c, systems.c ---- */
+
+/* The bytes that the solver may take on its device. */
+size_t nbc_working_memory(const nbc_solver *solver);
+
+/* Collective. */
+nbc_status nbc_direct_sum(nbc_solver *solver, const nbc_view outputs[NBC_OUTPUTS]);
+
+int64_t nbc_ring_rows(const nbc_solver *solver);
+nbc_status nbc_reserve_ring(nbc_solver *solver);
+
+/* Passes every rank's sources of a kind through `sum`. A rank that has failed (`status`) keeps
+ * passing them on, and returns that failure. */
+nbc_status nbc_sum_ring(nbc_solver *solver, nbc_set_kind kind, nbc_sum sum, nbc_status status);
+
+nbc_status nbc_check_systems(nbc_solver *solver, double *pairs);
+nbc_range nbc_system_of(const nbc_solver *solver, int64_t row);
+
+/* Gives `sum` the tasks of these points; *cost_before is as for nbc_run_listed. */
+nbc_status nbc_list_systems(nbc_solver *solver, nbc_range points, nbc_sum *sum,
+                            const double **cost_before);
+
+/* ---- evaluate.c ---- */
+
+/* Collective: nbc_evaluate for views, given this rank's status so far. */
+nbc_status nbc_evaluate_views(nbc_solver *solver, nbc_status status,
+                              const nbc_view outputs[NBC_OUTPUTS]);
+nbc_status nbc_view_outputs(nbc_solver *solver, const nbc_array arrays[NBC_OUTPUTS], int64_t rows,
+                            nbc_view views[NBC_OUTPUTS]);
+int nbc_outputs_in(const nbc_view views[NBC_OUTPUTS]);
+
+#endif

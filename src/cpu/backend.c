@@ -1,0 +1,207 @@
+/* The CPU back end: buffers are host memory, and work is done by the time a call returns. */
+#include "cpu/kernels.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    ALIGNMENT = 64,
+    SPAN = 64,
+    GROUPS_WANTED = 256 /* not the number of threads, on which the bits would then depend */
+};
+
+typedef struct {
+    const char *name;
+    nbc_cpu_kernels kernels[2]; /* single, double */
+} instruction_set;
+
+#define KERNELS(isa, precision)                                                                    \
+    { NBC_CPU_TABLE(sum, isa, precision), NBC_CPU_TABLE(items, isa, precision) }
+#define INSTRUCTION_SET(isa, name)                                                                 \
+    NBC_DECLARE_TABLES(isa, single);                                                               \
+    NBC_DECLARE_TABLES(isa, double);                                                               \
+    static const instruction_set isa = {name, {KERNELS(isa, single), KERNELS(isa, double)}}
+
+#if defined(__x86_64__)
+INSTRUCTION_SET(baseline, "SSE2");
+INSTRUCTION_SET(avx2, "AVX2");
+INSTRUCTION_SET(avx512, "AVX-512");
+#elif defined(__aarch64__)
+INSTRUCTION_SET(baseline, "NEON");
+#else
+INSTRUCTION_SET(baseline, "portable vectors");
+#endif
+
+typedef struct {
+    nbc_device base;
+    const instruction_set *instructions;
+} cpu_device;
+
+/* Chosen at run time, as login and compute nodes differ. NBC_CPU_ISA caps the choice. */
+static const instruction_set *best_instructions(void) {
+#if defined(__x86_64__)
+    const char *cap = getenv("NBC_CPU_ISA");
+    if (!cap) cap = "";
+    if (strcmp(cap, "baseline") != 0 && __builtin_cpu_supports("avx2") &&
+        __builtin_cpu_supports("fma")) {
+        return strcmp(cap, "avx2") != 0 && __builtin_cpu_supports("avx512f") ? &avx512 : &avx2;
+    }
+#endif
+    return &baseline;
+}
+
+static void read_model_name(char *model, size_t size) {
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    char line[256];
+    (void)snprintf(model, size, "CPU");
+    while (file && fgets(line, sizeof line, file)) {
+        const char *value = strstr(line, ": ");
+        if (value && strncmp(line, "model name", strlen("model name")) == 0) {
+            (void)snprintf(model, size, "%.*s", (int)strcspn(value + 2, "\n"), value + 2);
+            break;
+        }
+    }
+    if (file) (void)fclose(file);
+}
+
+static nbc_status cpu_count(int *count, nbc_error *error) {
+    (void)error;
+    *count = 1;
+    return NBC_OK;
+}
+
+static nbc_status cpu_describe(int index, nbc_device_info *info, nbc_error *error) {
+    (void)index;
+    (void)error;
+    char model[200];
+    read_model_name(model, sizeof model);
+    const size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    *info = (nbc_device_info){.kind = NBC_CPU_DEVICE,
+                              .has_double = true,
+                              .units = 1,
+                              .memory = memory,
+                              .largest_buffer = memory};
+    (void)snprintf(info->name, sizeof info->name, "%s (%s)", model, best_instructions()->name);
+    return NBC_OK;
+}
+
+static nbc_status cpu_open(int index, nbc_device **device, nbc_error *error) {
+    nbc_device_info info;
+    NBC_TRY(cpu_describe(index, &info, error));
+    cpu_device *cpu = malloc(sizeof *cpu);
+    if (!cpu) return NBC_FAIL(error, "out of memory");
+    *cpu = (cpu_device){{&nbc_cpu_backend, error, info, index, 1}, best_instructions()};
+    *device = &cpu->base;
+    return NBC_OK;
+}
+
+static void cpu_close(nbc_device *device) {
+    free(device);
+}
+
+static nbc_status cpu_allocate(nbc_device *device, size_t bytes, void **buffer) {
+    /* Linux would grant more than it has, and kill the process later. */
+    if (bytes > device->info.memory || posix_memalign(buffer, ALIGNMENT, bytes) != 0) {
+        return NBC_FAIL(device->error, "out of memory: cannot allocate %zu bytes on the host",
+                        bytes);
+    }
+    return NBC_OK;
+}
+
+static void cpu_release(nbc_device *device, void *buffer) {
+    (void)device;
+    free(buffer);
+}
+
+static nbc_status cpu_write(nbc_device *device, void *buffer, size_t offset, const void *from,
+                            size_t bytes) {
+    (void)device;
+    memcpy((char *)buffer + offset, from, bytes);
+    return NBC_OK;
+}
+
+static nbc_status cpu_read(nbc_device *device, void *buffer, size_t offset, void *to,
+                           size_t bytes) {
+    (void)device;
+    memcpy(to, (const char *)buffer + offset, bytes);
+    return NBC_OK;
+}
+
+static nbc_status cpu_zero(nbc_device *device, void *buffer, size_t bytes) {
+    (void)device;
+    memset(buffer, 0, bytes);
+    return NBC_OK;
+}
+
+static nbc_status cpu_finish(nbc_device *device) {
+    (void)device;
+    return NBC_OK;
+}
+
+static nbc_status cpu_shape(nbc_device *device, nbc_variant variant, bool listed, int block_size,
+                            nbc_shape *shape) {
+    (void)device;
+    (void)variant;
+    (void)listed;
+    (void)block_size;
+    *shape = (nbc_shape){.block_size = 0, .span = SPAN, .groups_wanted = GROUPS_WANTED};
+    return NBC_OK;
+}
+
+static const nbc_cpu_kernels *kernels_of(const nbc_device *device, bool is_double) {
+    return &((const cpu_device *)device)->instructions->kernels[is_double];
+}
+
+static nbc_status cpu_sum(nbc_device *device, const nbc_sum *sum) {
+    const int variant = sum->variant.law * NBC_MODES + sum->variant.mode;
+    void (*const run)(const nbc_sum *, int64_t) =
+        kernels_of(device, sum->variant.is_double)->sum[variant];
+    const int64_t groups = sum->job.tasks.count * sum->job.splits;
+    if (device->threads == 1 || groups == 1) {
+        for (int64_t group = 0; group < groups; group++) {
+            run(sum, group);
+        }
+        return NBC_OK;
+    }
+#pragma omp parallel for num_threads(device->threads) schedule(dynamic, 1 + groups / 4096)
+    for (int64_t group = 0; group < groups; group++) {
+        run(sum, group);
+    }
+    return NBC_OK;
+}
+
+#define GRAIN_OF(name, job_type, grain) grain,
+
+static nbc_status cpu_run(nbc_device *device, const nbc_items *items) {
+    static const int64_t grains[] = {NBC_EACH_ITEM_KERNEL(GRAIN_OF)};
+    void (*const run)(const nbc_items *, int64_t, int64_t) =
+        kernels_of(device, items->is_double)->items[items->kernel];
+    const int64_t grain = grains[items->kernel];
+    if (device->threads == 1 || items->items <= grain) {
+        run(items, 0, items->items);
+        return NBC_OK;
+    }
+#pragma omp parallel for num_threads(device->threads) schedule(dynamic)
+    for (int64_t first = 0; first < items->items; first += grain) {
+        run(items, first, first + grain < items->items ? first + grain : items->items);
+    }
+    return NBC_OK;
+}
+
+const nbc_backend nbc_cpu_backend = {
+    .name = "cpu",
+    .count = cpu_count,
+    .describe = cpu_describe,
+    .open = cpu_open,
+    .close = cpu_close,
+    .allocate = cpu_allocate,
+    .release = cpu_release,
+    .write = cpu_write,
+    .read = cpu_read,
+    .zero = cpu_zero,
+    .finish = cpu_finish,
+    .shape = cpu_shape,
+    .sum = cpu_sum,
+    .run = cpu_run,
+};

@@ -1,0 +1,59 @@
+/* The item kernels on the CPU: their dialect, and a loop over each. */
+#ifndef NBC_CPU_ITEMS_H
+#define NBC_CPU_ITEMS_H
+
+#include "cpu/kernels.h"
+
+#include <string.h>
+#include <tgmath.h>
+
+#define PHYSICS static inline __attribute__((always_inline))
+#define GLOBAL
+#define UNROLL _Pragma("GCC unroll 16")
+
+#include "kernels/one_lane.h"
+
+typedef double wide;
+
+PHYSICS wide widen(nbc_number x) {
+    return x;
+}
+PHYSICS nbc_number as_number(wide x) {
+    return x;
+}
+PHYSICS real square_root(real x) {
+    return sqrt(x);
+}
+PHYSICS real reciprocal(real x) {
+    return REAL(1.0) / x;
+}
+PHYSICS real inverse_root(real x) {
+    return reciprocal(sqrt(x));
+}
+
+PHYSICS real madd(real a, real b, real c) {
+#if defined(__FMA__) || defined(__aarch64__)
+    return fma(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+#include "kernels/items.h"
+
+#define DEFINE_LOOP(name, job_type, grain)                                                         \
+    static void loop_##name(const nbc_items *items, int64_t first, int64_t end) {                  \
+        const job_type job = *(const job_type *)items->job;                                        \
+        item_buffers buffers;                                                                      \
+        memcpy(buffers.at, items->buffers, sizeof buffers.at);                                     \
+        for (int64_t item = first; item < end; item++) {                                           \
+            name(&job, item, buffers);                                                             \
+        }                                                                                          \
+    }
+#define LIST_LOOP(name, job_type, grain) loop_##name,
+
+NBC_EACH_ITEM_KERNEL(DEFINE_LOOP)
+
+void (*const TABLE[])(const nbc_items *, int64_t, int64_t) = {NBC_EACH_ITEM_KERNEL(LIST_LOOP)};
+
+#endif

@@ -1,0 +1,65 @@
+/* The dialect of the CPU's tuned loop: `real` is a vector register, with a field point in each
+ * lane. The compiler's flags choose the instruction set. */
+#ifndef NBC_CPU_LANES_H
+#define NBC_CPU_LANES_H
+
+#include "kernels/precision.h"
+
+#include <math.h>
+#include <stdint.h>
+
+#define PHYSICS static inline __attribute__((always_inline))
+#define GLOBAL
+#define UNROLL _Pragma("GCC unroll 16")
+
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__) && defined(__FMA__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+typedef scalar real __attribute__((vector_size(VECTOR_BYTES)));
+typedef __typeof__((real){0} < (real){0}) lane_bits;
+enum { LANES = VECTOR_BYTES / sizeof(scalar) };
+
+PHYSICS real splat(scalar x) {
+    return x - (real){0};
+}
+
+PHYSICS real magnitude(real x) {
+    return (real)((lane_bits)x & ~(lane_bits)REAL(-0.0));
+}
+
+#if VECTOR_BYTES == 64
+#include "cpu/lanes_avx512.h"
+#else
+
+typedef lane_bits mask;
+
+PHYSICS mask less(real a, real b) {
+    return a < b;
+}
+PHYSICS mask both(mask a, mask b) {
+    return a & b;
+}
+PHYSICS real choose(mask condition, real yes, real no) {
+    return (real)((condition & (lane_bits)yes) | (~condition & (lane_bits)no));
+}
+
+#if VECTOR_BYTES == 32
+#include "cpu/lanes_avx2.h"
+#else
+#include "cpu/lanes_baseline.h"
+#endif
+#endif
+
+PHYSICS real log_one_plus(real x) {
+    for (int lane = 0; lane < LANES; lane++) {
+        x[lane] = (scalar)log1p((double)x[lane]);
+    }
+    return x;
+}
+
+#endif

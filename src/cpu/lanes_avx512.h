@@ -1,0 +1,56 @@
+/* AVX-512: 14-bit estimates, refined to the working precision. */
+#ifndef NBC_CPU_LANES_AVX512_H
+#define NBC_CPU_LANES_AVX512_H
+
+#include <immintrin.h>
+
+#if NBC_DOUBLE
+typedef __mmask8 mask;
+#define AVX512(name) _mm512_##name##_pd
+#define COMPARE _mm512_cmp_pd_mask
+#else
+typedef __mmask16 mask;
+#define AVX512(name) _mm512_##name##_ps
+#define COMPARE _mm512_cmp_ps_mask
+#endif
+
+PHYSICS mask less(real a, real b) {
+    return COMPARE(a, b, _CMP_LT_OQ);
+}
+PHYSICS mask both(mask a, mask b) {
+    return a & b;
+}
+PHYSICS real choose(mask condition, real yes, real no) {
+    return AVX512(mask_blend)(condition, no, yes);
+}
+PHYSICS int any_of(mask condition) {
+    return condition != 0;
+}
+PHYSICS real madd(real a, real b, real c) {
+    return AVX512(fmadd)(a, b, c);
+}
+
+/* value (1 - error)^(-1/2), by as much of the series as the precision needs. */
+PHYSICS real refine_root(real value, real error) {
+    real series = REAL(0.5);
+    if (NBC_DOUBLE) series = madd(madd(REAL(0.3125), error, REAL(0.375)), error, series);
+    return madd(value * error, series, value);
+}
+
+PHYSICS real inverse_root(real x) {
+    const real guess = AVX512(rsqrt14)(x);
+    return refine_root(guess, madd(-(x * guess), guess, REAL(1.0)));
+}
+
+PHYSICS real square_root(real x) {
+    const real guess = AVX512(rsqrt14)(x);
+    const real root = x * guess;
+    return refine_root(root, madd(-root, guess, REAL(1.0)));
+}
+
+/* The divider works beside the multipliers, which the roots keep busy. */
+PHYSICS real reciprocal(real x) {
+    return REAL(1.0) / x;
+}
+
+#endif

@@ -1,0 +1,124 @@
+/* The CPU's tuned loop: vectors of field points against one source at a time. */
+#ifndef NBC_CPU_SUM_H
+#define NBC_CPU_SUM_H
+
+#include "cpu/kernels.h"
+#include "cpu/lanes.h"
+#include "kernels/tiles.h"
+#include "physics/interaction.h"
+
+#include <string.h>
+
+/* Two vectors at once hide the latency of the roots; the gradient's sums leave no registers for it.
+ */
+#define VECTORS(law, mode) (1 + (VECTOR_BYTES == 64) * !((mode)&NBC_WITH_GRADIENT))
+enum { MAX_VECTORS = 2 };
+
+typedef struct {
+    vec3 position;
+    real total[NBC_MAX_COMPONENTS], partial[NBC_MAX_COMPONENTS];
+} vector_state;
+
+PHYSICS void add_tile(int law, int mode, const scalar *record, int64_t count, vector_state *state) {
+    const int vectors = VECTORS(law, mode);
+    const int components = NBC_COMPONENTS(mode);
+    real partial[MAX_VECTORS][NBC_MAX_COMPONENTS];
+    UNROLL
+    for (int v = 0; v < vectors; v++) {
+        UNROLL
+        for (int c = 0; c < components; c++) {
+            partial[v][c] = state[v].partial[c];
+        }
+    }
+    for (int64_t j = 0; j < count; j++, record += NBC_RECORD) {
+        const source from = {{splat(record[0]), splat(record[1]), splat(record[2])},
+                             splat(record[3]),
+                             {splat(record[4]), splat(record[5]), splat(record[6])},
+                             splat(record[7])};
+        UNROLL
+        for (int v = 0; v < vectors; v++) {
+            add_source(law, mode, state[v].position, from, partial[v]);
+        }
+    }
+    UNROLL
+    for (int v = 0; v < vectors; v++) {
+        UNROLL
+        for (int c = 0; c < components; c++) {
+            carry_over(&state[v].total[c], &partial[v][c]);
+            state[v].partial[c] = partial[v][c];
+        }
+    }
+}
+
+/* Spare lanes repeat the last point. */
+static void load_vector(const nbc_sum *sum, int64_t slot, int64_t first, int64_t end,
+                        vector_state *state) {
+    const int components = NBC_COMPONENTS(sum->variant.mode);
+    for (int lane = 0; lane < LANES; lane++) {
+        const int64_t i = smaller(first + lane, end - 1);
+        const scalar *point = (const scalar *)sum->points + i * NBC_POINT;
+        state->position.x[lane] = point[0];
+        state->position.y[lane] = point[1];
+        state->position.z[lane] = point[2];
+        for (int c = 0; c < components; c++) {
+            const scalar *total =
+                (const scalar *)sum->sums + plane_of(sum->job.points, components, slot, c);
+            state->total[c][lane] = total[i];
+            state->partial[c][lane] = total[i + sum->job.points];
+        }
+    }
+}
+
+static void store_vector(const nbc_sum *sum, int64_t slot, int64_t first, int64_t end,
+                         const vector_state *state) {
+    const int components = NBC_COMPONENTS(sum->variant.mode);
+    const size_t bytes = (size_t)smaller(LANES, end - first) * sizeof(scalar);
+    for (int c = 0; c < components && first < end; c++) {
+        scalar *total =
+            (scalar *)sum->sums + plane_of(sum->job.points, components, slot, c) + first;
+        memcpy(total, &state->total[c], bytes);
+        memcpy(total + sum->job.points, &state->partial[c], bytes);
+    }
+}
+
+typedef void tile_function(const scalar *record, int64_t count, vector_state *state);
+
+static void sum_group(const nbc_sum *sum, int64_t group, int64_t vectors, tile_function *tile) {
+    const nbc_sum_job *job = &sum->job;
+    const nbc_task task = task_of(job, sum->tasks, group);
+    const int64_t slot = group % job->splits;
+    const int64_t end = task.points.first + task.points.count;
+    for (int64_t first = task.points.first; first < end; first += vectors * LANES) {
+        vector_state state[MAX_VECTORS];
+        for (int64_t v = 0; v < vectors; v++) {
+            load_vector(sum, slot, first + v * LANES, end, &state[v]);
+        }
+        for (int64_t r = 0; r < task.ranges.count; r++) {
+            const nbc_range range = range_of(job, sum->ranges, task.ranges.first + r);
+            const int64_t last = end_of_tiles(job, range);
+            for (int64_t at = first_tile(job, range, slot); at < last;
+                 at += job->splits * NBC_TILE) {
+                tile((const scalar *)sum->sources + (at - job->first_loaded) * NBC_RECORD,
+                     smaller(NBC_TILE, range.first + range.count - at), state);
+            }
+        }
+        for (int64_t v = 0; v < vectors; v++) {
+            store_vector(sum, slot, first + v * LANES, end, &state[v]);
+        }
+    }
+}
+
+#define DEFINE_VARIANT(law, mode)                                                                  \
+    static void tile_##law##_##mode(const scalar *record, int64_t count, vector_state *state) {    \
+        add_tile(law, mode, record, count, state);                                                 \
+    }                                                                                              \
+    static void sum_##law##_##mode(const nbc_sum *sum, int64_t group) {                            \
+        sum_group(sum, group, VECTORS(law, mode), tile_##law##_##mode);                            \
+    }
+#define LIST_VARIANT(law, mode) sum_##law##_##mode,
+
+NBC_EACH_VARIANT(DEFINE_VARIANT)
+
+void (*const TABLE[])(const nbc_sum *, int64_t) = {NBC_EACH_VARIANT(LIST_VARIANT)};
+
+#endif

@@ -1,0 +1,11 @@
+/* How the GPU loop spreads field points over threads; the host needs it to size a launch. */
+#ifndef NBC_KERNELS_GPU_SHAPE_H
+#define NBC_KERNELS_GPU_SHAPE_H
+
+#include "physics/variant.h"
+
+/* Several points share each read of a source, as far as the registers for their sums allow. */
+#define NBC_POINTS_PER_THREAD(law, mode) (((mode)&NBC_WITH_GRADIENT) ? 2 : 4)
+#define NBC_MAX_POINTS_PER_THREAD 4
+
+#endif

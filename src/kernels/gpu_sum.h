@@ -1,0 +1,88 @@
+/* The tuned loop of CUDA and OpenCL. A group of threads owns a task's points, several to a thread,
+ * and stages tiles of sources in shared memory. The dialect adds `quad` (four reals, read at once),
+ * SHARED, GROUP, THREAD, THREADS and BARRIER. */
+#ifndef NBC_KERNELS_GPU_SUM_H
+#define NBC_KERNELS_GPU_SUM_H
+
+#include "kernels/gpu_shape.h"
+#include "kernels/tiles.h"
+#include "physics/interaction.h"
+
+typedef struct {
+    vec3 position;
+    real total[NBC_MAX_COMPONENTS], partial[NBC_MAX_COMPONENTS];
+} point_state;
+
+PHYSICS void add_tile(int law, int mode, SHARED const quad *tile, int count, point_state *mine) {
+    UNROLL_BY_4
+    for (int j = 0; j < count; j++, tile += 2) {
+        const quad a = tile[0];
+        const quad b = tile[1];
+        const source from = {{a.x, a.y, a.z}, a.w, {b.x, b.y, b.z}, b.w};
+        UNROLL
+        for (int p = 0; p < NBC_POINTS_PER_THREAD(law, mode); p++) {
+            add_source(law, mode, mine[p].position, from, mine[p].partial);
+        }
+    }
+    UNROLL
+    for (int p = 0; p < NBC_POINTS_PER_THREAD(law, mode); p++) {
+        UNROLL
+        for (int c = 0; c < NBC_COMPONENTS(mode); c++) {
+            carry_over(&mine[p].total[c], &mine[p].partial[c]);
+        }
+    }
+}
+
+/* `tile` has room for 2 NBC_TILE quads. */
+PHYSICS void sum_on_gpu(int law, int mode, const nbc_sum_job *job, GLOBAL const quad *sources,
+                        GLOBAL const quad *points, GLOBAL const nbc_task *tasks,
+                        GLOBAL const nbc_range *ranges, GLOBAL real *sums, SHARED quad *tile) {
+    const nbc_task task = task_of(job, tasks, GROUP);
+    const int64_t slot = GROUP % job->splits;
+    sums += plane_of(job->points, NBC_COMPONENTS(mode), slot, 0) + task.points.first;
+
+    /* Spare threads repeat the last point, as they must reach the barriers anyway. */
+    point_state mine[NBC_MAX_POINTS_PER_THREAD];
+    UNROLL
+    for (int p = 0; p < NBC_POINTS_PER_THREAD(law, mode); p++) {
+        const int64_t i = THREAD + p * THREADS;
+        const quad point = points[task.points.first + smaller(i, task.points.count - 1)];
+        mine[p].position = vec(point.x, point.y, point.z);
+        UNROLL
+        for (int c = 0; c < NBC_COMPONENTS(mode); c++) {
+            const int64_t at = plane_of(job->points, 0, 0, c) + i;
+            mine[p].total[c] = i < task.points.count ? sums[at] : REAL(0.0);
+            mine[p].partial[c] = i < task.points.count ? sums[at + job->points] : REAL(0.0);
+        }
+    }
+
+    for (int64_t r = 0; r < task.ranges.count; r++) {
+        const nbc_range range = range_of(job, ranges, task.ranges.first + r);
+        const int64_t end = end_of_tiles(job, range);
+        for (int64_t at = first_tile(job, range, slot); at < end; at += job->splits * NBC_TILE) {
+            const int count = (int)smaller(NBC_TILE, range.first + range.count - at);
+            GLOBAL const quad *next = sources + 2 * (at - job->first_loaded);
+            for (int q = (int)THREAD; q < 2 * count; q += (int)THREADS) {
+                tile[q] = next[q];
+            }
+            BARRIER;
+            add_tile(law, mode, tile, count, mine);
+            BARRIER;
+        }
+    }
+
+    UNROLL
+    for (int p = 0; p < NBC_POINTS_PER_THREAD(law, mode); p++) {
+        const int64_t i = THREAD + p * THREADS;
+        if (i < task.points.count) {
+            UNROLL
+            for (int c = 0; c < NBC_COMPONENTS(mode); c++) {
+                const int64_t at = plane_of(job->points, 0, 0, c) + i;
+                sums[at] = mine[p].total[c];
+                sums[at + job->points] = mine[p].partial[c];
+            }
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,24 @@
+/* Item kernels are the simple passes around the tuned sum. Each is one function, written once in
+ * this folder, that every back end calls for item = 0, 1, ... in any order:
+ *
+ *   PHYSICS void name(const job_type *job, int64_t item, item_buffers buffers)
+ *
+ * The list gives X(name, job type, grain): the CPU starts threads for more than `grain` items. */
+#ifndef NBC_KERNELS_ITEM_LIST_H
+#define NBC_KERNELS_ITEM_LIST_H
+
+#include "kernels/jobs.h"
+
+#define NBC_EACH_ITEM_KERNEL(X)                                                                    \
+    X(copy_row, nbc_copy_job, 16384)                                                               \
+    X(survey_rows, nbc_survey_job, 64)                                                             \
+    X(pack_point, nbc_pack_job, 16384)                                                             \
+    X(pack_source, nbc_pack_job, 8192)                                                             \
+    X(finish_point, nbc_finish_job, 8192)
+
+#define NBC_ITEM_KERNEL_ID(name, job_type, grain) NBC_RUN_##name,
+typedef enum { NBC_EACH_ITEM_KERNEL(NBC_ITEM_KERNEL_ID) NBC_ITEM_KERNELS } nbc_item_kernel;
+
+enum { NBC_ITEM_BUFFERS = 10 };
+
+#endif

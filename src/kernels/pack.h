@@ -1,0 +1,62 @@
+/* Item kernels that bring data into the tuned sum's frame and form, and results out again. */
+#ifndef NBC_KERNELS_PACK_H
+#define NBC_KERNELS_PACK_H
+
+#include "kernels/rows.h"
+#include "physics/interaction.h"
+
+PHYSICS void pack_position(const nbc_pack_job *job, const item_buffers *buffers, int column,
+                           int64_t row, GLOBAL real *to) {
+    for (int c = 0; c < 3; c++) {
+        const wide x = load_element(buffers->at[column], &job->column[column], row, c);
+        to[c] = (real)((x - widen(job->frame.origin[c])) * widen(job->frame.length_scale));
+    }
+}
+
+/* Buffers: the set's NBC_MAX_COLUMNS columns, then the packed points. */
+PHYSICS void pack_point(const nbc_pack_job *job, int64_t row, item_buffers buffers) {
+    GLOBAL real *point = (GLOBAL real *)buffers.at[NBC_MAX_COLUMNS] + row * NBC_POINT;
+    pack_position(job, &buffers, 0, row, point);
+    point[3] = REAL(0.0);
+}
+
+PHYSICS real packed_size(const nbc_pack_job *job, const item_buffers *buffers, int column,
+                         int64_t row) {
+    const wide size = job->has_cores
+                          ? load_element(buffers->at[column], &job->column[column], row, 0)
+                          : widen(job->core_size);
+    return (real)(size * widen(job->frame.length_scale));
+}
+
+/* Buffers: the set's NBC_MAX_COLUMNS columns, then the packed sources. */
+PHYSICS void pack_source(const nbc_pack_job *job, int64_t row, item_buffers buffers) {
+    GLOBAL real *record = (GLOBAL real *)buffers.at[NBC_MAX_COLUMNS] + row * NBC_RECORD;
+    pack_position(job, &buffers, 0, row, record);
+    record[3] = packed_core((int)job->law, (int)job->mode, packed_size(job, &buffers, 2, row));
+    for (int c = 0; c < 3; c++) {
+        const wide strength = load_element(buffers.at[1], &job->column[1], row, c);
+        record[4 + c] = (real)(strength * widen(job->strength_scale));
+    }
+    record[7] = REAL(0.0);
+}
+
+/* Adds a point's slots in a fixed order. Buffers: the sums, the output, and an int32 that is set if
+ * a value is not finite. */
+PHYSICS void finish_point(const nbc_finish_job *job, int64_t point, item_buffers buffers) {
+    GLOBAL const real *sums = (GLOBAL const real *)buffers.at[0] + point;
+    for (int64_t c = 0; c < job->wanted.count; c++) {
+        real total = REAL(0.0);
+        real partial = REAL(0.0);
+        for (int64_t slot = 0; slot < job->splits; slot++) {
+            const int64_t at = plane_of(job->points, job->components, slot, job->wanted.first + c);
+            partial += sums[at] + sums[at + job->points];
+            carry_over(&total, &partial);
+        }
+        if (!store_element(buffers.at[1], &job->to, point, c,
+                           (wide)total * widen(job->factors[0]) * widen(job->factors[1]))) {
+            *(GLOBAL int32_t *)buffers.at[2] = 1;
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* Which points and tiles a group of a launch takes: the rules of nbc_sum_job, for every loop. */
+#ifndef NBC_KERNELS_TILES_H
+#define NBC_KERNELS_TILES_H
+
+#include "kernels/jobs.h"
+
+PHYSICS int64_t smaller(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+PHYSICS nbc_task task_of(const nbc_sum_job *job, GLOBAL const nbc_task *tasks, int64_t group) {
+    const int64_t index = job->tasks.first + group / job->splits;
+    if (job->listed) return tasks[index];
+    const int64_t first = index * job->span;
+    const nbc_task task = {{first, smaller(job->span, job->points - first)}, {0, 1}};
+    return task;
+}
+
+PHYSICS nbc_range range_of(const nbc_sum_job *job, GLOBAL const nbc_range *ranges, int64_t index) {
+    if (job->listed) return ranges[index];
+    return job->sources;
+}
+
+/* The source that begins this slot's first tile in the window. */
+PHYSICS int64_t first_tile(const nbc_sum_job *job, nbc_range range, int64_t slot) {
+    const int64_t start = range.first + slot * NBC_TILE;
+    const int64_t step = job->splits * NBC_TILE;
+    if (start >= job->window.first) return start;
+    return start + (job->window.first - start + step - 1) / step * step;
+}
+
+/* No tile of the range begins at or after this. */
+PHYSICS int64_t end_of_tiles(const nbc_sum_job *job, nbc_range range) {
+    return smaller(range.first + range.count, job->window.first + job->window.count);
+}
+
+/* Where a component's totals begin. Its partial sums follow, `points` further on. */
+PHYSICS int64_t plane_of(int64_t points, int64_t components, int64_t slot, int64_t component) {
+    return (slot * components + component) * 2 * points;
+}
+
+#endif

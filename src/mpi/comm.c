@@ -1,0 +1,207 @@
+/* comm.h over MPI 3.1. */
+#include "core/comm.h"
+
+#include <nbody_curl_mpi.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PASS_TAG = 1,
+    ALARM_TAG = 2,
+    LARGEST_MESSAGE = 1 << 30 /* counts are ints */
+};
+
+typedef struct {
+    MPI_Comm ranks;
+    nbc_error *error;
+    MPI_Request pass[2];
+    MPI_Request alarms[]; /* one for each rank */
+} mpi_state;
+
+static nbc_status check(nbc_error *error, int result, const char *call) {
+    if (result == MPI_SUCCESS) return NBC_OK;
+    char text[MPI_MAX_ERROR_STRING];
+    int length = 0;
+    if (MPI_Error_string(result, text, &length) != MPI_SUCCESS) length = 0;
+    return NBC_FAIL(error, "%.*s failed: %.*s", (int)strcspn(call, "("), call, length, text);
+}
+
+#define TRY_MPI(error, call) NBC_TRY(check(error, call, #call))
+
+static nbc_status gather_all(nbc_comm *comm, const void *mine, void *all, size_t bytes_each) {
+    mpi_state *mpi = comm->state;
+    TRY_MPI(mpi->error, MPI_Allgather(mine, (int)bytes_each, MPI_BYTE, all, (int)bytes_each,
+                                      MPI_BYTE, mpi->ranks));
+    return NBC_OK;
+}
+
+static nbc_status broadcast(nbc_comm *comm, void *data, size_t bytes, int root) {
+    mpi_state *mpi = comm->state;
+    for (size_t done = 0; done < bytes; done += LARGEST_MESSAGE) {
+        const int count = bytes - done < LARGEST_MESSAGE ? (int)(bytes - done) : LARGEST_MESSAGE;
+        TRY_MPI(mpi->error, MPI_Bcast((char *)data + done, count, MPI_BYTE, root, mpi->ranks));
+    }
+    return NBC_OK;
+}
+
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): requests are waited for in later calls */
+static nbc_status begin_pass(nbc_comm *comm, const void *out, size_t out_bytes, void *in,
+                             size_t in_bytes) {
+    mpi_state *mpi = comm->state;
+    const int next = (comm->rank + 1) % comm->size;
+    const int previous = (comm->rank + comm->size - 1) % comm->size;
+    TRY_MPI(mpi->error,
+            MPI_Irecv(in, (int)in_bytes, MPI_BYTE, previous, PASS_TAG, mpi->ranks, &mpi->pass[0]));
+    TRY_MPI(mpi->error,
+            MPI_Isend(out, (int)out_bytes, MPI_BYTE, next, PASS_TAG, mpi->ranks, &mpi->pass[1]));
+    return NBC_OK;
+}
+
+static nbc_status end_pass(nbc_comm *comm) {
+    mpi_state *mpi = comm->state;
+    TRY_MPI(mpi->error, MPI_Wait(&mpi->pass[0], MPI_STATUS_IGNORE));
+    TRY_MPI(mpi->error, MPI_Wait(&mpi->pass[1], MPI_STATUS_IGNORE));
+    return NBC_OK;
+}
+
+static nbc_status raise_alarm(nbc_comm *comm) {
+    mpi_state *mpi = comm->state;
+    for (int rank = 0; rank < comm->size; rank++) {
+        TRY_MPI(mpi->error,
+                MPI_Isend(NULL, 0, MPI_BYTE, rank, ALARM_TAG, mpi->ranks, &mpi->alarms[rank]));
+    }
+    return NBC_OK;
+}
+
+/* Probing also moves a ring's messages along while the device computes. */
+static nbc_status hear_alarm(nbc_comm *comm, bool *heard) {
+    mpi_state *mpi = comm->state;
+    int found = 0;
+    TRY_MPI(mpi->error,
+            MPI_Iprobe(MPI_ANY_SOURCE, ALARM_TAG, mpi->ranks, &found, MPI_STATUS_IGNORE));
+    *heard = found;
+    return NBC_OK;
+}
+
+static nbc_status clear_alarm(nbc_comm *comm, int raiser) {
+    mpi_state *mpi = comm->state;
+    TRY_MPI(mpi->error,
+            MPI_Recv(NULL, 0, MPI_BYTE, raiser, ALARM_TAG, mpi->ranks, MPI_STATUS_IGNORE));
+    for (int rank = 0; rank < comm->size && raiser == comm->rank; rank++) {
+        TRY_MPI(mpi->error, MPI_Wait(&mpi->alarms[rank], MPI_STATUS_IGNORE));
+    }
+    return NBC_OK;
+}
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
+
+/* A garbage collector may get here after MPI_Finalize. */
+static void destroy(nbc_comm *comm) {
+    mpi_state *mpi = comm->state;
+    int finalized = 1;
+    if (mpi && MPI_Finalized(&finalized) == MPI_SUCCESS && !finalized)
+        (void)MPI_Comm_free(&mpi->ranks);
+    free(mpi);
+}
+
+/* Two ranks share cores if their affinity masks overlap. */
+static nbc_status survey_node(nbc_comm *comm, MPI_Comm node, nbc_error *error) {
+    int size = 0;
+    cpu_set_t mine;
+    if (sched_getaffinity(0, sizeof mine, &mine) != 0) memset(&mine, 0xff, sizeof mine);
+    TRY_MPI(error, MPI_Comm_rank(node, &comm->local_rank));
+    TRY_MPI(error, MPI_Comm_size(node, &size));
+    for (int rank = 0; rank < size; rank++) {
+        cpu_set_t theirs = mine;
+        TRY_MPI(error, MPI_Bcast(&theirs, sizeof theirs, MPI_BYTE, rank, node));
+        CPU_AND(&theirs, &theirs, &mine);
+        comm->core_sharers += CPU_COUNT(&theirs) > 0;
+    }
+    return NBC_OK;
+}
+
+static nbc_status describe(nbc_comm *comm, MPI_Comm ranks, nbc_error *error) {
+    char host[MPI_MAX_PROCESSOR_NAME];
+    int length = 0;
+    MPI_Comm node = MPI_COMM_NULL;
+    TRY_MPI(error, MPI_Comm_set_errhandler(ranks, MPI_ERRORS_RETURN));
+    TRY_MPI(error, MPI_Comm_rank(ranks, &comm->rank));
+    TRY_MPI(error, MPI_Comm_size(ranks, &comm->size));
+    TRY_MPI(error, MPI_Get_processor_name(host, &length));
+    (void)snprintf(comm->host, sizeof comm->host, "%.255s", host);
+    TRY_MPI(error, MPI_Comm_split_type(ranks, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+    const nbc_status status = survey_node(comm, node, error);
+    TRY_MPI(error, MPI_Comm_free(&node));
+    return status;
+}
+
+static nbc_status make_state(nbc_comm *comm, MPI_Comm ranks, nbc_error *error) {
+    mpi_state *mpi = malloc(sizeof *mpi + (size_t)comm->size * sizeof(MPI_Request));
+    if (!mpi) return NBC_FAIL(error, "out of memory");
+    mpi->ranks = ranks;
+    mpi->error = error;
+    comm->state = mpi;
+    return NBC_OK;
+}
+
+/* All ranks join, or none does. */
+static nbc_status join(nbc_solver *solver, nbc_comm *comm, MPI_Comm ranks, nbc_error *error) {
+    NBC_TRY(describe(comm, ranks, error));
+    int status = make_state(comm, ranks, error);
+    if (status == NBC_OK) status = nbc_private_make_room(solver, comm->size);
+    int worst = NBC_OK;
+    TRY_MPI(error, MPI_Allreduce(&status, &worst, 1, MPI_INT, MPI_MAX, ranks));
+    if (worst == NBC_OK) nbc_private_join(solver, comm);
+    if (worst != NBC_OK && status == NBC_OK)
+        nbc_explain(error, "another rank could not take the communicator");
+    return (nbc_status)worst;
+}
+
+static nbc_status check_running(nbc_solver *solver) {
+    if (!solver) return NBC_ERROR_ARGUMENT;
+    nbc_error *error = nbc_private_error(solver);
+    int started = 0;
+    int finalized = 0;
+    error->message[0] = '\0';
+    TRY_MPI(error, MPI_Initialized(&started));
+    TRY_MPI(error, MPI_Finalized(&finalized));
+    return started && !finalized ? NBC_OK
+                                 : NBC_REFUSE(error, "MPI is not running: call MPI_Init first");
+}
+
+nbc_status nbc_mpi_set_communicator(nbc_solver *solver, MPI_Comm communicator) {
+    NBC_TRY(check_running(solver));
+    nbc_error *error = nbc_private_error(solver);
+    if (communicator == MPI_COMM_NULL)
+        return NBC_REFUSE(error, "the communicator is MPI_COMM_NULL");
+    int is_inter = 0;
+    TRY_MPI(error, MPI_Comm_test_inter(communicator, &is_inter));
+    if (is_inter) return NBC_REFUSE(error, "an intercommunicator cannot be used: merge it first");
+
+    nbc_comm comm = {.gather_all = gather_all,
+                     .broadcast = broadcast,
+                     .begin_pass = begin_pass,
+                     .end_pass = end_pass,
+                     .raise_alarm = raise_alarm,
+                     .hear_alarm = hear_alarm,
+                     .clear_alarm = clear_alarm,
+                     .destroy = destroy};
+    MPI_Comm ranks = MPI_COMM_NULL;
+    TRY_MPI(error, MPI_Comm_dup(communicator, &ranks));
+    const nbc_status status = join(solver, &comm, ranks, error);
+    if (status != NBC_OK) {
+        free(comm.state);
+        (void)MPI_Comm_free(&ranks);
+    }
+    return status;
+}
+
+nbc_status nbc_mpi_set_fortran_communicator(nbc_solver *solver, int communicator) {
+    NBC_TRY(check_running(solver));
+    MPI_Comm converted = MPI_Comm_f2c((MPI_Fint)communicator);
+    /* Open MPI turns a handle that it does not know into a null pointer. */
+    if (!converted)
+        return NBC_REFUSE(nbc_private_error(solver), "%d is no communicator's Fortran handle",
+                          communicator);
+    return nbc_mpi_set_communicator(solver, converted);
+}

@@ -1,0 +1,28 @@
+/* The constants that a tuned loop is compiled for: a law and a mode. */
+#ifndef NBC_PHYSICS_VARIANT_H
+#define NBC_PHYSICS_VARIANT_H
+
+/* The laws, in the order of the kernel option's names. */
+enum { NBC_OFFSET, NBC_SINGULAR, NBC_ROSENHEAD, NBC_WINCKELMANS, NBC_GAUSSIAN_ERF, NBC_LAWS };
+
+/* A mode always sums the curl; its bits add the other outputs. The quick mode sums the curl with no
+ * test for coincident points: it adds DISTANCE_FLOOR to rho^2 instead, and so serves only where
+ * that provably changes nothing (see frame.c). */
+enum { NBC_WITH_POTENTIAL = 1, NBC_WITH_GRADIENT = 2, NBC_QUICK = 4, NBC_MODES };
+
+/* A point's sums are the curl, then the potential and the gradient where the mode has them. */
+#define NBC_POTENTIAL_AT 3
+#define NBC_GRADIENT_AT(mode) (3 + 3 * !!((mode)&NBC_WITH_POTENTIAL))
+#define NBC_COMPONENTS(mode) (NBC_GRADIENT_AT(mode) + 9 * !!((mode)&NBC_WITH_GRADIENT))
+#define NBC_MAX_COMPONENTS 15
+
+/* X(law, mode) for every variant, in the order of a table [NBC_LAWS][NBC_MODES]. */
+#define NBC_EACH_MODE(X, law) X(law, 0) X(law, 1) X(law, 2) X(law, 3) X(law, 4)
+#define NBC_EACH_VARIANT(X)                                                                        \
+    NBC_EACH_MODE(X, NBC_OFFSET)                                                                   \
+    NBC_EACH_MODE(X, NBC_SINGULAR)                                                                 \
+    NBC_EACH_MODE(X, NBC_ROSENHEAD)                                                                \
+    NBC_EACH_MODE(X, NBC_WINCKELMANS)                                                              \
+    NBC_EACH_MODE(X, NBC_GAUSSIAN_ERF)
+
+#endif

@@ -1,0 +1,80 @@
+/* The physics is written once, for every back end, over a dialect that each provides:
+ *
+ *   real, mask       a number and a truth value; on the CPU, a vector register of each
+ *   PHYSICS, REAL    what declares an inline function, and a literal
+ *   madd, magnitude, square_root, inverse_root, reciprocal, log_one_plus
+ *   less, both, choose, any_of
+ *
+ * Roots and reciprocals are good to a few ulps, for positive normal arguments. A result never
+ * depends on a neighbouring lane or thread, which is what makes any split give the same bits. */
+#ifndef NBC_PHYSICS_VECTOR_H
+#define NBC_PHYSICS_VECTOR_H
+
+typedef struct {
+    real x, y, z;
+} vec3;
+
+/* A packed source of any kind. */
+typedef struct {
+    vec3 position; /* a segment's start, a circle's centre */
+    real size;     /* a particle's packed_core, a wire's radius, a circle's radius */
+    vec3 vector;   /* a particle's strength, a segment's end, a circle's unit normal */
+    real strength; /* a filament's */
+} source;
+
+PHYSICS vec3 vec(real x, real y, real z) {
+    const vec3 v = {x, y, z};
+    return v;
+}
+
+PHYSICS vec3 minus(vec3 a, vec3 b) {
+    return vec(a.x - b.x, a.y - b.y, a.z - b.z);
+}
+
+PHYSICS vec3 times(real factor, vec3 v) {
+    return vec(factor * v.x, factor * v.y, factor * v.z);
+}
+
+/* factor v + base */
+PHYSICS vec3 times_plus(real factor, vec3 v, vec3 base) {
+    return vec(madd(factor, v.x, base.x), madd(factor, v.y, base.y), madd(factor, v.z, base.z));
+}
+
+PHYSICS real inner_plus(vec3 a, vec3 b, real base) {
+    return madd(a.z, b.z, madd(a.y, b.y, madd(a.x, b.x, base)));
+}
+
+PHYSICS real inner(vec3 a, vec3 b) {
+    return madd(a.z, b.z, madd(a.y, b.y, a.x * b.x));
+}
+
+PHYSICS vec3 crossed(vec3 a, vec3 b) {
+    return vec(madd(a.y, b.z, -(a.z * b.y)), madd(a.z, b.x, -(a.x * b.z)),
+               madd(a.x, b.y, -(a.y * b.x)));
+}
+
+/* sum += factor v */
+PHYSICS void accumulate(real *sum, real factor, vec3 v) {
+    sum[0] = madd(factor, v.x, sum[0]);
+    sum[1] = madd(factor, v.y, sum[1]);
+    sum[2] = madd(factor, v.z, sum[2]);
+}
+
+/* gradient[a][b] += left_a right_b */
+PHYSICS void accumulate_outer(real *gradient, vec3 left, vec3 right) {
+    accumulate(gradient, left.x, right);
+    accumulate(gradient + 3, left.y, right);
+    accumulate(gradient + 6, left.z, right);
+}
+
+/* gradient += factor times the gradient of axis x r */
+PHYSICS void accumulate_turn(real *gradient, real factor, vec3 axis) {
+    gradient[1] = madd(-factor, axis.z, gradient[1]);
+    gradient[2] = madd(factor, axis.y, gradient[2]);
+    gradient[3] = madd(factor, axis.z, gradient[3]);
+    gradient[5] = madd(-factor, axis.x, gradient[5]);
+    gradient[6] = madd(-factor, axis.y, gradient[6]);
+    gradient[7] = madd(factor, axis.x, gradient[7]);
+}
+
+#endif
