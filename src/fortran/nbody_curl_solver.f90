@@ -1,0 +1,369 @@
+! The solver as a Fortran type. Its procedures are those of nbody_curl.h, less the counts.
+!
+! Vectors are (3, n), of either real kind; the gradient is g(b, a, i) = dV_a/dx_b at point i.
+! As with allocate, a call that fails sets `stat` if that is present (message() then says why),
+! and otherwise stops the program with the message.
+module nbody_curl_solver
+    use, intrinsic :: iso_fortran_env, only: error_unit
+    use nbody_curl_c
+    use nbody_curl_arrays
+    implicit none
+    private
+
+    integer(c_int64_t), parameter :: at_sources = -1
+
+    type, public :: nbc_solver
+        ! The C object. Give it data only through the procedures below, which keep the counts.
+        type(c_ptr) :: handle = c_null_ptr
+        integer(c_int64_t), private :: sources = 0, field_points = at_sources
+        character(:), allocatable, private :: problem
+    contains
+        procedure :: create, destroy, message
+        generic :: set_option => set_text, set_integer, set_logical, set_real32, set_real64
+        generic :: set_sources => set_sources32, set_sources64
+        generic :: set_strengths => set_strengths32, set_strengths64
+        generic :: set_field => set_field32, set_field64
+        procedure :: set_field_at_sources, set_systems
+        procedure :: prepare, evaluate, evaluate_reference
+        procedure :: get_text, get_number, warning
+        procedure, private :: set_text, set_integer, set_logical, set_real32, set_real64
+        procedure, private :: set_sources32, set_sources64, set_strengths32, set_strengths64
+        procedure, private :: set_field32, set_field64
+    end type
+
+contains
+
+    ! ---- Errors ----
+
+    ! Begins a call. Whatever is in `problem` from here on keeps it from reaching the library.
+    subroutine begin(self)
+        class(nbc_solver), intent(inout) :: self
+        self%problem = ''
+        if (.not. c_associated(self%handle)) self%problem = 'call create before using a solver'
+    end subroutine
+
+    ! Whether the call is over, refused for a problem that was found on this side.
+    logical function refused(self, stat)
+        class(nbc_solver), intent(inout) :: self
+        integer, intent(out), optional :: stat
+        refused = len(self%problem) > 0
+        if (refused) call finish(self, NBC_ERROR_ARGUMENT, stat)
+    end function
+
+    subroutine finish(self, status, stat)
+        class(nbc_solver), intent(in) :: self
+        integer(c_int), intent(in) :: status
+        integer, intent(out), optional :: stat
+        if (present(stat)) then
+            stat = status
+        else if (status /= NBC_OK) then
+            write (error_unit, '(2a)') 'nbody_curl: ', self%message()
+            flush (error_unit)
+            error stop 1
+        end if
+    end subroutine
+
+    ! Why the last call failed; '' if it did not.
+    function message(self) result(text)
+        class(nbc_solver), intent(in) :: self
+        character(:), allocatable :: text
+        text = ''
+        if (allocated(self%problem)) text = self%problem
+        if (len(text) == 0 .and. c_associated(self%handle)) then
+            text = nbc_from_c(nbc_message(self%handle))
+        end if
+    end function
+
+    ! ---- Life ----
+
+    ! A solver that was already created is destroyed first.
+    subroutine create(self, stat)
+        class(nbc_solver), intent(inout) :: self
+        integer, intent(out), optional :: stat
+        integer(c_int) :: status
+        call self%destroy()
+        status = nbc_create(self%handle)
+        if (status /= NBC_OK) self%problem = 'no memory for a solver'
+        call finish(self, status, stat)
+    end subroutine
+
+    ! Not a finalizer, since under MPI it is collective.
+    subroutine destroy(self)
+        class(nbc_solver), intent(inout) :: self
+        call nbc_destroy(self%handle)
+        self%handle = c_null_ptr
+        self%sources = 0
+        self%field_points = at_sources
+        if (allocated(self%problem)) deallocate (self%problem)
+    end subroutine
+
+    ! ---- Options ----
+
+    subroutine set_text(self, name, value, stat)
+        class(nbc_solver), intent(inout) :: self
+        character(*), intent(in) :: name, value
+        integer, intent(out), optional :: stat
+        call begin(self)
+        if (refused(self, stat)) return
+        call finish(self, nbc_set_option(self%handle, nbc_to_c(name), nbc_to_c(value)), stat)
+    end subroutine
+
+    subroutine set_real64(self, name, value, stat)
+        class(nbc_solver), intent(inout) :: self
+        character(*), intent(in) :: name
+        real(c_double), intent(in) :: value
+        integer, intent(out), optional :: stat
+        call begin(self)
+        if (refused(self, stat)) return
+        call finish(self, nbc_set_number(self%handle, nbc_to_c(name), value), stat)
+    end subroutine
+
+    subroutine set_real32(self, name, value, stat)
+        class(nbc_solver), intent(inout) :: self
+        character(*), intent(in) :: name
+        real(c_float), intent(in) :: value
+        integer, intent(out), optional :: stat
+        call set_real64(self, name, real(value, c_double), stat)
+    end subroutine
+
+    subroutine set_integer(self, name, value, stat)
+        class(nbc_solver), intent(inout) :: self
+        character(*), intent(in) :: name
+        integer, intent(in) :: value
+        integer, intent(out), optional :: stat
+        call set_real64(self, name, real(value, c_double), stat)
+    end subroutine
+
+    subroutine set_logical(self, name, value, stat)
+        class(nbc_solver), intent(inout) :: self
+        character(*), intent(in) :: name
+        logical, intent(in) :: value
+        integer, intent(out), optional :: stat
+        call set_integer(self, name, merge(1, 0, value), stat)
+    end subroutine
+
+    ! ---- Data ----
+    ! Inputs come through a procedure for each kind, so that the compiler checks their type and
+    ! evaluates expressions such as transpose(x) into plain arrays.
+
+    subroutine set_sources32(self, position, strength, core_size, stat)
+        class(nbc_solver), intent(inout) :: self
+        real(c_float), intent(in), target, contiguous :: position(:, :), strength(:, :)
+        real(c_float), intent(in), target, optional :: core_size(:)
+        integer, intent(out), optional :: stat
+        if (present(core_size)) then
+            call set_any_sources(self, position, strength, core_size, stat)
+        else
+            call set_any_sources(self, position, strength, stat=stat)
+        end if
+    end subroutine
+
+    subroutine set_sources64(self, position, strength, core_size, stat)
+        class(nbc_solver), intent(inout) :: self
+        real(c_double), intent(in), target, contiguous :: position(:, :), strength(:, :)
+        real(c_double), intent(in), target, optional :: core_size(:)
+        integer, intent(out), optional :: stat
+        if (present(core_size)) then
+            call set_any_sources(self, position, strength, core_size, stat)
+        else
+            call set_any_sources(self, position, strength, stat=stat)
+        end if
+    end subroutine
+
+    subroutine set_any_sources(self, position, strength, core_size, stat)
+        class(nbc_solver), intent(inout) :: self
+        class(*), intent(in), target :: position(:, :), strength(:, :)
+        class(*), intent(in), target, optional :: core_size(:)
+        integer, intent(out), optional :: stat
+        type(nbc_array) :: positions, strengths, cores
+        integer(c_int64_t) :: count
+        integer(c_int) :: status
+        call begin(self)
+        count = size(position, 2, c_int64_t)
+        call describe_vectors('position', position, count, positions, self%problem)
+        call describe_vectors('strength', strength, count, strengths, self%problem)
+        call describe_scalars('core_size', core_size, count, cores, self%problem)
+        if (refused(self, stat)) return
+        status = nbc_set_sources(self%handle, count, positions, strengths, cores)
+        if (status == NBC_OK) self%sources = count
+        call finish(self, status, stat)
+    end subroutine
+
+    subroutine set_strengths32(self, strength, stat)
+        class(nbc_solver), intent(inout) :: self
+        real(c_float), intent(in), target, contiguous :: strength(:, :)
+        integer, intent(out), optional :: stat
+        call set_any_strengths(self, strength, stat)
+    end subroutine
+
+    subroutine set_strengths64(self, strength, stat)
+        class(nbc_solver), intent(inout) :: self
+        real(c_double), intent(in), target, contiguous :: strength(:, :)
+        integer, intent(out), optional :: stat
+        call set_any_strengths(self, strength, stat)
+    end subroutine
+
+    subroutine set_any_strengths(self, strength, stat)
+        class(nbc_solver), intent(inout) :: self
+        class(*), intent(in), target :: strength(:, :)
+        integer, intent(out), optional :: stat
+        type(nbc_array) :: strengths
+        call begin(self)
+        call describe_vectors('strength', strength, self%sources, strengths, self%problem)
+        if (refused(self, stat)) return
+        call finish(self, nbc_set_strengths(self%handle, self%sources, strengths), stat)
+    end subroutine
+
+    subroutine set_field32(self, position, stat)
+        class(nbc_solver), intent(inout) :: self
+        real(c_float), intent(in), target, contiguous :: position(:, :)
+        integer, intent(out), optional :: stat
+        call set_any_field(self, position, stat)
+    end subroutine
+
+    subroutine set_field64(self, position, stat)
+        class(nbc_solver), intent(inout) :: self
+        real(c_double), intent(in), target, contiguous :: position(:, :)
+        integer, intent(out), optional :: stat
+        call set_any_field(self, position, stat)
+    end subroutine
+
+    subroutine set_any_field(self, position, stat)
+        class(nbc_solver), intent(inout) :: self
+        class(*), intent(in), target :: position(:, :)
+        integer, intent(out), optional :: stat
+        type(nbc_array) :: positions
+        integer(c_int64_t) :: count
+        integer(c_int) :: status
+        call begin(self)
+        count = size(position, 2, c_int64_t)
+        call describe_vectors('position', position, count, positions, self%problem)
+        if (refused(self, stat)) return
+        status = nbc_set_field(self%handle, count, positions)
+        if (status == NBC_OK) self%field_points = count
+        call finish(self, status, stat)
+    end subroutine
+
+    subroutine set_field_at_sources(self, stat)
+        class(nbc_solver), intent(inout) :: self
+        integer, intent(out), optional :: stat
+        integer(c_int) :: status
+        call begin(self)
+        if (refused(self, stat)) return
+        status = nbc_set_field_at_sources(self%handle)
+        if (status == NBC_OK) self%field_points = at_sources
+        call finish(self, status, stat)
+    end subroutine
+
+    subroutine set_systems(self, sizes, stat)
+        class(nbc_solver), intent(inout) :: self
+        integer, intent(in) :: sizes(:)
+        integer, intent(out), optional :: stat
+        call begin(self)
+        if (refused(self, stat)) return
+        call finish(self, nbc_set_systems(self%handle, size(sizes, 1, c_int64_t), &
+                                          int(sizes, c_int64_t)), stat)
+    end subroutine
+
+    ! ---- Evaluation ----
+
+    ! `outputs` is a sum of NBC_CURL, NBC_POTENTIAL and NBC_GRADIENT.
+    subroutine prepare(self, outputs, stat)
+        class(nbc_solver), intent(inout) :: self
+        integer, intent(in) :: outputs
+        integer, intent(out), optional :: stat
+        call begin(self)
+        if (refused(self, stat)) return
+        call finish(self, nbc_prepare(self%handle, int(outputs, c_int)), stat)
+    end subroutine
+
+    integer(c_int64_t) function field_count(self)
+        class(nbc_solver), intent(in) :: self
+        field_count = merge(self%sources, self%field_points, self%field_points == at_sources)
+    end function
+
+    subroutine begin_evaluation(self, count, curl, potential, gradient, arrays)
+        class(nbc_solver), intent(inout) :: self
+        integer(c_int64_t), intent(in) :: count
+        class(*), intent(inout), target, optional :: curl(:, :), potential(:, :), gradient(:, :, :)
+        type(nbc_array), intent(out) :: arrays(3)
+        call begin(self)
+        call describe_vectors('curl', curl, count, arrays(1), self%problem)
+        call describe_vectors('potential', potential, count, arrays(2), self%problem)
+        call describe_tensors('gradient', gradient, count, arrays(3), self%problem)
+    end subroutine
+
+    ! Fills those that are present. They are class(*), as a generic name cannot tell kinds apart
+    ! by arguments that are all optional.
+    subroutine evaluate(self, curl, potential, gradient, stat)
+        class(nbc_solver), intent(inout) :: self
+        class(*), intent(inout), target, optional :: curl(:, :), potential(:, :), gradient(:, :, :)
+        integer, intent(out), optional :: stat
+        type(nbc_array) :: arrays(3)
+        call begin_evaluation(self, field_count(self), curl, potential, gradient, arrays)
+        if (refused(self, stat)) return
+        call finish(self, nbc_evaluate(self%handle, arrays(1), arrays(2), arrays(3)), stat)
+    end subroutine
+
+    ! The plain double-precision sum, at all field points or at `points`, which count from 1.
+    subroutine evaluate_reference(self, curl, potential, gradient, points, stat)
+        class(nbc_solver), intent(inout) :: self
+        class(*), intent(inout), target, optional :: curl(:, :), potential(:, :), gradient(:, :, :)
+        integer, intent(in), optional :: points(:)
+        integer, intent(out), optional :: stat
+        integer(c_int64_t), allocatable, target :: rows(:)
+        integer(c_int64_t) :: count
+        type(nbc_array) :: arrays(3)
+        type(c_ptr) :: chosen
+        count = field_count(self)
+        chosen = c_null_ptr
+        if (present(points)) then
+            count = size(points, 1, c_int64_t)
+            allocate (rows(count), source=points - 1_c_int64_t)
+            if (count > 0) chosen = c_loc(rows)
+        end if
+        call begin_evaluation(self, count, curl, potential, gradient, arrays)
+        if (refused(self, stat)) return
+        call finish(self, nbc_evaluate_reference(self%handle, count, chosen, &
+                                                 arrays(1), arrays(2), arrays(3)), stat)
+    end subroutine
+
+    ! ---- Facts ----
+
+    subroutine get_text(self, name, value, stat)
+        class(nbc_solver), intent(inout) :: self
+        character(*), intent(in) :: name
+        character(:), allocatable, intent(out) :: value
+        integer, intent(out), optional :: stat
+        type(c_ptr) :: text
+        integer(c_int) :: status
+        value = ''
+        call begin(self)
+        if (refused(self, stat)) return
+        status = nbc_get_text(self%handle, nbc_to_c(name), text)
+        if (status == NBC_OK) value = nbc_from_c(text)
+        call finish(self, status, stat)
+    end subroutine
+
+    subroutine get_number(self, name, value, stat)
+        class(nbc_solver), intent(inout) :: self
+        character(*), intent(in) :: name
+        real(c_double), intent(out) :: value
+        integer, intent(out), optional :: stat
+        value = 0
+        call begin(self)
+        if (refused(self, stat)) return
+        call finish(self, nbc_get_number(self%handle, nbc_to_c(name), value), stat)
+    end subroutine
+
+    ! Counting from 1; '' past the last.
+    function warning(self, index) result(text)
+        class(nbc_solver), intent(in) :: self
+        integer, intent(in) :: index
+        character(:), allocatable :: text
+        text = ''
+        if (c_associated(self%handle)) then
+            text = nbc_from_c(nbc_warning(self%handle, int(index - 1, c_int)))
+        end if
+    end function
+end module

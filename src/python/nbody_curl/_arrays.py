@@ -1,0 +1,140 @@
+"""Describes callers' arrays to the library, copying only what nbc_array cannot describe."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple, Protocol, Union
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _cuda
+from ._library import Array
+
+
+class CudaArray(Protocol):
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]: ...
+
+
+ArrayLike = Union[npt.ArrayLike, CudaArray]
+
+_TYPES = {np.dtype(np.float32): 1, np.dtype(np.float64): 2}
+_HOST, _CUDA = 0, 1
+
+
+class View(NamedTuple):
+    """An array as the library sees it. It is valid while `owner` lives."""
+
+    array: Array
+    rows: int = 0
+    owner: object = None
+    stream: int | None = None
+
+    def allocator(self) -> _cuda.Allocator:
+        """Makes arrays where this one is; on the host if its package is not one that we know."""
+        on_device = self.array.memory == _CUDA and _cuda.allocator_like(self.owner)
+        return on_device or np.empty
+
+
+NONE = View(Array())
+
+
+def _as_numpy(name: str, value: object, kinds: str, wanted: str) -> npt.NDArray[Any]:
+    if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
+        raise ValueError(f"{name} has masked values: fill or drop them")
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} is not an array of {wanted}: {error}") from error
+    if array.size and array.dtype.kind not in kinds:
+        raise ValueError(f"{name} must hold {wanted}, not {array.dtype}")
+    return array
+
+
+def _count_rows(name: str, shape: tuple[int, ...], row: tuple[int, ...], rows: int | None) -> int:
+    if shape == (0,) and not rows:  # as from []
+        return 0
+    if shape and shape[1:] == row and rows in (None, shape[0]):
+        return shape[0]
+    wanted = ", ".join(map(str, ("N" if rows is None else rows, *row)))
+    transposed = len(shape) == 2 and shape[:1] == row and rows in (None, shape[1])
+    hint = ": pass its transpose" if transposed else ""
+    raise ValueError(f"{name} must have shape ({wanted}), not {shape}{hint}")
+
+
+def _element_strides(interface: dict[str, Any], size: int) -> tuple[int, int] | None:
+    """nbc_array's row and column strides, if it can describe this layout."""
+    strides = interface.get("strides")
+    if interface["data"][0] % size:
+        return None
+    if strides is None or not math.prod(interface["shape"]):
+        return 0, 0
+    if any(stride % size for stride in strides):
+        return None
+    if len(strides) == 3 and strides[1] != 3 * strides[2]:
+        return None
+    if not any(strides):  # one value repeated, which the library would take for packed rows
+        return None
+    return strides[0] // size, strides[-1] // size
+
+
+def _describe(interface: dict[str, Any], memory: int) -> Array | None:
+    dtype = np.dtype(interface["typestr"])
+    strides = _element_strides(interface, dtype.itemsize) if dtype in _TYPES else None
+    return Array(interface["data"][0], _TYPES[dtype], memory, *strides) if strides else None
+
+
+def _in_place(name: str, value: object, interface: dict[str, Any], memory: int, rows: int) -> View:
+    array = _describe(interface, memory)
+    if array is None or interface.get("mask") is not None:
+        raise ValueError(
+            f"{name} is used where it is, so it must be float32 or float64, unmasked, with "
+            "evenly spaced rows and columns: pass a contiguous array of one of those types"
+        )
+    return View(array, rows, value, _cuda.stream_of(value, interface) if memory == _CUDA else None)
+
+
+def to_read(name: str, value: object, row: tuple[int, ...] = (3,), rows: int | None = None) -> View:
+    """An input whose rows have the shape `row`; `rows` of them, if that is given."""
+    if interface := getattr(value, "__cuda_array_interface__", None):
+        rows = _count_rows(name, tuple(interface["shape"]), row, rows)
+        return _in_place(name, value, interface, _CUDA, rows)
+    host = _as_numpy(name, value, "biuf", "real numbers")
+    rows = _count_rows(name, host.shape, row, rows)
+    if array := _describe(host.__array_interface__, _HOST):
+        return View(array, rows, host)
+    narrow = host.dtype.kind == "f" and host.dtype.itemsize <= 4
+    host = np.array(host, np.float32 if narrow else np.float64, order="C")
+    return _in_place(name, host, host.__array_interface__, _HOST, rows)
+
+
+def to_fill(name: str, value: object, row: tuple[int, ...], rows: int) -> View:
+    """An output, which is never copied."""
+    if interface := getattr(value, "__cuda_array_interface__", None):
+        memory = _CUDA
+    elif isinstance(value, np.ndarray):
+        interface, memory = value.__array_interface__, _HOST
+    else:
+        raise ValueError(f"{name} must be a NumPy or CUDA array, not a {type(value).__name__}")
+    _count_rows(name, tuple(interface["shape"]), row, rows)
+    if interface["data"][1] or (rows > 1 and 0 in (interface.get("strides") or ())):
+        raise ValueError(f"{name} is read-only or broadcast, so it cannot take a result")
+    return _in_place(name, value, interface, memory, rows)
+
+
+def integers(name: str, value: object) -> npt.NDArray[np.int64]:
+    """A list of whole numbers, packed on the host."""
+    array = _as_numpy(name, value, "iu", "integers")
+    _count_rows(name, array.shape, (), None)
+    return np.array(array, np.int64, order="C")
+
+
+def common_stream(views: tuple[View, ...]) -> int:
+    streams = {view.stream for view in views if view.stream is not None}
+    if len(streams) > 1:
+        raise ValueError(
+            "the arrays are on different CUDA streams: make one wait for the others, "
+            "and give it to the solver as `stream`"
+        )
+    return streams.pop() if streams else _cuda.LEGACY_STREAM

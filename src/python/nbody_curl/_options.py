@@ -1,0 +1,44 @@
+"""Python values as the text that nbc_set_option reads. The library judges names and values."""
+
+# ruff: noqa: ANN401
+from __future__ import annotations
+
+import numbers
+from collections.abc import Sequence
+from typing import Any, Union
+
+import numpy as np
+
+Option = Union[str, float, Sequence[int], "np.generic", None]
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, (numbers.Real, np.bool_)) or getattr(value, "ndim", None) == 0
+
+
+def as_text(name: str, value: Any) -> str:
+    if value is None:
+        return "auto"
+    if getattr(value, "ndim", None) == 0:
+        value = value.item()
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, numbers.Integral):
+        return str(int(value))
+    if isinstance(value, numbers.Real):
+        return repr(float(value))
+    if name == "device" and isinstance(value, (Sequence, np.ndarray)):
+        return ",".join(as_text("an index in device", index) for index in value)
+    hint = ": give per-source cores to set_sources" if name in ("core_size", "epsilon") else ""
+    raise ValueError(f"{name} takes text or one number, not a {type(value).__name__}{hint}")
+
+
+def either_core(core_size: Any, epsilon: Any) -> Any:
+    """The core size, under whichever of its two names it was given."""
+    if epsilon is None:
+        return core_size
+    if core_size is not None and not (is_number(core_size) and core_size == 0):
+        raise ValueError("epsilon is another name for core_size: give only one of them")
+    return epsilon

@@ -1,0 +1,57 @@
+"""The outputs of an evaluation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from . import _arrays, _cuda
+
+# The shape of each output's rows, in the order of nbc_evaluate's arguments and of their flags.
+_ROW_SHAPES = {"curl": (3,), "potential": (3,), "gradient": (3, 3)}
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """curl and potential (M, 3), and gradient (M, 3, 3) with [i, a, b] = dV_a/dx_b.
+
+    Those that were not asked for are None.
+    """
+
+    curl: Any = None
+    potential: Any = None
+    gradient: Any = None
+
+
+def output_names(outputs: str | Iterable[str]) -> list[str]:
+    if isinstance(outputs, str):
+        outputs = outputs.split(",")
+    listed = outputs if isinstance(outputs, Iterable) else [outputs]
+    names = [str(name).strip().lower() for name in listed]
+    if not names or not all(name in _ROW_SHAPES for name in names):
+        raise ValueError(f"outputs must be some of {', '.join(_ROW_SHAPES)}, not {names}")
+    return names
+
+
+def names_in(result: Result) -> list[str]:
+    if not isinstance(result, Result):
+        raise ValueError("out must be a Result, as in out=nbody_curl.Result(curl=array)")
+    return [name for name in _ROW_SHAPES if getattr(result, name) is not None]
+
+
+def flags(names: list[str]) -> int:
+    return sum(1 << bit for bit, name in enumerate(_ROW_SHAPES) if name in names)
+
+
+def allocate(names: list[str], rows: int, dtype: str, allocator: _cuda.Allocator) -> Result:
+    return Result(**{name: allocator((rows, *_ROW_SHAPES[name]), dtype) for name in names})
+
+
+def views(result: Result, rows: int) -> list[_arrays.View]:
+    return [
+        _arrays.NONE
+        if (array := getattr(result, name)) is None
+        else _arrays.to_fill(f"out.{name}", array, row, rows)
+        for name, row in _ROW_SHAPES.items()
+    ]

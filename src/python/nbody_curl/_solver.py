@@ -1,0 +1,282 @@
+"""The solver, and the one-call sum built on it."""
+
+# ruff: noqa: ANN401
+from __future__ import annotations
+
+import itertools
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _arrays, _cuda, _library, _options, _result
+from ._arrays import ArrayLike, View
+from ._errors import SolverWarning, ToleranceError
+from ._handle import Handle, from_c, to_c
+from ._library import core
+from ._options import Option
+from ._result import Result
+
+_TEXT_FACTS = (
+    "backend",
+    "device_name",
+    "device_id",
+    "device_kind",
+    "precision",
+    "kernel",
+    "method",
+)
+_COUNT_FACTS = (
+    "device",
+    "devices",
+    "block_size",
+    "threads",
+    "cores",
+    "field_points",
+    "interactions",
+)
+_TIME_FACTS = tuple(
+    f"seconds_{part}" for part in ("setup", "exchange", "compute", "device", "check")
+)
+
+
+class Solver:
+    """Set up once, evaluate often. It copies the arrays that it is given.
+
+    The keywords are the options of nbody_curl.h, and any others go to the library as they are.
+    Those that are None keep their default. Besides them:
+
+    comm      an mpi4py communicator: each rank then gives its share of the sources and its own
+              field points, and making, evaluating and closing the solver are collective
+    stream    the CUDA stream in whose order device arrays are used; by default their own
+    progress  called during a long sum with the fraction done; it may raise to stop the sum
+
+    Bad input raises ValueError, a failing or absent device RuntimeError. The solver stays usable.
+    """
+
+    def __init__(
+        self,
+        *,
+        backend: str = "auto",
+        device: int | str | Sequence[int] | None = None,
+        precision: str = "auto",
+        kernel: str | None = None,
+        core_size: float | None = 0.0,
+        epsilon: float | None = None,
+        scale: float = 1.0,
+        magnetic: bool = False,
+        block_size: int = 0,
+        threads: int = 0,
+        distribute: str = "replicate",
+        reproducible: bool = False,
+        memory_limit: float | str = 0,
+        evaluations: int = 1,
+        comm: object = None,
+        stream: object = None,
+        progress: Callable[[float], object] | None = None,
+        **options: Option,
+    ) -> None:
+        if progress is not None and not callable(progress):
+            raise ValueError("progress must be a function of the fraction done")
+        self._handle = Handle(progress)
+        self._core_size: Option = 0.0
+        # For the sources, and for field points of their own: how many, and where results go.
+        self._sources: tuple[int, _cuda.Allocator] = (0, np.empty)
+        self._field: tuple[int, _cuda.Allocator] | None = None
+        self.set_stream(stream)
+        options.update(
+            backend=backend,
+            device=device,
+            precision=precision,
+            kernel=kernel,
+            core_size=_options.either_core(core_size, epsilon),
+            scale=scale,
+            magnetic=magnetic,
+            block_size=block_size,
+            threads=threads,
+            distribute=distribute,
+            reproducible=reproducible,
+            memory_limit=memory_limit,
+            evaluations=evaluations,
+        )
+        self.set_options(**{name: value for name, value in options.items() if value is not None})
+        if comm is not None:
+            self._join(comm)
+
+    def __enter__(self) -> Solver:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Frees the device and the memory now, not when the solver is collected."""
+        self._handle.close()
+
+    def _join(self, comm: Any) -> None:
+        mpi = sys.modules.get("mpi4py.MPI")
+        if mpi is None or not isinstance(comm, mpi.Intracomm) or comm == mpi.COMM_NULL:
+            raise ValueError(f"comm must be an mpi4py intracommunicator, not {comm!r}")
+        if not mpi.Is_initialized() or mpi.Is_finalized():
+            raise ValueError("comm was given, but MPI is not running")
+        self._handle.call(_library.mpi().nbc_mpi_set_fortran_communicator, comm.py2f())
+        self._handle.on_mpi.set()
+
+    def set_options(self, **options: Option) -> None:
+        """Changes options, in the order given. None means "auto"."""
+        for name, value in options.items():
+            self._handle.call(core.nbc_set_option, to_c(name), to_c(_options.as_text(name, value)))
+            if name in ("core_size", "epsilon"):
+                self._core_size = value
+
+    def set_stream(self, stream: object) -> None:
+        """A CuPy or torch stream, or a cudaStream_t as an integer. None: the arrays' own."""
+        self._stream_handle = None if stream is None else _cuda.stream_handle(stream)
+        self._stream = stream  # the handle dies with it
+
+    def _pass(self, function: Callable[..., int], counts: Sequence[int], *views: View) -> None:
+        """Calls function(solver, *counts, *arrays) in the order of the right stream."""
+        with self._handle.lock:
+            stream = self._stream_handle or _arrays.common_stream(views)
+            self._handle.call(core.nbc_set_stream, stream)
+            self._handle.call(function, *counts, *(view.array for view in views))
+
+    def set_sources(
+        self,
+        positions: ArrayLike,
+        strengths: ArrayLike,
+        core_size: ArrayLike | None = None,
+        *,
+        epsilon: ArrayLike | None = None,
+    ) -> None:
+        """Particles, (N, 3) each. core_size is (N), or one number, which sets that option."""
+        core_given = _options.either_core(core_size, epsilon)
+        position = _arrays.to_read("positions", positions)
+        strength = _arrays.to_read("strengths", strengths, rows=position.rows)
+        cores = _arrays.NONE
+        with self._handle.lock:
+            core_before = self._core_size
+            if _options.is_number(core_given):
+                self.set_options(core_size=core_given)
+            elif core_given is not None:
+                cores = _arrays.to_read("core_size", core_given, (), position.rows)
+            try:
+                self._pass(core.nbc_set_sources, [position.rows], position, strength, cores)
+            except (ValueError, RuntimeError):
+                self.set_options(core_size=core_before)
+                raise
+            self._sources = position.rows, position.allocator()
+
+    def set_strengths(self, strengths: ArrayLike) -> None:
+        """New strengths for the same particles."""
+        strength = _arrays.to_read("strengths", strengths)
+        self._pass(core.nbc_set_strengths, [strength.rows], strength)
+
+    def set_field(self, points: ArrayLike | None) -> None:
+        """Field points, (M, 3). None, the default, means at the sources."""
+        with self._handle.lock:
+            if points is None:
+                self._handle.call(core.nbc_set_field_at_sources)
+                self._field = None
+            else:
+                field = _arrays.to_read("field", points)
+                self._pass(core.nbc_set_field, [field.rows], field)
+                self._field = field.rows, field.allocator()
+
+    def set_systems(self, sizes: ArrayLike | None) -> None:
+        """Divides the particles into consecutive independent systems. None undoes it."""
+        size = _arrays.integers("sizes", [] if sizes is None else sizes)
+        self._handle.call(core.nbc_set_systems, size.size, size.ctypes.data)
+
+    def prepare(self, outputs: str | Iterable[str] = "curl") -> None:
+        """Starts the device and builds kernels now, so that the first evaluation need not."""
+        self._handle.call(core.nbc_prepare, _result.flags(_result.output_names(outputs)))
+
+    def evaluate(
+        self, outputs: str | Iterable[str] | None = None, *, out: Result | None = None
+    ) -> Result:
+        """Sums `outputs`: some of curl (the default), potential and gradient.
+
+        New arrays are in the working precision, and on the GPU if the field points were given as a
+        CuPy or torch array there. With `out`, its arrays are filled instead.
+        """
+        filled = None if out is None else _result.names_in(out)
+        names = _result.output_names((filled or "curl") if outputs is None else outputs)
+        if filled is not None and set(filled) != set(names):
+            raise ValueError(f"out has arrays for {filled}, but the outputs are {names}")
+        with self._handle.lock:
+            self.prepare(names)
+            rows, allocator = int(self.fact("field_points")), (self._field or self._sources)[1]
+            if out is None:
+                dtype = "float32" if self.fact("precision") == "single" else "float64"
+                out = _result.allocate(names, rows, dtype, allocator)
+            try:
+                self._pass(core.nbc_evaluate, [], *_result.views(out, rows))
+            except ToleranceError as error:
+                error.result = out
+                raise
+            for text in self.warnings:
+                warnings.warn(text, SolverWarning, stacklevel=2)
+        return out
+
+    def evaluate_reference(
+        self, outputs: str | Iterable[str] = "curl", *, rows: ArrayLike | None = None
+    ) -> Result:
+        """The same sum by a plain double-precision loop, at all field points or those in `rows`."""
+        names = _result.output_names(outputs)
+        chosen = None if rows is None else _arrays.integers("rows", rows)
+        with self._handle.lock:
+            count = (self._field or self._sources)[0] if chosen is None else chosen.size
+            result = _result.allocate(names, count, "float64", np.empty)
+            arrays = [view.array for view in _result.views(result, count)]
+            address = None if chosen is None else chosen.ctypes.data
+            self._handle.call(core.nbc_evaluate_reference, count, address, *arrays)
+        return result
+
+    def measure_rate(self) -> float:
+        """This device's interactions a second, as last prepared: for sharing work among ranks."""
+        return self._handle.number(core.nbc_measure_rate)
+
+    def fact(self, name: str) -> str | float:
+        """One fact of nbody_curl.h about the last prepare() or evaluate()."""
+        if name in _TEXT_FACTS:
+            return self._handle.text(core.nbc_get_text, to_c(name))
+        value = self._handle.number(core.nbc_get_number, to_c(name))
+        return int(value) if name in _COUNT_FACTS else value
+
+    @property
+    def facts(self) -> dict[str, str | float]:
+        """What ran, where, and how long it took."""
+        with self._handle.lock:
+            return {name: self.fact(name) for name in _TEXT_FACTS + _COUNT_FACTS + _TIME_FACTS}
+
+    @property
+    def warnings(self) -> list[str]:
+        """Those of the last prepare() or evaluate(). The latter also issues them."""
+        with self._handle.lock:
+            texts = (self._handle.invoke(core.nbc_warning, index) for index in itertools.count())
+            return [from_c(text) for text in itertools.takewhile(bool, texts)]
+
+
+def curl(
+    positions: ArrayLike,
+    strengths: ArrayLike,
+    field: ArrayLike | None = None,
+    kernel: str | None = None,
+    core_size: ArrayLike = 0.0,
+    *,
+    epsilon: ArrayLike | None = None,
+    systems: ArrayLike | None = None,
+    **options: Any,
+) -> Any:
+    """The velocity or magnetic field, (M, 3), at `field` or else at the sources.
+
+    core_size is one number, or one for each source. `options` are those of Solver.
+    """
+    with Solver(kernel=kernel, **options) as solver:
+        solver.set_sources(positions, strengths, core_size, epsilon=epsilon)
+        solver.set_field(field)
+        solver.set_systems(systems)
+        return solver.evaluate().curl
