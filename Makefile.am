@@ -14,7 +14,8 @@ include_HEADERS =
 pkgconfig_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md
+EXTRA_DIST = LICENSE README.md quickstart build-aux/packages.sh \
+    MANIFEST.in pyproject.toml setup.py ruff.toml
 
 include src/core/local.mk
 include src/cpu/local.mk

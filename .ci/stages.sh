@@ -1,0 +1,180 @@
+# shellcheck shell=bash disable=SC2034,SC2154 # variables are shared with .ci/run
+# The stages of .ci/run. To add one, name it here and write stage_NAME: ask for its packages with
+# `need` and `install_packages`, then put `check` before each command that counts as a test.
+stages=(lint test tidy sanitize races arm dist)
+
+# For every build, as in NBC_CONFIGURE_FLAGS=--without-cuda .ci/run test.
+read -ra configure_flags <<<"--quiet --enable-werror ${NBC_CONFIGURE_FLAGS:-}"
+library_test=tests/library/test_library
+
+# ---- Shared steps ----
+
+# The files of the project that match git's patterns, into the array `files`.
+list_files() {
+    files=()
+    local name
+    while IFS= read -rd '' name; do
+        [[ ! -f $name ]] || files+=("$name")
+    done < <(git ls-files -z --cached --others --exclude-standard -- "$@")
+    [[ ${#files[@]} -gt 0 ]]
+}
+
+# Leaves the program and the test programs in build/, as the test stage does.
+main_build() {
+    if [[ -f build/Makefile ]]; then ./quickstart build; else ./quickstart build "${configure_flags[@]}"; fi
+    make -s -C build -j"$cores" check-programs
+}
+
+# side_build NAME CONFIGURE_ARGUMENTS...: builds, with the library's test, in $work/NAME and goes there.
+side_build() {
+    [[ -f configure ]] || main_build # which installs the tools and bootstraps
+    mkdir -p "$work/$1"
+    cd "$work/$1" || return
+    ../../configure "${configure_flags[@]}" --without-cuda --without-fortran "${@:2}" >/dev/null
+    make -s -j"$cores"
+    make -s -j"$cores" "$library_test"
+}
+
+# Puts the tools of .ci/requirements.txt on PATH.
+python_tools() {
+    need python3-venv /usr/bin/python3 -c 'import ensurepip'
+    install_packages
+    local venv=$work/venv
+    if ! cmp -s .ci/requirements.txt "$venv/requirements.txt"; then
+        /usr/bin/python3 -m venv --clear "$venv"
+        "$venv/bin/pip" install -q --disable-pip-version-check -r .ci/requirements.txt
+        cp .ci/requirements.txt "$venv"
+    fi
+    PATH=$venv/bin:$PATH
+}
+
+# mpirun RANKS COMMAND...: as root, on any number of cores, and quick to start.
+mpi() {
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 HWLOC_COMPONENTS=-opencl,-gl \
+        timeout 600 mpirun --oversubscribe --mca pml ob1 --mca btl self,vader -np "$@"
+}
+
+exits_with() {
+    local status=0
+    "${@:2}" || status=$?
+    [[ $status -eq $1 ]]
+}
+
+# ---- Stages ----
+
+stage_test() {
+    ./quickstart test "${configure_flags[@]}"
+}
+
+stage_lint() {
+    need clang-format command -v clang-format
+    need shellcheck command -v shellcheck
+    python_tools
+    list_files '*.c' '*.h' '*.cpp' '*.cu' '*.cuh' '*.cl'
+    check clang-format --dry-run --Werror "${files[@]}"
+    mapfile -t files < <(git grep -lIE --untracked '^#(!.*\b(ba)?sh\b| shellcheck shell=)' -- ':!*.py' ':!*.md')
+    check shellcheck --external-sources "${files[@]}"
+    check ruff format --check
+    check ruff check
+    list_files '*.py' ':!tests'
+    check mypy --strict --cache-dir "$work/mypy" "${files[@]}"
+}
+
+make_value() { make -s -C build --eval="show: ; @echo \$($1)" show; }
+
+# A line of "FILE FLAGS..." for each way in which the build compiles one of `files`, such as once for
+# each instruction set; and one with the usual flags for each that it leaves to the tests.
+compilations() {
+    local targets built usual name
+    read -ra targets <<<"all-am $(make_value check_PROGRAMS)"
+    # shellcheck disable=SC2016 # the backquotes are text in Automake's commands
+    built=$(make -C build -n V=1 "${files[@]/#/-W../}" "${targets[@]}" |
+        sed -nE 's/.* (-DHAVE_CONFIG_H .*) -MT .* -c -o .*( \.\.\/|`)([^ `]+\.c)( .*)?$/..\/\3 \1/p')
+    [[ -n $built ]] || return
+    echo "$built"
+    usual="$(make_value AM_CPPFLAGS) $(make_value MPI_CFLAGS) $(make_value NBC_CFLAGS) -fopenmp"
+    for name in "${files[@]}"; do
+        [[ $built == *"../$name "* ]] || echo "../$name $usual"
+    done
+}
+
+tidy_file() {
+    local report
+    report=$(clang-tidy --quiet "$1" -- "${@:2}" 2>&1) || ! echo "$report"
+}
+
+stage_tidy() {
+    need clang-tidy command -v clang-tidy
+    need libomp-dev dpkg -s libomp-dev
+    install_packages
+    main_build # for config.h and the generated sources
+    list_files '*.c'
+    compilations >"$work/compilations"
+    export -f check tidy_file
+    cd build || return
+    xargs -a "$work/compilations" -L 1 -P "$cores" bash -c 'check tidy_file "$@"' -
+}
+
+stage_sanitize() {
+    local root=$PWD sanitize="-fsanitize=address,undefined -fno-sanitize-recover=all"
+    side_build sanitize CFLAGS="-O1 -g -fno-omit-frame-pointer $sanitize" LDFLAGS="$sanitize"
+    # A status of their own, so that a finding cannot pass for an expected refusal.
+    export ASAN_OPTIONS=exitcode=99:intercept_tls_get_addr=0 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
+    check "$library_test" cpu --small
+    # PoCL's compiler leaks, and tracing that takes minutes.
+    ASAN_OPTIONS+=:detect_leaks=0 POCL_CACHE_DIR=$root/build/pocl-cache check "$library_test" opencl --small
+
+    # Telling MPI's leaks from ours takes whole stacks.
+    ASAN_OPTIONS+=:fast_unwind_on_malloc=0
+    export LSAN_OPTIONS=suppressions=$root/.ci/leaks.supp:print_suppressions=0
+    local solve=(./nbody_curl --backend cpu -q)
+    rm -f cube.h5 result.h5
+    check mpi 1 ./nbody_curl generate cube -n 301 -m 77 -o cube.h5
+    check mpi 3 "${solve[@]}" cube.h5 --max-error 1e-6 -o result.h5 --json report.json
+    check mpi 2 "${solve[@]}" -n 200 --kernel gaussian-erf --core-size 0.1 --precision double \
+        --outputs curl,potential,gradient --distribute ring --max-error 1e-13
+    head -c 1000 cube.h5 >truncated.h5
+    check exits_with 2 mpi 2 "${solve[@]}" truncated.h5
+}
+
+# Oclgrind exits 0 whatever it finds, so its log is the verdict.
+race_free() {
+    local log=$work/oclgrind.txt
+    rm -f "$log"
+    oclgrind --data-races --check-api --log "$log" "$@" || return
+    [[ -f $log ]] && head -n 60 "$log" && [[ ! -s $log ]]
+}
+
+stage_races() {
+    need oclgrind command -v oclgrind
+    install_packages
+    main_build
+    check race_free "build/$library_test" opencl --small
+}
+
+stage_arm() {
+    need gcc-aarch64-linux-gnu command -v aarch64-linux-gnu-gcc
+    need libc6-dev-arm64-cross test -f /usr/aarch64-linux-gnu/include/stdio.h
+    need qemu-user command -v qemu-aarch64
+    install_packages
+    side_build arm --host=aarch64-linux-gnu CC=aarch64-linux-gnu-gcc FC=no CFLAGS=-O2 \
+        --without-opencl --without-mpi --without-hdf5 --disable-shared --enable-static
+    check qemu-aarch64 -L /usr/aarch64-linux-gnu "$library_test" cpu --small
+}
+
+# distcheck leaves CUDA out, so it alone would not miss those files.
+tarball_is_whole() {
+    local missing
+    missing=$(comm -23 <(git ls-files ':!.*' | sort) <(tar tf "$1" | cut -d/ -f2- | sort))
+    [[ -z $missing ]] || ! echo "not in the tarball: $missing"
+}
+
+stage_dist() {
+    main_build
+    local python=${TEST_PYTHON:-/usr/bin/python3}
+    rm -f build/nbody_curl-*.tar.gz
+    check make -s -C build -j"$cores" distcheck PYTEST_FLAGS="tests/python/test_python_solver.py" \
+        DISTCHECK_CONFIGURE_FLAGS="--quiet --without-cuda CFLAGS=-O1 TEST_PYTHON=$python"
+    check tarball_is_whole build/nbody_curl-*.tar.gz
+    NBC_TEST_SLOW=1 "$python" -m pytest tests/install -m slow
+}

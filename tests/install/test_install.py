@@ -1,0 +1,183 @@
+"""`make install` and `pip install` give copies that stand alone, and the examples run on them."""
+
+import json
+import math
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import installation
+import numpy as np
+import oracle
+import pytest
+from installation import configured, make_in_build, run
+from support import SOURCE
+
+EXAMPLES = SOURCE / "docs" / "examples"
+HERE = Path(__file__).parent
+LOOP_FIELD = 4e-7 * math.pi * 1000 / 2  # at the centre of the examples' current loop
+
+
+@pytest.fixture(
+    scope="module", params=["staged", pytest.param("from_tarball", marks=pytest.mark.slow)]
+)
+def installed(request, tmp_path_factory):
+    return getattr(installation, request.param)(tmp_path_factory.mktemp(request.param))
+
+
+def numbers(text):
+    return [float(word) for word in re.findall(r"-?\d+(?:\.\d+)?(?:[eE][-+]\d+)?", text)]
+
+
+def test_the_program_and_its_manual(installed):
+    program = installed.need("bin/nbody_curl", "nbody_curl")
+    report = json.loads(installed.run(program, "-n", "300", "--backend", "cpu", "--json", "-"))
+    assert report["sources"] == 300 and report["error"]["normalized_l2"] < 1e-6
+    assert ".TH" in next(installed.prefix.rglob("man1/nbody_curl.1")).read_text()
+
+
+def test_nothing_leads_back_to_the_build(installed):
+    binaries = [*installed.libdir.glob("*.so"), *installed.prefix.glob("bin/nbody_curl")]
+    for binary in binaries:
+        assert str(installed.build) not in run("readelf", "--dynamic", binary)
+        for line in installed.run("ldd", binary).splitlines():
+            assert "not found" not in line
+            assert "libnbody_curl" not in line or str(installed.libdir) in line
+
+
+def test_the_core_library_needs_no_mpi_hdf5_or_driver(installed):
+    dynamic = run("readelf", "--dynamic", installed.libdir / "libnbody_curl.so")
+    needed = re.findall(r"NEEDED.*\[(.*)\]", dynamic)
+    assert needed and not [name for name in needed if re.search("mpi|hdf5|cuda|fortran", name)]
+    assert re.search(r"SONAME.*\[libnbody_curl\.so\.0\]", dynamic)
+
+
+@pytest.mark.parametrize("name", ["nbody_curl", "nbody_curl_mpi"])
+def test_libraries_export_their_header_and_only_nbc_names(installed, name):
+    library = installed.need(f"lib{name}.so", f"lib{name}.la")
+    exported = {
+        line.split()[-1] for line in run("nm", "-D", "--defined-only", library).splitlines()
+    }
+    header = next(installed.prefix.rglob(f"{name}.h")).read_text()
+    declared = set(re.findall(r"^NBC_API [^(]*?(\w+)\(", header, re.MULTILINE))
+    assert declared and declared <= exported
+    assert {symbol for symbol in exported if not symbol.startswith("nbc_")} == set()
+
+
+def test_c_example(installed, tmp_path):
+    compiler = configured("CC") + " -std=c99 -pedantic -Wall -Wextra -Werror"
+    program = installed.compile(compiler, EXAMPLES / "ring.c", ["nbody_curl"], tmp_path)
+    speed, _ = numbers(installed.run(program))
+    assert speed == pytest.approx((math.log(8 / 0.05) - 1) / (4 * math.pi), rel=1e-3)
+
+
+def test_mpi_example(installed, tmp_path):
+    source = EXAMPLES / "loop_mpi.c"
+    program = installed.compile(configured("CC"), source, ["nbody_curl_mpi"], tmp_path)
+    found = sorted(map(numbers, installed.run("mpirun", "-np", "3", program).splitlines()))
+    wanted = [[z, LOOP_FIELD / (1 + z * z) ** 1.5] for z in range(3)]
+    np.testing.assert_allclose(found, wanted, rtol=1e-11)
+
+
+def test_fortran_example(installed, tmp_path):
+    source = EXAMPLES / "loop.f90"
+    program = installed.compile(configured("FC"), source, ["nbody_curl_fortran"], tmp_path)
+    z, field, slope = np.reshape(numbers(installed.run(program)), (4, 3)).T
+    np.testing.assert_allclose(field, LOOP_FIELD / (1 + z * z) ** 1.5, rtol=1e-11)
+    np.testing.assert_allclose(slope, -3 * z * LOOP_FIELD / (1 + z * z) ** 2.5, rtol=1e-11)
+
+
+def test_python_example(installed):
+    last = installed.python(EXAMPLES / "leapfrog.py").splitlines()[-1]
+    np.testing.assert_allclose(numbers(last), [10, 1.25130, 5.00959, 0.65897, 4.66633], atol=2e-4)
+
+
+def test_every_python_file_is_installed(installed):
+    package = next(installed.prefix.rglob("nbody_curl/py.typed")).parent
+    for source in (SOURCE / "src/python").glob("nbody_curl/**/*.py"):
+        assert (package / source.relative_to(SOURCE / "src/python/nbody_curl")).exists()
+
+
+def test_fortran_module(installed, tmp_path):
+    random = np.random.default_rng(1)
+    x, w, points = (random.uniform(-1, 1, (n, 3)).astype("f4") for n in (20, 20, 7))
+    cores = random.uniform(0.1, 0.3, 20).astype("f4")
+    data = np.concatenate([array.ravel() for array in (x, w, cores, points)])
+    np.savetxt(tmp_path / "data", data)
+    source = HERE / "fortran_calls.f90"
+    program = installed.compile(configured("FC"), source, ["nbody_curl_fortran"], tmp_path)
+    said = dict(
+        line.split(":", 1) for line in installed.run(program, tmp_path / "data").splitlines()
+    )
+
+    at_points = oracle.field(x, w, points, "winckelmans", cores)
+    halves = [oracle.field(x[s], w[s], None, "rosenhead", 0.25) for s in (slice(8), slice(8, None))]
+    for label, wanted, tolerance in [
+        *((name, value, 1e-13) for name, value in at_points.items()),
+        ("single", at_points["gradient"], 2e-6),
+        ("section", -at_points["curl"], 1e-13),
+        ("gradient section", -at_points["gradient"], 1e-13),
+        ("reference", -at_points["curl"][[6, 0]], 1e-13),
+        ("systems", 3 * np.concatenate([half["potential"] for half in halves]), 1e-13),
+    ]:
+        assert oracle.error(np.array(said[label].split(), float), wanted.ravel()) < tolerance, label
+    for label, text in {
+        "facts": "single 140",
+        "untouched": "T",
+        "not created": "2 call create",
+        "option": "2 .*colour",
+        "shape": r"2 strength must have shape \(3, 20\), not \(3, 19\)",
+        "output shape": r"2 curl must have shape \(3, 7\), not \(3, 6\)",
+        "output type": "2 curl must be real",
+        "output spacing": "2 gradient .*evenly",
+        "empty": "0 $",
+        "warning": ".*singular.* T$",
+    }.items():
+        assert re.match(text, said[label]), label
+    assert "colour" in installed.run(program, tmp_path / "data", "stop", status=1)
+
+
+def test_fortran_with_mpi(installed, tmp_path):
+    if not shutil.which("mpifort"):
+        pytest.skip("no mpifort")
+    packages = ["nbody_curl_fortran", "nbody_curl_mpi"]
+    program = installed.compile("mpifort", HERE / "fortran_ranks.f90", packages, tmp_path)
+    found = numbers(installed.run("mpirun", "-np", "2", program))
+    np.testing.assert_allclose(found, [(1 + 2) / (4 * math.pi)] * 2, rtol=1e-13)
+
+
+def test_uninstall_leaves_no_file(tmp_path):
+    installation.staged(tmp_path)
+    make_in_build("uninstall", f"DESTDIR={tmp_path}")
+    assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == []
+
+
+@pytest.mark.slow
+def test_pip_builds_the_library_into_the_package(tmp_path):
+    for module in ("pip", "setuptools", "wheel"):
+        pytest.importorskip(module)
+    if not (SOURCE / ".git").exists():
+        pytest.skip("not a git clone")
+    clone, site = tmp_path / "a clone", tmp_path / "site"
+    for name in filter(None, run("git", "ls-files", "-z", cwd=SOURCE).split("\0")):
+        (clone / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(SOURCE / name, clone / name)
+    offline = ["--no-index", "--no-deps", "--no-build-isolation"]
+    flags = {"NBC_CONFIGURE_FLAGS": "--without-cuda CFLAGS=-O1"}
+    run(sys.executable, "-m", "pip", "install", *offline, "--target", site, clone, **flags)
+    shutil.rmtree(clone)
+
+    text = """
+import nbody_curl
+print(nbody_curl.curl([[0, 0, 0]], [[0, 0, 1]], [[1, 0, 0]])[0, 1])
+print(*{line.split()[-1] for line in open("/proc/self/maps") if "libnbody_curl" in line})
+"""
+    speed, loaded = run(sys.executable, "-c", text, PYTHONPATH=str(site)).splitlines()
+    assert float(speed) == pytest.approx(1 / (4 * math.pi), rel=1e-14)
+    assert Path(loaded).parent == site / "nbody_curl"
+    assert (site / "nbody_curl" / "py.typed").exists()
+    if configured("MPI_LIBS"):
+        pytest.importorskip("mpi4py")
+        text = "import nbody_curl; from mpi4py import MPI; nbody_curl.Solver(comm=MPI.COMM_WORLD)"
+        run(sys.executable, "-c", text, PYTHONPATH=str(site))
