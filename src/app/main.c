@@ -1,0 +1,84 @@
+#include "app/commands.h"
+
+#include <nbody_curl.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The first is the one that need not be named. */
+static const struct command {
+    enum command_id id;
+    const char *name;
+    void (*run)(struct job *job, const struct options *options);
+    const char *usage, *purpose, *details;
+} commands[] = {
+    {COMMAND_SOLVE, "solve", run_solve, "[solve] [INPUT] [options]", "evaluate the field",
+     "INPUT is an HDF5 file of sources and field points. Without one, solve makes the\n"
+     "cube case in memory and checks a sample of the result.\n"},
+    {COMMAND_GENERATE, "generate", run_generate, "generate CASE -o FILE", "write an input file",
+     "CASE is one of\n"
+     "  cube       random sources and field points in the unit cube\n"
+     "  ring       a vortex ring of unit radius and circulation\n"
+     "  leapfrog   two such rings, at z = 0 and z = 1\n"
+     "  hill       Hill's spherical vortex, of unit radius and speed\n"},
+    {COMMAND_DEVICES, "devices", run_devices, "devices", "list back ends and devices",
+     "Shows each node's devices, the ranks that each would serve, and why a back end\n"
+     "is unavailable.\n"},
+};
+enum { COMMANDS = sizeof commands / sizeof *commands };
+
+static void print_help(const struct command *chosen, bool named) {
+    printf("Biot-Savart sums on CUDA, OpenCL and the CPU, alone or under mpirun or srun.\n\n");
+    printf("Usage:\n");
+    for (const struct command *command = commands; command < commands + COMMANDS; command++)
+        if (command == chosen || !named)
+            printf("  nbody_curl %-28s%s\n", command->usage, command->purpose);
+    printf("\n%s\nOptions of %s:\n", chosen->details, chosen->name);
+    options_print_help(chosen->id, stdout);
+    printf("\nExit codes: 0 done; 1 failure while running; 2 bad usage or input; 3 error above\n"
+           "--max-error. See also 'man nbody_curl'.\n");
+}
+
+static bool is_question(const struct options *options) {
+    return option_given(options, OPTION_HELP) || option_given(options, OPTION_VERSION);
+}
+
+static void answer(const struct options *options, const struct command *command, bool named) {
+    if (option_given(options, OPTION_HELP))
+        print_help(command, named);
+    else
+        printf("nbody_curl %s\n", nbc_version());
+}
+
+static bool under_launcher(void) {
+    return getenv("OMPI_COMM_WORLD_RANK") || getenv("PMIX_RANK") || getenv("PMI_RANK");
+}
+
+int main(int argc, char **argv) {
+    /* Both are large for a stack. */
+    static struct options options;
+    static struct job job;
+
+    const struct command *command = commands;
+    bool named = false;
+    for (int i = 0; argc > 1 && i < COMMANDS; i++) {
+        if (strcmp(argv[1], commands[i].name) != 0) continue;
+        command = &commands[i];
+        named = true;
+    }
+    options.command = command->id;
+    options.command_name = command->name;
+    const bool parsed = options_parse(&options, argc - 1 - named, argv + 1 + named, &job.error);
+
+    /* Help must come even on a login node where MPI cannot start. */
+    if (parsed && is_question(&options) && !under_launcher()) {
+        answer(&options, command, named);
+        return fflush(stdout) == 0 ? EXIT_DONE : EXIT_RUNTIME;
+    }
+    if (job_start(&job) && job_agree_on_options(&job, &options)) {
+        if (!is_question(&options))
+            command->run(&job, &options);
+        else if (job.rank == 0)
+            answer(&options, command, named);
+    }
+    return job_finish(&job);
+}

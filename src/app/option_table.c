@@ -1,0 +1,100 @@
+#include "app/options.h"
+
+#include <stddef.h>
+
+enum {
+    SOLVE = COMMAND_SOLVE,
+    GENERATE = COMMAND_GENERATE,
+    DEVICES = COMMAND_DEVICES,
+    EVERY = SOLVE | GENERATE | DEVICES
+};
+
+/* Far beyond any memory, and low enough that counts of bytes cannot overflow. */
+#define MOST_POINTS (INT64_C(1) << 53)
+
+/* A name without a leading dash is the command's operand. An option that means something else to
+ * another command has a row for each. */
+const struct option_spec option_specs[] = {
+    {OPTION_OPERAND, SOLVE, "INPUT", .kind = KIND_TEXT},
+    {OPTION_OPERAND, GENERATE, "CASE", .argument = "cube|ring|leapfrog|hill", .kind = KIND_CHOICE},
+
+    {OPTION_OUTPUT, SOLVE, "--output", "-o", "FILE", KIND_TEXT, SCOPE_JOB,
+     .help = "write the result to this HDF5 file"},
+    {OPTION_OUTPUT, GENERATE, "--output", "-o", "FILE", KIND_TEXT, SCOPE_JOB,
+     .help = "the HDF5 file to write"},
+    /* In the order of the bits of NBC_CURL, NBC_POTENTIAL and NBC_GRADIENT. */
+    {OPTION_OUTPUTS, SOLVE, "--outputs", NULL, "curl,potential,gradient", KIND_SET, SCOPE_SAME,
+     "curl", .help = "what to evaluate: one or more of these"},
+    {OPTION_KERNEL, SOLVE | GENERATE, "--kernel", NULL, "NAME", KIND_WORD, SCOPE_SAME, "auto",
+     "kernel",
+     .help = "offset, singular, rosenhead, winckelmans or gaussian-erf;\n"
+             "auto is the file's or the case's, else offset"},
+    {OPTION_CORE_SIZE, SOLVE | GENERATE, "--core-size", "--epsilon", "S", KIND_NUMBER, SCOPE_SAME,
+     .help = "one core size for all sources, in place of the file's\nor the case's"},
+    {OPTION_MAGNETIC, SOLVE, "--magnetic", .kind = KIND_FLAG, .library = "magnetic",
+     .help = "multiply by mu0: amperes and metres give tesla"},
+    {OPTION_PRECISION, SOLVE, "--precision", NULL, "auto|single|double", KIND_CHOICE, SCOPE_SAME,
+     "auto", .help = "of the sum; auto is single if all positions are float32"},
+    {OPTION_PRECISION, GENERATE, "--precision", NULL, "auto|single|double", KIND_CHOICE, SCOPE_SAME,
+     "auto", .help = "the stored type; auto is single for cube, else double"},
+    {OPTION_GRID, SOLVE, "--grid", NULL, "X0:X1:NX,Y0:Y1:NY,Z0:Z1:NZ", KIND_TEXT,
+     .help = "field points on a grid, both ends included, x fastest"},
+
+    {OPTION_SOURCES, SOLVE, "-n", NULL, "N", KIND_INTEGER, .most = MOST_POINTS,
+     .help = "sources of the built-in case (default: 32768)"},
+    {OPTION_SOURCES, GENERATE, "-n", NULL, "N", KIND_INTEGER, .most = MOST_POINTS,
+     .help = "sources (default: 32768 for cube, 256 for ring and\n"
+             "leapfrog; hill takes a lattice of about N, or 4224)"},
+    {OPTION_FIELD_POINTS, SOLVE, "-m", NULL, "M", KIND_INTEGER, .most = MOST_POINTS,
+     .help = "field points of the built-in case (default: N)"},
+    {OPTION_FIELD_POINTS, GENERATE, "-m", NULL, "M", KIND_INTEGER, .most = MOST_POINTS,
+     .help =
+         "random field points (default: N for cube; the flows are\nevaluated at their sources)"},
+    {OPTION_SEED, SOLVE | GENERATE, "--seed", NULL, "SEED", KIND_INTEGER, SCOPE_SAME, "1",
+     .most = INT64_MAX, .help = "of the random points"},
+    {OPTION_NO_REFERENCE, GENERATE, "--no-reference", .kind = KIND_FLAG,
+     .help = "leave out the reference, which takes time as N times M"},
+
+    {OPTION_REFERENCE, SOLVE, "--reference", NULL, "FILE", KIND_TEXT, SCOPE_JOB,
+     .help = "compare with FILE's /result/curl, else its\n/reference/curl (default: INPUT's "
+             "reference)"},
+    {OPTION_CHECK, SOLVE, "--check", NULL, "K", KIND_INTEGER, SCOPE_JOB, .most = INT64_MAX,
+     .help = "compare K field points with a plain double-precision sum\n"
+             "instead (default: 256 for the built-in case, else 0)"},
+    {OPTION_MAX_ERROR, SOLVE, "--max-error", NULL, "E", KIND_NUMBER, SCOPE_JOB,
+     .help = "exit 3 if the normalized L2 error is above E"},
+
+    {OPTION_BACKEND, SOLVE, "--backend", NULL, "auto|cuda|opencl|cpu|fastest", KIND_CHOICE,
+     SCOPE_RANK, "auto", "backend",
+     .help = "auto is CUDA, else an OpenCL GPU, else the CPU; fastest\n"
+             "takes the CPU where the work would not repay a GPU"},
+    {OPTION_DEVICE, SOLVE | DEVICES, "--device", NULL, "I[,J,...]", KIND_WORD, SCOPE_RANK,
+     .library = "device", .help = "devices of the back end, dealt to a node's ranks in turn"},
+    {OPTION_THREADS, SOLVE | GENERATE, "--threads", NULL, "T", KIND_INTEGER, SCOPE_RANK,
+     .library = "threads", .least = 1, .most = INT_MAX,
+     .help = "CPU threads for each rank (default: the cores that it has)"},
+    {OPTION_BLOCK_SIZE, SOLVE, "--block-size", NULL, "B", KIND_INTEGER, SCOPE_RANK,
+     .library = "block_size", .least = 1, .most = INT_MAX,
+     .help = "GPU threads for each block (default: tuned)"},
+    {OPTION_MEMORY_LIMIT, SOLVE, "--memory-limit", NULL, "BYTES", KIND_TEXT, SCOPE_RANK,
+     .library = "memory_limit",
+     .help = "a rank's working memory on its device, as 512M or 2G;\n"
+             "larger problems go through in pieces"},
+    {OPTION_DISTRIBUTE, SOLVE, "--distribute", NULL, "replicate|ring", KIND_CHOICE, SCOPE_SAME,
+     "replicate", "distribute", .help = "each rank holds all sources, or 1/P of them"},
+    {OPTION_BALANCE, SOLVE, "--balance", NULL, "even|speed", KIND_CHOICE, SCOPE_JOB, "even",
+     .help = "share field points evenly, or by each device's rate"},
+    {OPTION_REPRODUCIBLE, SOLVE, "--reproducible", .kind = KIND_FLAG, .library = "reproducible",
+     .help = "the same bits for any number of ranks on like devices"},
+
+    {OPTION_REPEAT, SOLVE, "--repeat", NULL, "R", KIND_INTEGER, SCOPE_JOB, .least = 1,
+     .most = 1000000, .help = "warm up once, then report the medians of R evaluations"},
+    {OPTION_JSON, SOLVE | DEVICES, "--json", NULL, "FILE", KIND_TEXT, SCOPE_JOB,
+     .help = "the report as JSON; with -, alone on standard output"},
+    {OPTION_QUIET, SOLVE | GENERATE, "--quiet", "-q", .kind = KIND_FLAG, .scope = SCOPE_JOB,
+     .help = "no report and no progress"},
+    {OPTION_HELP, EVERY, "--help", "-h", .kind = KIND_FLAG, .scope = SCOPE_JOB,
+     .help = "show this help"},
+    {OPTION_VERSION, EVERY, "--version", .kind = KIND_FLAG, .scope = SCOPE_JOB,
+     .help = "show the version"},
+    {0}};

@@ -1,0 +1,121 @@
+/* The command line: one table of options serves parsing, help and agreement among ranks. */
+#ifndef APP_OPTIONS_H
+#define APP_OPTIONS_H
+
+#include "io/error.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+enum command_id { COMMAND_SOLVE = 1, COMMAND_GENERATE = 2, COMMAND_DEVICES = 4 };
+
+enum option_id {
+    OPTION_OPERAND,
+    OPTION_OUTPUT,
+    OPTION_OUTPUTS,
+    OPTION_KERNEL,
+    OPTION_CORE_SIZE,
+    OPTION_MAGNETIC,
+    OPTION_PRECISION,
+    OPTION_GRID,
+    OPTION_SOURCES,
+    OPTION_FIELD_POINTS,
+    OPTION_SEED,
+    OPTION_NO_REFERENCE,
+    OPTION_REFERENCE,
+    OPTION_CHECK,
+    OPTION_MAX_ERROR,
+    OPTION_BACKEND,
+    OPTION_DEVICE,
+    OPTION_THREADS,
+    OPTION_BLOCK_SIZE,
+    OPTION_MEMORY_LIMIT,
+    OPTION_DISTRIBUTE,
+    OPTION_BALANCE,
+    OPTION_REPRODUCIBLE,
+    OPTION_REPEAT,
+    OPTION_JSON,
+    OPTION_QUIET,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_COUNT
+};
+
+enum option_kind {
+    KIND_FLAG,    /* integer is 0 or 1 */
+    KIND_TEXT,    /* text, as given */
+    KIND_WORD,    /* text, in lower case and unpadded */
+    KIND_CHOICE,  /* the same, and one of those that `argument` lists as a|b|c */
+    KIND_SET,     /* some of those that `argument` lists as a,b,c; integer has a bit for each */
+    KIND_INTEGER, /* integer, from `least` to `most` */
+    KIND_NUMBER   /* number, finite and not negative */
+};
+
+/* For launches that give ranks different command lines. */
+enum option_scope {
+    SCOPE_SAME, /* it shapes the sum: every rank must have the same value */
+    SCOPE_JOB,  /* one rank may give it for all */
+    SCOPE_RANK  /* each rank has its own */
+};
+
+struct option_spec {
+    enum option_id id;
+    int commands; /* a sum of command_id */
+    const char *name;
+    const char *alias;
+    const char *argument;
+    enum option_kind kind;
+    enum option_scope scope;
+    const char *fallback; /* the value when it is not given */
+    const char *library;  /* the library's option that takes it as it stands */
+    int64_t least, most;
+    const char *help;
+};
+
+/* Ends with a row whose name is NULL. */
+extern const struct option_spec option_specs[];
+
+/* Holds no pointer, so that ranks can send it. */
+struct option_value {
+    bool given;
+    int64_t integer;
+    double number;
+    char text[PATH_MAX];
+};
+
+struct options {
+    enum command_id command;
+    const char *command_name;
+    struct option_value value[OPTION_COUNT];
+};
+
+/* Parses what follows the command's name; the command must be set. */
+bool options_parse(struct options *options, int count, char **words, struct error *error);
+
+void options_print_help(enum command_id command, FILE *stream);
+
+bool option_values_equal(const struct option_spec *spec, const struct option_value *a,
+                         const struct option_value *b);
+
+static inline bool option_given(const struct options *options, enum option_id id) {
+    return options->value[id].given;
+}
+
+static inline const char *option_text(const struct options *options, enum option_id id) {
+    return options->value[id].text;
+}
+
+static inline int64_t option_integer(const struct options *options, enum option_id id) {
+    return options->value[id].integer;
+}
+
+static inline double option_number(const struct options *options, enum option_id id) {
+    return options->value[id].number;
+}
+
+bool option_is(const struct options *options, enum option_id id, const char *word);
+
+/* In place: lower case, without padding. */
+void normalize_word(char *word);
+
+#endif

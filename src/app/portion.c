@@ -1,0 +1,153 @@
+#include "app/portion.h"
+
+#include "app/shares.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+static void release(void **array) {
+    free(*array);
+    *array = NULL;
+}
+
+static void release_sources(struct portion *portion) {
+    release(&portion->position);
+    release(&portion->strength);
+    release(&portion->core_size);
+}
+
+static void divide_systems(struct portion *portion, const struct job *job,
+                           const struct problem *problem, const double *rate) {
+    share_systems(problem->systems, problem->system_size, job->ranks, rate, portion->system_start);
+    int64_t sources = 0;
+    for (int64_t rank = 0, s = 0; rank <= job->ranks; rank++) {
+        for (; s < portion->system_start[rank]; s++)
+            sources += problem->system_size[s];
+        portion->source_start[rank] = portion->field_start[rank] = sources;
+    }
+}
+
+static void divide(struct portion *portion, const struct job *job, const struct problem *problem,
+                   const double *rate) {
+    if (problem->systems) {
+        divide_systems(portion, job, problem, rate);
+        return;
+    }
+    share_items(problem->field_points, job->ranks, rate, portion->field_start);
+    for (int rank = 1; rank <= job->ranks; rank++)
+        portion->source_start[rank] =
+            portion->ring ? even_start(problem->sources, job->ranks, rank) : problem->sources;
+}
+
+/* A lower bound: one copy of what the rank works on. */
+static bool check_memory(const struct portion *portion, struct job *job,
+                         const struct problem *problem, int64_t result_bytes) {
+    const int64_t sources = portion->ring || problem->systems
+                                ? share_size(portion->source_start, job->rank)
+                                : problem->sources;
+    const int64_t source_bytes = row_bytes(ROLE_POSITION, problem->position.type) +
+                                 row_bytes(ROLE_STRENGTH, problem->strength.type);
+    const int64_t point_bytes = row_bytes(ROLE_FIELD, problem->field.type) + result_bytes;
+    char what[PATH_MAX + 128];
+    snprintf(what, sizeof what, "%s: %" PRId64 " sources and %" PRId64 " field points",
+             problem->input ? problem->input->name : "the input", problem->sources,
+             problem->field_points);
+    return job_check_memory(job,
+                            (double)sources * (double)source_bytes +
+                                (double)share_size(portion->field_start, job->rank) *
+                                    (double)point_bytes,
+                            what);
+}
+
+bool portion_plan(struct portion *portion, struct job *job, const struct problem *problem,
+                  const double *rate, int64_t result_bytes) {
+    /* The three lists of shares are one block. */
+    const int64_t entries = job->ranks + 1;
+    if (!portion->source_start)
+        portion->source_start = allocate(3 * entries, sizeof(int64_t), "the shares", &job->error);
+    if (!job_agree(job) || !portion->source_start) return false;
+    portion->field_start = portion->source_start + entries;
+    portion->system_start = portion->field_start + entries;
+    if (job->rank == 0) divide(portion, job, problem, rate);
+    job_broadcast(job, portion->source_start, (int)(3 * entries * sizeof(int64_t)));
+    return check_memory(portion, job, problem, result_bytes);
+}
+
+static bool give_sources(const struct portion *portion, struct job *job,
+                         const struct problem *problem, nbc_solver *solver) {
+    const nbc_status status =
+        nbc_set_sources(solver, share_size(portion->source_start, job->rank),
+                        host_array(portion->position, problem->position.type),
+                        host_array(portion->strength, problem->strength.type),
+                        host_array(portion->core_size, problem->core_size.type));
+    if (!solver_did(job, solver, status)) return false;
+    return !problem->systems ||
+           solver_did(job, solver,
+                      nbc_set_systems(solver, share_size(portion->system_start, job->rank),
+                                      portion->system_size));
+}
+
+static bool give_field(const struct portion *portion, struct job *job,
+                       const struct problem *problem, nbc_solver *solver) {
+    return problem->systems ||
+           solver_did(job, solver,
+                      nbc_set_field(solver, share_size(portion->field_start, job->rank),
+                                    host_array(portion->field, problem->field.type)));
+}
+
+static bool deal_systems(struct portion *portion, struct job *job, const struct problem *problem) {
+    const int64_t count = share_size(portion->system_start, job->rank);
+    free(portion->system_size);
+    portion->system_size = allocate(count, sizeof(int64_t), "the systems", &job->error);
+    void *size = NULL;
+    const struct rows from = {problem->input, ROLE_SYSTEM_SIZE, REAL64};
+    const bool dealt = stream_deal(job, from, portion->system_start, &size);
+    for (int64_t s = 0; dealt && portion->system_size && s < count; s++)
+        portion->system_size[s] = (int64_t)get_real(size, REAL64, s);
+    free(size);
+    return dealt;
+}
+
+bool portion_load_sources(struct portion *portion, struct job *job, const struct problem *problem,
+                          nbc_solver *solver) {
+    const int64_t *start = portion->source_start;
+    release_sources(portion);
+    if (!stream_deal(job, problem->position, start, &portion->position) ||
+        !stream_deal(job, problem->strength, start, &portion->strength) ||
+        (isnan(problem->physics.core_size) &&
+         !stream_deal(job, problem->core_size, start, &portion->core_size)) ||
+        (problem->systems && !deal_systems(portion, job, problem)))
+        return false;
+    double since = clock_now();
+    (void)give_sources(portion, job, problem, solver);
+    if (!portion->keep) release_sources(portion);
+    job_charge(job, PHASE_DISTRIBUTE, &since);
+    return job_agree(job);
+}
+
+bool portion_load_field(struct portion *portion, struct job *job, const struct problem *problem,
+                        nbc_solver *solver) {
+    if (problem->systems) return true;
+    release(&portion->field);
+    if (!stream_deal(job, problem->field, portion->field_start, &portion->field)) return false;
+    double since = clock_now();
+    (void)give_field(portion, job, problem, solver);
+    if (!portion->keep) release(&portion->field);
+    job_charge(job, PHASE_DISTRIBUTE, &since);
+    return job_agree(job);
+}
+
+bool portion_give_again(const struct portion *portion, struct job *job,
+                        const struct problem *problem, nbc_solver *solver) {
+    if (give_sources(portion, job, problem, solver))
+        (void)give_field(portion, job, problem, solver);
+    return job_agree(job);
+}
+
+void portion_free(struct portion *portion) {
+    release_sources(portion);
+    free(portion->field);
+    free(portion->system_size);
+    free(portion->source_start);
+}

@@ -1,0 +1,46 @@
+/* What is to be summed: the input and the options, reconciled. Rank 0 works it out for all. */
+#ifndef APP_PROBLEM_H
+#define APP_PROBLEM_H
+
+#include "app/stream.h"
+
+struct physics {
+    char kernel[WORD_SIZE];
+    double core_size; /* NaN if each source has its own */
+    double scale;
+};
+
+struct problem {
+    int64_t sources, field_points, systems;
+    struct physics physics;
+    enum real_type precision;
+    int outputs; /* a sum of NBC_CURL, NBC_POTENTIAL and NBC_GRADIENT */
+    struct rows position, strength, core_size, field;
+
+    /* On rank 0 alone. */
+    struct input *input;
+    struct input *field_input; /* NULL unless the field points come from elsewhere */
+    int64_t *system_size;
+};
+
+/* Takes ownership of `input`. On rank 0 alone. */
+bool problem_define(struct problem *problem, struct input *input, const struct options *options,
+                    struct error *error);
+
+/* Tells the other ranks, unless one has failed. Collective. */
+bool problem_announce(struct problem *problem, struct job *job);
+
+void problem_close(struct problem *problem);
+
+/* The physics of an input as it stands, or with some of it restated, as by a reference. */
+struct physics physics_of(const struct input *input, const struct stated_physics *restated);
+
+/* Whether two give the same field. */
+bool same_physics(const struct physics *a, const struct physics *b);
+
+/* As in "offset, core size 1e-06". */
+void describe_physics(const struct physics *physics, char *text, size_t size);
+
+const char *precision_name(enum real_type type);
+
+#endif

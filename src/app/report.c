@@ -1,0 +1,33 @@
+#include "app/report.h"
+
+#include "io/atomic_file.h"
+
+const char *const phase_names[PHASE_COUNT] = {"read",  "setup",  "distribute", "compute", "device",
+                                              "check", "gather", "write",      "total"};
+const char *const norm_names[NORM_COUNT] = {"reference", "result", "difference", "relative"};
+
+double report_interactions(const struct report *report) {
+    const struct problem *problem = report->problem;
+    if (!problem->systems) return (double)problem->sources * (double)problem->field_points;
+    double pairs = 0;
+    for (int64_t s = 0; s < problem->systems; s++)
+        pairs += (double)problem->system_size[s] * (double)problem->system_size[s];
+    return pairs;
+}
+
+double report_rate(const struct report *report) {
+    const double interactions = report_interactions(report);
+    return interactions > 0 ? interactions / report->seconds[PHASE_COMPUTE] : 0;
+}
+
+int report_block_size(const struct report *report) {
+    for (int rank = 0; rank < report->job->ranks; rank++)
+        if (report->places[rank].block_size) return report->places[rank].block_size;
+    return 0;
+}
+
+bool table_wanted(const struct options *options) {
+    return !option_given(options, OPTION_QUIET) &&
+           !(option_given(options, OPTION_JSON) &&
+             is_standard_output(option_text(options, OPTION_JSON)));
+}

@@ -1,0 +1,94 @@
+#include "app/report.h"
+
+void json_settings(struct json *json, const struct report *report) {
+    const struct problem *problem = report->problem;
+    const struct options *options = report->options;
+    json_text(json, "version", nbc_version());
+    json_text(json, "input", option_given(options, OPTION_OPERAND) ? problem->input->name : NULL);
+    json_integer(json, "sources", problem->sources);
+    json_integer(json, "segments", 0);
+    json_integer(json, "circles", 0);
+    json_integer(json, "field_points", problem->field_points);
+    json_integer(json, "systems", problem->systems);
+    json_integer(json, "ranks", report->job->ranks);
+    json_integer(json, "nodes", report->job->nodes);
+    json_text(json, "method", report->method);
+    json_text(json, "kernel", problem->physics.kernel);
+    json_number(json, "core_size", problem->physics.core_size);
+    json_number(json, "scale", problem->physics.scale);
+    json_text(json, "precision", precision_name(problem->precision));
+    json_open(json, "outputs", '[');
+    for (int kind = 0; kind < OUTPUT_KINDS; kind++)
+        if (problem->outputs & 1 << kind) json_text(json, NULL, output_name(kind));
+    json_close(json, ']');
+    json_integer(json, "block_size", report_block_size(report));
+    json_text(json, "distribute", option_text(options, OPTION_DISTRIBUTE));
+    json_text(json, "balance", option_text(options, OPTION_BALANCE));
+    json_flag(json, "reproducible", option_given(options, OPTION_REPRODUCIBLE));
+    json_null(json, "fmm");
+    json_open(json, "warnings", '[');
+    for (int i = 0; i < report->job->warnings.count; i++)
+        json_text(json, NULL, report->job->warnings.text[i]);
+    json_close(json, ']');
+}
+
+void json_placement(struct json *json, const struct report *report) {
+    json_open(json, "placement", '[');
+    for (int rank = 0; rank < report->job->ranks; rank++) {
+        const struct placement *place = &report->places[rank];
+        json_open(json, NULL, '{');
+        json_integer(json, "rank", rank);
+        json_text(json, "host", place->host);
+        json_text(json, "backend", place->backend);
+        json_text(json, "device", place->device_name);
+        json_integer(json, "device_index", place->device);
+        json_text(json, "device_id", place->device_id[0] ? place->device_id : NULL);
+        json_integer(json, "threads", place->threads);
+        json_integer(json, "field_points", place->field_points);
+        json_number(json, "compute", place->compute);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void json_error(struct json *json, const struct comparison *comparison) {
+    if (comparison->against == AGAINST_NOTHING) {
+        json_null(json, "error");
+        return;
+    }
+    const struct norm *norms = comparison->norms;
+    json_open(json, "error", '{');
+    json_text(json, "against", comparison->against == AGAINST_SAMPLE ? "sample" : "reference");
+    json_text(json, "output", output_name(comparison->output));
+    json_integer(json, "points", comparison->points);
+    json_number(json, "normalized_l2", normalized_l2(norms));
+    for (int i = 0; i < NORM_COUNT; i++) {
+        json_open(json, norm_names[i], '{');
+        json_number(json, "l2", norm_l2(&norms[i]));
+        json_number(json, "linf", norms[i].largest);
+        if (i == NORM_RELATIVE)
+            json_integer(json, "skipped", norms[NORM_REFERENCE].count - norms[i].count);
+        json_close(json, '}');
+    }
+    json_close(json, '}');
+}
+
+bool save_solve_report(const struct report *report, const char *path, struct error *error) {
+    struct json json;
+    if (!json_begin(&json, error)) return false;
+    json_settings(&json, report);
+    const double interactions = report_interactions(report);
+    if (interactions < 0x1p63)
+        json_integer(&json, "interactions", (int64_t)interactions);
+    else
+        json_number(&json, "interactions", interactions);
+    json_placement(&json, report);
+    json_open(&json, "seconds", '{');
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+        json_number(&json, phase_names[phase], report->seconds[phase]);
+    json_close(&json, '}');
+    json_number(&json, "interactions_per_second", report_rate(report));
+    json_number(&json, "gflops", 1e-9 * FLOPS_PER_INTERACTION * report_rate(report));
+    json_error(&json, report->comparison);
+    return json_save(&json, path, error);
+}

@@ -1,0 +1,92 @@
+#include "app/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+void print_settings(const struct report *report) {
+    const struct problem *problem = report->problem;
+    const struct job *job = report->job;
+    char physics[256];
+    describe_physics(&problem->physics, physics, sizeof physics);
+    printf("nbody_curl %s\n\n", nbc_version());
+    printf("  input         %s\n", problem->input->name);
+    printf("  sources       %" PRId64, problem->sources);
+    if (problem->systems)
+        printf(" in %" PRId64 " system%s", problem->systems, plural(problem->systems));
+    printf("\n  field points  %" PRId64 "\n", problem->field_points);
+    printf("  kernel        %s\n", physics);
+    printf("  outputs      ");
+    for (int kind = 0; kind < OUTPUT_KINDS; kind++)
+        if (problem->outputs & 1 << kind) printf(" %s", output_name(kind));
+    printf("\n  method        %s, %s precision", report->method,
+           precision_name(problem->precision));
+    if (report_block_size(report)) printf(", block size %d", report_block_size(report));
+    if (option_given(report->options, OPTION_REPRODUCIBLE)) printf(", reproducible");
+    printf("\n  ranks         %d on %d node%s (distribute: %s, balance: %s)\n", job->ranks,
+           job->nodes, plural(job->nodes), option_text(report->options, OPTION_DISTRIBUTE),
+           option_text(report->options, OPTION_BALANCE));
+}
+
+void print_placement(const struct report *report) {
+    int width = (int)strlen("host");
+    for (int rank = 0; rank < report->job->ranks; rank++)
+        if ((int)strlen(report->places[rank].host) > width)
+            width = (int)strlen(report->places[rank].host);
+    printf("\n  rank  %-*s  back end  field points  compute (s)  device\n", width, "host");
+    for (int rank = 0; rank < report->job->ranks; rank++) {
+        const struct placement *place = &report->places[rank];
+        printf("  %4d  %-*s  %-8s  %12" PRId64 "  %11.6f  ", rank, width, place->host,
+               place->backend, place->field_points, place->compute);
+        if (strcmp(place->backend, "cpu") == 0)
+            printf("%s, %d thread%s\n", place->device_name, place->threads, plural(place->threads));
+        else
+            printf("%d: %s\n", place->device, place->device_name);
+    }
+}
+
+static void print_times(const struct report *report) {
+    printf("\n  Seconds, the maximum over ranks");
+    if (option_given(report->options, OPTION_REPEAT))
+        printf(" (compute and device: the median of %" PRId64 ")",
+               option_integer(report->options, OPTION_REPEAT));
+    printf("\n");
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+        printf("    %*s%-*s %12.6f\n", phase == PHASE_DEVICE ? 2 : 0, "",
+               phase == PHASE_DEVICE ? 10 : 12, phase_names[phase], report->seconds[phase]);
+    printf("\n  interactions  %.0f\n", report_interactions(report));
+    printf("  rate          %.4g interactions/s, %.5g gigaflops at %d operations each\n",
+           report_rate(report), 1e-9 * FLOPS_PER_INTERACTION * report_rate(report),
+           FLOPS_PER_INTERACTION);
+}
+
+static void print_norms(const struct comparison *comparison) {
+    if (comparison->against == AGAINST_NOTHING) {
+        printf("\n  Not compared with anything; --check K compares K points with a plain sum.\n");
+        return;
+    }
+    const bool sample = comparison->against == AGAINST_SAMPLE;
+    printf("\n  Error of the %s at %" PRId64 " field point%s, against %s%s\n",
+           output_name(comparison->output), comparison->points, plural(comparison->points),
+           sample ? "a plain double-precision sum" : "the reference in ",
+           sample ? "" : comparison->reference.input->name);
+    printf("    %-12s %12s %12s\n", "", "L2", "L-infinity");
+    const struct norm *norms = comparison->norms;
+    for (int i = 0; i < NORM_COUNT; i++)
+        printf("    %-12s %12.5e %12.5e\n", norm_names[i], norm_l2(&norms[i]), norms[i].largest);
+    const int64_t skipped = norms[NORM_REFERENCE].count - norms[NORM_RELATIVE].count;
+    if (skipped)
+        printf("    (relative leaves out %" PRId64 " component%s where the reference is 0)\n",
+               skipped, plural(skipped));
+    printf("\n  normalized L2 error  %.3e\n", normalized_l2(norms));
+}
+
+void print_solve_report(const struct report *report) {
+    print_settings(report);
+    print_placement(report);
+    print_times(report);
+    print_norms(report->comparison);
+}

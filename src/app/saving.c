@@ -1,0 +1,139 @@
+#include "app/saving.h"
+
+#include "io/atomic_file.h"
+
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <strings.h>
+
+static bool spares_inputs(const struct options *options, enum option_id id, const char *name,
+                          struct error *error) {
+    static const enum option_id inputs[] = {OPTION_OPERAND, OPTION_REFERENCE};
+    if (options->command == COMMAND_GENERATE) return true;
+    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
+        if (option_given(options, inputs[i]) &&
+            same_file(option_text(options, inputs[i]), option_text(options, id)))
+            return fail(error, EXIT_USAGE,
+                        "%s %s would overwrite the input %s; choose another name", name,
+                        option_text(options, id), option_text(options, inputs[i]));
+    return true;
+}
+
+static bool check_output(const struct options *options, double bytes, struct error *error) {
+    const char *path = option_text(options, OPTION_OUTPUT);
+    const char *suffix = strrchr(path, '.');
+    if (strcmp(path, "-") == 0 || (suffix && strcasecmp(suffix, ".csv") == 0))
+        return fail(error, EXIT_USAGE, "-o %s: this version writes only HDF5 files; name it *.h5",
+                    path);
+    if (option_given(options, OPTION_JSON) && same_file(path, option_text(options, OPTION_JSON)))
+        return fail(error, EXIT_USAGE, "-o and --json both name %s; choose two names", path);
+    return spares_inputs(options, OPTION_OUTPUT, "-o", error) &&
+           atomic_file_probe(path, bytes, error);
+}
+
+bool check_destinations(const struct options *options, double bytes, struct error *error) {
+    if (option_given(options, OPTION_OUTPUT) && !check_output(options, bytes, error)) return false;
+    return !option_given(options, OPTION_JSON) ||
+           (spares_inputs(options, OPTION_JSON, "--json", error) &&
+            probe_text_file(option_text(options, OPTION_JSON), error));
+}
+
+/* ---- Signals while a file is unfinished ---- */
+
+static const int endings[] = {SIGHUP, SIGINT, SIGTERM};
+enum { ENDINGS = sizeof endings / sizeof *endings };
+static struct sigaction earlier[ENDINGS];
+
+static void restore_signals(void) {
+    for (int i = 0; i < ENDINGS; i++)
+        (void)sigaction(endings[i], &earlier[i], NULL);
+}
+
+static void abandon_and_end(int number) {
+    atomic_file_abandon();
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+}
+
+/* Done only now, as OpenCL's compilers replace handlers when they start. */
+static void guard_signals(void) {
+    const struct sigaction action = {.sa_handler = abandon_and_end};
+    for (int i = 0; i < ENDINGS; i++)
+        if (sigaction(endings[i], NULL, &earlier[i]) == 0 && earlier[i].sa_handler != SIG_IGN)
+            (void)sigaction(endings[i], &action, NULL);
+    /* A limit on file size then fails the write, instead of killing the rank. */
+    (void)signal(SIGXFSZ, SIG_IGN);
+}
+
+/* ---- Saving ---- */
+
+static bool is_writer(const struct saving *saving) {
+    return saving->output && saving->job->error.code == EXIT_DONE;
+}
+
+void saving_begin(struct saving *saving, struct job *job, const char *path) {
+    *saving = (struct saving){job, NULL};
+    if (job->rank > 0) return;
+    double since = clock_now();
+    guard_signals();
+    saving->output = output_create(path, &job->error);
+    job_charge(job, PHASE_WRITE, &since);
+}
+
+struct destination {
+    struct output *output;
+    enum role role;
+};
+
+static bool write_piece(void *context, int64_t first, int64_t count, const void *rows,
+                        struct error *error) {
+    const struct destination *to = context;
+    return output_write(to->output, to->role, first, count, rows, error);
+}
+
+void save_copy(struct saving *saving, enum role role, struct rows from) {
+    if (!is_writer(saving)) return;
+    struct job *job = saving->job;
+    struct destination to = {saving->output, role};
+    double since = clock_now();
+    if (output_declare(to.output, role, from.input->arrays[from.role].rows, from.type, &job->error))
+        (void)stream_read(job, from, (struct consumer){write_piece, &to});
+    job_charge(job, PHASE_WRITE, &since);
+}
+
+void save_shares(struct saving *saving, enum role role, enum real_type type, const void *mine,
+                 const int64_t *start) {
+    struct job *job = saving->job;
+    struct destination to = {saving->output, role};
+    if (is_writer(saving))
+        (void)output_declare(to.output, role, start[job->ranks], type, &job->error);
+    (void)stream_collect(job, mine, row_bytes(role, type), start,
+                         (struct consumer){write_piece, &to}, PHASE_GATHER, PHASE_WRITE);
+}
+
+void save_text(struct saving *saving, const char *owner, const char *name, const char *value) {
+    if (is_writer(saving))
+        (void)output_text(saving->output, owner, name, value, &saving->job->error);
+}
+
+void save_number(struct saving *saving, const char *owner, const char *name, double value) {
+    if (is_writer(saving))
+        (void)output_number(saving->output, owner, name, value, &saving->job->error);
+}
+
+void save_kernel(struct saving *saving, const char *owner, const struct physics *physics) {
+    save_text(saving, owner, "kernel", physics->kernel);
+    if (!isnan(physics->core_size)) save_number(saving, owner, "core_size", physics->core_size);
+}
+
+bool saving_end(struct saving *saving) {
+    struct job *job = saving->job;
+    if (job->rank == 0) {
+        double since = clock_now();
+        (void)output_close(saving->output, &job->error);
+        restore_signals();
+        job_charge(job, PHASE_WRITE, &since);
+    }
+    return job_agree(job);
+}

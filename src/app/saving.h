@@ -1,0 +1,30 @@
+/* Filling an output file from rank 0's inputs and from arrays that are spread over the ranks. */
+#ifndef APP_SAVING_H
+#define APP_SAVING_H
+
+#include "app/problem.h"
+#include "io/output.h"
+
+/* Refuses, before any work is done, a -o or --json that would replace an input or could not be
+ * written; -o is to hold about so many bytes. On rank 0 alone. */
+bool check_destinations(const struct options *options, double bytes, struct error *error);
+
+struct saving {
+    struct job *job;
+    struct output *output; /* on rank 0 */
+};
+
+/* All are collective. After a failure the rest do nothing, and saving_end removes the file. */
+void saving_begin(struct saving *saving, struct job *job, const char *path);
+void save_copy(struct saving *saving, enum role role, struct rows from);
+void save_shares(struct saving *saving, enum role role, enum real_type type, const void *mine,
+                 const int64_t *start);
+void save_text(struct saving *saving, const char *owner, const char *name, const char *value);
+void save_number(struct saving *saving, const char *owner, const char *name, double value);
+
+/* The attributes kernel and, unless each source has its own, core_size. */
+void save_kernel(struct saving *saving, const char *owner, const struct physics *physics);
+
+bool saving_end(struct saving *saving);
+
+#endif

@@ -1,0 +1,101 @@
+#include "app/solver.h"
+
+#include <math.h>
+#include <nbody_curl_mpi.h>
+#include <stdlib.h>
+
+bool solver_did(struct job *job, const nbc_solver *solver, nbc_status status) {
+    const enum exit_code code = status == NBC_CANCELLED ? EXIT_RUNTIME : (enum exit_code)status;
+    return status == NBC_OK || fail(&job->error, code, "%s", nbc_message(solver));
+}
+
+static bool pass_options(struct job *job, const struct options *options, nbc_solver *solver) {
+    for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+        if (!spec->library || !(spec->commands & options->command) ||
+            !option_given(options, spec->id))
+            continue;
+        const nbc_status status =
+            nbc_set_option(solver, spec->library, option_text(options, spec->id));
+        if (status != NBC_OK)
+            return fail(&job->error, (enum exit_code)status, "%s: %s", spec->name,
+                        nbc_message(solver));
+    }
+    return true;
+}
+
+/* Known now, rather than after a long read. */
+static bool find_backend(struct job *job, const struct options *options, nbc_solver *solver) {
+    if (!option_is(options, OPTION_BACKEND, "cuda") &&
+        !option_is(options, OPTION_BACKEND, "opencl"))
+        return true;
+    const char *backend = option_text(options, OPTION_BACKEND);
+    int count;
+    return nbc_device_count(solver, backend, &count) == NBC_OK ||
+           fail(&job->error, EXIT_RUNTIME,
+                "--backend %s is not available: %s; 'nbody_curl devices' lists what is", backend,
+                nbc_message(solver));
+}
+
+bool solver_open(struct job *job, const struct options *options, nbc_solver **solver) {
+    double since = clock_now();
+    if (nbc_create(solver) != NBC_OK)
+        record_failure(&job->error, EXIT_RUNTIME, "out of memory for the solver");
+    else if (pass_options(job, options, *solver))
+        (void)find_backend(job, options, *solver);
+    job_charge(job, PHASE_SETUP, &since);
+    return job_agree(job) &&
+           solver_did(job, *solver, nbc_mpi_set_communicator(*solver, job->world));
+}
+
+static bool set_physics(struct job *job, nbc_solver *solver, const struct problem *problem) {
+    const struct physics *physics = &problem->physics;
+    /* The option has been accepted already, so a kernel that is refused is the file's. */
+    if (nbc_set_option(solver, "kernel", physics->kernel) != NBC_OK)
+        return fail(&job->error, EXIT_USAGE, "%s: the attribute kernel: %s; --kernel overrides it",
+                    problem->input ? problem->input->name : "the input", nbc_message(solver));
+    const double core_size = isnan(physics->core_size) ? 0 : physics->core_size;
+    return solver_did(job, solver, nbc_set_number(solver, "core_size", core_size)) &&
+           solver_did(job, solver,
+                      nbc_set_option(solver, "precision", precision_name(problem->precision)));
+}
+
+bool solver_set_physics(struct job *job, nbc_solver *solver, const struct problem *problem) {
+    (void)set_physics(job, solver, problem);
+    return job_agree(job);
+}
+
+double solver_number(struct job *job, nbc_solver *solver, const char *name) {
+    double value = 0;
+    return solver_did(job, solver, nbc_get_number(solver, name, &value)) ? value : 0;
+}
+
+void solver_text(struct job *job, nbc_solver *solver, const char *name, char *text, size_t size) {
+    const char *value = "";
+    const bool known = solver_did(job, solver, nbc_get_text(solver, name, &value));
+    snprintf(text, size, "%s", known ? value : "");
+}
+
+bool solver_collect_warnings(struct job *job, const nbc_solver *solver) {
+    int count = 0;
+    while (nbc_warning(solver, count))
+        count++;
+    int most;
+    MPI_Allreduce(&count, &most, 1, MPI_INT, MPI_MAX, job->world);
+    for (int i = 0; i < most; i++) {
+        char mine[WARNING_SIZE] = "";
+        if (i < count) snprintf(mine, sizeof mine, "%s", nbc_warning(solver, i));
+        void *all;
+        if (!job_gather(job, mine, sizeof mine, &all)) return false;
+        for (int64_t rank = 0; all && rank < job->ranks; rank++) {
+            const char *text = (const char *)all + rank * WARNING_SIZE;
+            if (*text) add_warning(&job->warnings, "%s", text);
+        }
+        free(all);
+    }
+    return true;
+}
+
+nbc_array host_array(const void *rows, enum real_type type) {
+    if (!rows) return nbc_none();
+    return type == REAL32 ? nbc_floats(rows) : nbc_doubles(rows);
+}

@@ -1,0 +1,29 @@
+/* The library's solver, with its failures turned into the job's. */
+#ifndef APP_SOLVER_H
+#define APP_SOLVER_H
+
+#include "app/problem.h"
+
+#include <nbody_curl.h>
+
+/* A solver with the options that the library takes as they stand, joined to the other ranks'. The
+ * caller destroys it, also on failure. Collective. */
+bool solver_open(struct job *job, const struct options *options, nbc_solver **solver);
+
+/* Collective. */
+bool solver_set_physics(struct job *job, nbc_solver *solver, const struct problem *problem);
+
+/* Whether a call succeeded; if not, this rank has failed. */
+bool solver_did(struct job *job, const nbc_solver *solver, nbc_status status);
+
+/* Facts; 0 and "" if this rank has failed to get them. */
+double solver_number(struct job *job, nbc_solver *solver, const char *name);
+void solver_text(struct job *job, nbc_solver *solver, const char *name, char *text, size_t size);
+
+/* Adds the library's warnings on all ranks to the job's. Collective. */
+bool solver_collect_warnings(struct job *job, const nbc_solver *solver);
+
+/* nbc_none() for NULL. */
+nbc_array host_array(const void *rows, enum real_type type);
+
+#endif

@@ -1,0 +1,38 @@
+/* Files that appear whole or not at all: written under a temporary name, synced, then renamed. */
+#ifndef IO_ATOMIC_FILE_H
+#define IO_ATOMIC_FILE_H
+
+#include "io/error.h"
+
+#include <limits.h>
+#include <stddef.h>
+
+struct atomic_file {
+    const char *name;         /* as the user gave it */
+    char path[PATH_MAX];      /* with symbolic links followed, so that they survive */
+    char temporary[PATH_MAX]; /* "" unless begun */
+};
+
+/* Creates the empty file `temporary`, for the caller to open, fill and close. */
+bool atomic_file_begin(struct atomic_file *file, const char *name, struct error *error);
+
+/* Gives it its name, or removes it if `error` holds a failure. Follows every begin. */
+bool atomic_file_end(struct atomic_file *file, struct error *error);
+
+/* Removes the temporary file that was last begun, if it is unfinished. Safe in a signal handler. */
+void atomic_file_abandon(void);
+
+/* Whether a file of about this size could be written, leaving nothing behind. */
+bool atomic_file_probe(const char *name, double bytes, struct error *error);
+
+/* The same two for text, which may also go to "-" (standard output), a pipe or a device. */
+bool probe_text_file(const char *name, struct error *error);
+bool write_text_file(const char *name, const char *text, size_t length, struct error *error);
+
+/* Whether a name is "-", or another way to standard output. */
+bool is_standard_output(const char *name);
+
+/* Whether two names lead to one file, which need not exist yet. */
+bool same_file(const char *first, const char *second);
+
+#endif

@@ -1,0 +1,70 @@
+#include "io/hdf5_attribute.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool refuse(struct hdf5_owner owner, const char *name, const char *wanted,
+                   struct error *error) {
+    return fail(error, EXIT_USAGE, "%s: the attribute %s of %s must be %s", owner.file, name,
+                owner.path, wanted);
+}
+
+/* Negative unless it opens and holds exactly one value. */
+static hid_t open_single(hid_t owner, const char *name) {
+    const hid_t attribute = H5Aopen(owner, name, H5P_DEFAULT);
+    const hid_t space = attribute < 0 ? H5I_INVALID_HID : H5Aget_space(attribute);
+    const bool single = space >= 0 && H5Sget_simple_extent_npoints(space) == 1;
+    hdf5_drop(space);
+    if (single) return attribute;
+    hdf5_drop(attribute);
+    return H5I_INVALID_HID;
+}
+
+bool hdf5_read_number(struct hdf5_owner owner, const char *name, double *value,
+                      struct error *error) {
+    if (H5Aexists(owner.id, name) == 0) return true;
+    const hid_t attribute = open_single(owner.id, name);
+    const bool read = attribute >= 0 && H5Aread(attribute, H5T_NATIVE_DOUBLE, value) >= 0;
+    hdf5_drop(attribute);
+    return (read && isfinite(*value)) || refuse(owner, name, "one finite number", error);
+}
+
+/* HDF5 converts neither between fixed and variable lengths nor between character sets, so this
+ * reads with the file's own type. The caller frees the text. */
+static char *read_string(hid_t attribute, hid_t type) {
+    char *text = NULL;
+    if (H5Tis_variable_str(type) > 0) {
+        char *theirs = NULL;
+        if (H5Aread(attribute, type, (void *)&theirs) < 0) return NULL;
+        text = strdup(theirs ? theirs : "");
+        (void)H5free_memory(theirs);
+        return text;
+    }
+    text = calloc(H5Tget_size(type) + 1, 1);
+    if (text && H5Aread(attribute, type, text) >= 0) return text;
+    free(text);
+    return NULL;
+}
+
+bool hdf5_read_text(struct hdf5_owner owner, const char *name, char *value, size_t size,
+                    struct error *error) {
+    if (H5Aexists(owner.id, name) == 0) return true;
+    const hid_t attribute = open_single(owner.id, name);
+    const hid_t type = attribute < 0 ? H5I_INVALID_HID : H5Aget_type(attribute);
+    const bool is_string = type >= 0 && H5Tget_class(type) == H5T_STRING;
+    char *text = is_string ? read_string(attribute, type) : NULL;
+    hdf5_drop(type);
+    hdf5_drop(attribute);
+    if (!text) return refuse(owner, name, "one string", error);
+
+    const char *start = text + strspn(text, " \t\r\n");
+    size_t length = strlen(start);
+    while (length > 0 && isspace((unsigned char)start[length - 1]))
+        length--;
+    if (length < size) snprintf(value, size, "%.*s", (int)length, start);
+    free(text);
+    return length < size || refuse(owner, name, "a short name", error);
+}

@@ -1,0 +1,23 @@
+/* Attributes as other programs write them: scalars or one-element arrays, strings of any kind.
+ * One that is absent leaves `value` as it was. */
+#ifndef IO_HDF5_ATTRIBUTE_H
+#define IO_HDF5_ATTRIBUTE_H
+
+#include "io/hdf5_common.h"
+
+/* The object that carries attributes, and its names for messages. */
+struct hdf5_owner {
+    hid_t id;
+    const char *file;
+    const char *path;
+};
+
+/* Refuses a value that is not finite. */
+bool hdf5_read_number(struct hdf5_owner owner, const char *name, double *value,
+                      struct error *error);
+
+/* Without the spaces that pad it. */
+bool hdf5_read_text(struct hdf5_owner owner, const char *name, char *value, size_t size,
+                    struct error *error);
+
+#endif

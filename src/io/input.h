@@ -1,0 +1,52 @@
+/* Anything that hands out arrays by role and row range: a file of any format, a built-in case, a
+ * grid. Nothing is read until it is asked for, so an input may be larger than memory. */
+#ifndef IO_INPUT_H
+#define IO_INPUT_H
+
+#include "io/error.h"
+#include "io/role.h"
+
+enum { WORD_SIZE = 64 };
+
+struct input_array {
+    const char *name; /* for messages; NULL if the input has no such array */
+    int64_t rows;
+    enum real_type type; /* the narrower of the two that loses nothing */
+};
+
+/* What an input says of the sum. What it leaves unsaid is "" or NaN. */
+struct stated_physics {
+    char kernel[WORD_SIZE];
+    double core_size;
+    double scale;
+};
+
+/* Each kind of input has this as its first member. */
+struct input {
+    const char *name; /* for messages */
+    struct input_array arrays[ROLE_COUNT];
+    struct stated_physics physics;
+    struct stated_physics reference_physics; /* what ROLE_REFERENCE was made for */
+    bool (*read)(struct input *input, enum role role, int64_t first, int64_t count,
+                 enum real_type type, void *rows, struct error *error);
+    void (*release)(struct input *input); /* of what it holds beside itself; may be NULL */
+};
+
+/* Opens a file of any known format. `path` must outlive the input. */
+struct input *input_open(const char *path, struct error *error);
+
+/* For the kinds of input: `size` zeroed bytes that begin with an input that states nothing. */
+void *input_create(int64_t size, const char *name, struct error *error);
+
+/* NULL is allowed. */
+void input_close(struct input *input);
+
+static inline bool input_has(const struct input *input, enum role role) {
+    return input->arrays[role].name;
+}
+
+/* Fills packed rows. Refuses, with their row, values that are not finite and negative sizes. */
+bool input_read(struct input *input, enum role role, int64_t first, int64_t count,
+                enum real_type type, void *rows, struct error *error);
+
+#endif

@@ -1,0 +1,46 @@
+/* The arrays that files hold, by what they mean, whatever the format. */
+#ifndef IO_ROLE_H
+#define IO_ROLE_H
+
+#include <stdint.h>
+
+enum { FORMAT_VERSION = 1 };
+
+enum role {
+    ROLE_POSITION,
+    ROLE_STRENGTH,
+    ROLE_CORE_SIZE,
+    ROLE_SYSTEM_SIZE,
+    ROLE_FIELD,
+    ROLE_REFERENCE,
+    ROLE_CURL,
+    ROLE_POTENTIAL,
+    ROLE_GRADIENT,
+    ROLE_COUNT
+};
+
+/* The values are sizes in bytes. */
+enum real_type { REAL32 = 4, REAL64 = 8 };
+
+/* Where our own HDF5 layout keeps it. */
+const char *role_path(enum role role);
+
+/* Values in a row: 1, 3 or 9. */
+int role_columns(enum role role);
+
+static inline int64_t row_bytes(enum role role, enum real_type type) {
+    return (int64_t)role_columns(role) * type;
+}
+
+static inline double get_real(const void *values, enum real_type type, int64_t index) {
+    return type == REAL32 ? ((const float *)values)[index] : ((const double *)values)[index];
+}
+
+static inline void set_real(void *values, enum real_type type, int64_t index, double value) {
+    if (type == REAL32)
+        ((float *)values)[index] = (float)value;
+    else
+        ((double *)values)[index] = value;
+}
+
+#endif
