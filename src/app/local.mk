@@ -31,4 +31,12 @@ nbody_curl_SOURCES = \
     src/app/watch.c src/app/watch.h
 nbody_curl_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 nbody_curl_LDADD = libnbc_io.la libnbody_curl_mpi.la libnbody_curl.la $(MPI_LIBS) -lm
+dist_man1_MANS = src/app/nbody_curl.1
+
+check_PROGRAMS += tests/program/pure_driver
+tests_program_pure_driver_SOURCES = tests/program/pure_driver.c \
+    src/app/placement.c src/app/progress.c src/app/shares.c src/app/warnings.c
+tests_program_pure_driver_LDADD = -lm
 endif
+
+EXTRA_DIST += inputs

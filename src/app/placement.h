@@ -15,11 +15,11 @@ struct placement {
     char device_name[256];
     char device_id[64]; /* "" if unknown */
     bool on_gpu;
+    bool threads_given;
     int device;  /* its index among those that this rank sees */
     int devices; /* how many of that kind this rank sees */
     int block_size;
     int threads;
-    bool threads_given;
     int cores;      /* that this rank is bound to */
     int node_cores; /* that it could be bound to */
     int64_t field_points;

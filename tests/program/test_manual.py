@@ -1,0 +1,20 @@
+"""The help, the man page and the manual name the same options."""
+
+import re
+
+import pytest
+from launching import succeed
+from support import SOURCE
+
+
+def options_in(text):
+    return set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", text))
+
+
+@pytest.mark.parametrize("page", ["src/app/nbody_curl.1", "docs/program.md"])
+def test_every_option_is_documented(page):
+    helps = [succeed(command, "--help").stdout for command in ("solve", "generate", "devices")]
+    assert max(len(line) for text in helps for line in text.splitlines()) <= 100
+    offered = options_in("".join(helps))
+    assert {"--json", "--no-reference"} <= offered
+    assert offered <= options_in((SOURCE / page).read_text().replace("\\-", "-"))
