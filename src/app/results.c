@@ -1,7 +1,5 @@
 #include "app/results.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 const char *output_name(int kind) {
@@ -41,20 +39,6 @@ bool results_evaluate_plainly(struct results *results, struct job *job, nbc_solv
     return solver_did(job, solver,
                       nbc_evaluate_reference(solver, count, rows, array_of(results, 0),
                                              array_of(results, 1), array_of(results, 2)));
-}
-
-void results_check_finite(const struct results *results, struct job *job, int64_t points) {
-    int64_t count = 0;
-    for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
-        const int64_t values = results->values[kind] ? points * role_columns(output_role(kind)) : 0;
-        for (int64_t i = 0; i < values; i++)
-            count += !isfinite(get_real(results->values[kind], results->type, i));
-    }
-    MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT64_T, MPI_SUM, job->world);
-    if (count && job->rank == 0)
-        add_warning(&job->warnings, "%" PRId64 " values of the result are not finite; try %s",
-                    count,
-                    results->type == REAL32 ? "--precision double" : "a core size, or other units");
 }
 
 void results_free(struct results *results) {

@@ -31,9 +31,6 @@ bool results_evaluate(struct results *results, struct job *job, nbc_solver *solv
 bool results_evaluate_plainly(struct results *results, struct job *job, nbc_solver *solver,
                               int64_t count, const int64_t *rows);
 
-/* Warns of values that have overflowed. Collective. */
-void results_check_finite(const struct results *results, struct job *job, int64_t points);
-
 void results_free(struct results *results);
 
 #endif

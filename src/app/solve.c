@@ -147,7 +147,6 @@ static bool evaluate(struct solve *run) {
             job->seconds[timings[t].phase] += median(&seconds[t * timed], timed);
         job->seconds[PHASE_SETUP] += solver_number(job, run->solver, "seconds_setup");
         solver_text(job, run->solver, "method", run->method, sizeof run->method);
-        results_check_finite(&run->results, job, points);
     }
     free(seconds);
     return job_agree(job);

@@ -195,12 +195,12 @@ def test_an_error_that_is_not_finite_is_null_and_exits_3(files):
     assert json.loads(done.stdout)["error"]["normalized_l2"] is None
 
 
-def test_an_overflow_is_warned_of(files):
+def test_an_overflow_leaves_no_result(files):
     data = particles(5)
     data["sources/position"] *= 1e-30
-    report = solve(write(files[0], data), "--precision", "single", "--check", 5)
-    assert any("not finite" in warning for warning in report["warnings"])
-    assert report["error"]["result"]["l2"] is None
+    done = run(write(files[0], data), "--backend=cpu", "--precision=single", "-o", files[1])
+    assert_refused(done, 1, "overflow", "double")
+    assert not files[1].exists()
 
 
 @pytest.mark.parametrize(
