@@ -68,13 +68,13 @@ static bool adopt_reference(struct comparison *comparison, struct job *job,
            stream_read(job, comparison->reference, (struct consumer){take_nothing, NULL});
 }
 
-static bool plan_file(struct comparison *comparison, struct job *job, const struct problem *problem,
-                      const char *path) {
+static bool plan_file(struct comparison *comparison, struct job *job,
+                      const struct problem *problem) {
     struct error *error = &job->error;
     if (!(problem->outputs & NBC_CURL))
         return fail(error, EXIT_USAGE, "--reference compares the curl; add curl to --outputs");
-    struct input *file = comparison->file = input_open(path, error);
-    if (!file) return false;
+    struct input *file = comparison->file;
+    const char *path = file->name;
     const enum role role = input_has(file, ROLE_CURL) ? ROLE_CURL : ROLE_REFERENCE;
     if (!input_has(file, role))
         return fail(error, EXIT_USAGE, "%s: has neither %s nor %s to compare with", path,
@@ -116,14 +116,17 @@ static bool plan(struct comparison *comparison, struct job *job, const struct pr
     int64_t sample = option_integer(options, OPTION_CHECK);
     if (!option_given(options, OPTION_CHECK) && !option_given(options, OPTION_OPERAND) && !has_file)
         sample = BUILT_IN_SAMPLE;
+    if (has_file) {
+        comparison->file = input_open(option_text(options, OPTION_REFERENCE), &job->error);
+        if (!comparison->file) return false;
+    }
     if (sample > 0) {
         if (has_file) add_warning(&job->warnings, "--check takes the place of --reference");
         comparison->against = AGAINST_SAMPLE;
         comparison->points = sample < problem->field_points ? sample : problem->field_points;
         return true;
     }
-    if (has_file)
-        return plan_file(comparison, job, problem, option_text(options, OPTION_REFERENCE));
+    if (has_file) return plan_file(comparison, job, problem);
 
     const bool needed = option_given(options, OPTION_MAX_ERROR);
     if (!input_has(input, ROLE_REFERENCE))

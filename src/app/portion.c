@@ -40,24 +40,23 @@ static void divide(struct portion *portion, const struct job *job, const struct 
             portion->ring ? even_start(problem->sources, job->ranks, rank) : problem->sources;
 }
 
-/* A lower bound: one copy of what the rank works on. */
+/* A lower bound: the library's copy of what the rank works on, and beside it the larger of the
+ * sources on their way in and the results. */
 static bool check_memory(const struct portion *portion, struct job *job,
                          const struct problem *problem, int64_t result_bytes) {
-    const int64_t sources = portion->ring || problem->systems
-                                ? share_size(portion->source_start, job->rank)
-                                : problem->sources;
-    const int64_t source_bytes = row_bytes(ROLE_POSITION, problem->position.type) +
-                                 row_bytes(ROLE_STRENGTH, problem->strength.type);
-    const int64_t point_bytes = row_bytes(ROLE_FIELD, problem->field.type) + result_bytes;
+    const double source_bytes = (double)(row_bytes(ROLE_POSITION, problem->position.type) +
+                                         row_bytes(ROLE_STRENGTH, problem->strength.type));
+    const double brought = source_bytes * (double)share_size(portion->source_start, job->rank);
+    const double held =
+        portion->ring || problem->systems ? brought : source_bytes * (double)problem->sources;
+    const double points = (double)share_size(portion->field_start, job->rank);
+    const double field =
+        problem->systems ? 0 : points * (double)row_bytes(ROLE_FIELD, problem->field.type);
     char what[PATH_MAX + 128];
     snprintf(what, sizeof what, "%s: %" PRId64 " sources and %" PRId64 " field points",
              problem->input ? problem->input->name : "the input", problem->sources,
              problem->field_points);
-    return job_check_memory(job,
-                            (double)sources * (double)source_bytes +
-                                (double)share_size(portion->field_start, job->rank) *
-                                    (double)point_bytes,
-                            what);
+    return job_check_memory(job, held + fmax(brought, field + points * (double)result_bytes), what);
 }
 
 bool portion_plan(struct portion *portion, struct job *job, const struct problem *problem,

@@ -7,19 +7,6 @@
 #include <string.h>
 #include <strings.h>
 
-static bool spares_inputs(const struct options *options, enum option_id id, const char *name,
-                          struct error *error) {
-    static const enum option_id inputs[] = {OPTION_OPERAND, OPTION_REFERENCE};
-    if (options->command == COMMAND_GENERATE) return true;
-    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
-        if (option_given(options, inputs[i]) &&
-            same_file(option_text(options, inputs[i]), option_text(options, id)))
-            return fail(error, EXIT_USAGE,
-                        "%s %s would overwrite the input %s; choose another name", name,
-                        option_text(options, id), option_text(options, inputs[i]));
-    return true;
-}
-
 static bool check_output(const struct options *options, double bytes, struct error *error) {
     const char *path = option_text(options, OPTION_OUTPUT);
     const char *suffix = strrchr(path, '.');
@@ -28,15 +15,26 @@ static bool check_output(const struct options *options, double bytes, struct err
                     path);
     if (option_given(options, OPTION_JSON) && same_file(path, option_text(options, OPTION_JSON)))
         return fail(error, EXIT_USAGE, "-o and --json both name %s; choose two names", path);
-    return spares_inputs(options, OPTION_OUTPUT, "-o", error) &&
-           atomic_file_probe(path, bytes, error);
+    return atomic_file_probe(path, bytes, error);
+}
+
+bool check_input_is_spared(const struct options *options, const struct input *input,
+                           struct error *error) {
+    static const enum option_id destinations[] = {OPTION_OUTPUT, OPTION_JSON};
+    for (size_t i = 0; i < sizeof destinations / sizeof *destinations; i++) {
+        const char *path = option_text(options, destinations[i]);
+        if (option_given(options, destinations[i]) && input_draws_on(input, path))
+            return fail(error, EXIT_USAGE,
+                        "writing %s would overwrite data of the input %s; choose another name",
+                        path, input->name);
+    }
+    return true;
 }
 
 bool check_destinations(const struct options *options, double bytes, struct error *error) {
     if (option_given(options, OPTION_OUTPUT) && !check_output(options, bytes, error)) return false;
     return !option_given(options, OPTION_JSON) ||
-           (spares_inputs(options, OPTION_JSON, "--json", error) &&
-            probe_text_file(option_text(options, OPTION_JSON), error));
+           probe_text_file(option_text(options, OPTION_JSON), error);
 }
 
 /* ---- Signals while a file is unfinished ---- */

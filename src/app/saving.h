@@ -5,8 +5,10 @@
 #include "app/problem.h"
 #include "io/output.h"
 
-/* Refuses, before any work is done, a -o or --json that would replace an input or could not be
- * written; -o is to hold about so many bytes. On rank 0 alone. */
+/* These refuse, before any work is done, a -o or --json that would replace an input (which may be
+ * NULL), or that could not be written; -o is to hold about so many bytes. On rank 0 alone. */
+bool check_input_is_spared(const struct options *options, const struct input *input,
+                           struct error *error);
 bool check_destinations(const struct options *options, double bytes, struct error *error);
 
 struct saving {

@@ -57,6 +57,8 @@ static bool define(struct solve *run) {
         (void)problem_define(&run->problem, input, options, &job->error);
         job_charge(job, PHASE_READ, &since);
     }
+    const double evaluations = 1 + (double)option_integer(options, OPTION_REPEAT);
+    (void)solver_did(job, run->solver, nbc_set_number(run->solver, "evaluations", evaluations));
     return problem_announce(&run->problem, job) &&
            solver_set_physics(job, run->solver, &run->problem);
 }
@@ -71,13 +73,16 @@ static bool share(struct solve *run, const double *rate) {
 
 static bool check_files(struct solve *run) {
     const struct problem *problem = &run->problem;
+    const struct options *options = run->options;
+    struct error *error = &run->job->error;
+    if (!comparison_plan(&run->comparison, run->job, problem, options)) return false;
     const int64_t point_bytes = row_bytes(ROLE_FIELD, saved_field(problem).type) +
                                 results_bytes(problem->outputs, problem->precision);
-    if (run->job->rank == 0)
-        (void)check_destinations(run->options, (double)problem->field_points * (double)point_bytes,
-                                 &run->job->error);
-    return job_agree(run->job) &&
-           comparison_plan(&run->comparison, run->job, problem, run->options);
+    if (run->job->rank == 0 && check_input_is_spared(options, problem->input, error) &&
+        check_input_is_spared(options, run->comparison.file, error))
+        (void)check_destinations(options, (double)problem->field_points * (double)point_bytes,
+                                 error);
+    return job_agree(run->job);
 }
 
 static bool load(struct solve *run, bool with_sources) {

@@ -2,6 +2,7 @@
 
 #include "io/hdf5_attribute.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -111,6 +112,54 @@ static hid_t open_with_cache(hid_t file, enum role role) {
     return dataset;
 }
 
+/* A link may have led to another file. */
+static bool note_file_of(struct hdf5_input *self, hid_t dataset, struct error *error) {
+    char path[PATH_MAX] = "";
+    if (H5Fget_name(dataset, path, sizeof path) < 0)
+        return hdf5_fail(error, EXIT_USAGE, self->input.name, "cannot follow", "a link");
+    return input_add_file(&self->input, path, error);
+}
+
+/* A virtual dataset whose source is missing would read as its fill value. A source is looked for
+ * in the file itself, else beside it, else from the working directory. */
+static bool find_virtual_source(struct hdf5_input *self, enum role role, hid_t creation,
+                                size_t index, struct error *error) {
+    char holder[PATH_MAX] = "";
+    char name[PATH_MAX] = "";
+    char dataset[PATH_MAX] = "";
+    if (H5Fget_name(self->datasets[role], holder, sizeof holder) < 0 ||
+        H5Pget_virtual_filename(creation, index, name, sizeof name) < 0 ||
+        H5Pget_virtual_dsetname(creation, index, dataset, sizeof dataset) < 0)
+        return hdf5_fail(error, EXIT_USAGE, self->input.name, "cannot read", role_path(role));
+    const char *slash = strrchr(holder, '/');
+    char beside[2 * PATH_MAX];
+    snprintf(beside, sizeof beside, "%.*s%s", slash ? (int)(slash + 1 - holder) : 0, holder, name);
+    hid_t file = H5Fopen(strcmp(name, ".") == 0 ? holder : beside, H5F_ACC_RDONLY, H5P_DEFAULT);
+    if (file < 0) file = H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT);
+    const hid_t source = file < 0 ? H5I_INVALID_HID : H5Dopen2(file, dataset, H5P_DEFAULT);
+    const bool found = source >= 0 ? note_file_of(self, source, error)
+                                   : fail(error, EXIT_USAGE,
+                                          "%s: %s is virtual, and its source %s in %s is missing",
+                                          self->input.name, role_path(role), dataset, name);
+    hdf5_drop(source);
+    hdf5_drop(file);
+    return found;
+}
+
+static bool find_files(struct hdf5_input *self, enum role role, struct error *error) {
+    const hid_t creation = H5Dget_create_plist(self->datasets[role]);
+    size_t sources = 0;
+    const bool known = creation >= 0 && (H5Pget_layout(creation) != H5D_VIRTUAL ||
+                                         H5Pget_virtual_count(creation, &sources) >= 0);
+    bool found =
+        known ? note_file_of(self, self->datasets[role], error)
+              : hdf5_fail(error, EXIT_USAGE, self->input.name, "cannot read", role_path(role));
+    for (size_t i = 0; found && i < sources; i++)
+        found = find_virtual_source(self, role, creation, i, error);
+    hdf5_drop(creation);
+    return found;
+}
+
 static bool open_array(struct hdf5_input *self, enum role role, struct error *error) {
     if (!has_link(self->file, role_path(role))) return true;
     self->datasets[role] = open_with_cache(self->file, role);
@@ -118,7 +167,8 @@ static bool open_array(struct hdf5_input *self, enum role role, struct error *er
         return hdf5_fail(error, EXIT_USAGE, self->input.name, "cannot open the dataset",
                          role_path(role));
     self->input.arrays[role].name = role_path(role);
-    return read_type(self, role, error) && read_shape(self, role, error);
+    return find_files(self, role, error) && read_type(self, role, error) &&
+           read_shape(self, role, error);
 }
 
 static bool has_every_chunk(hid_t dataset, hid_t creation) {
@@ -141,41 +191,12 @@ static bool has_every_chunk(hid_t dataset, hid_t creation) {
 #endif
 }
 
-/* A virtual dataset whose source is missing reads as its fill value. A source is looked for as
- * HDF5 does: in the file itself, else beside it, else from the working directory. */
-static bool check_virtual_sources(struct hdf5_input *self, enum role role, hid_t creation,
-                                  struct error *error) {
-    const char *path = self->input.name;
-    const char *slash = strrchr(path, '/');
-    size_t count = 0;
-    if (H5Pget_virtual_count(creation, &count) < 0)
-        return hdf5_fail(error, EXIT_USAGE, path, "cannot read", role_path(role));
-    for (size_t i = 0; i < count; i++) {
-        char name[1024] = "";
-        char dataset[1024] = "";
-        char beside[4096];
-        if (H5Pget_virtual_filename(creation, i, name, sizeof name) < 0 ||
-            H5Pget_virtual_dsetname(creation, i, dataset, sizeof dataset) < 0)
-            return hdf5_fail(error, EXIT_USAGE, path, "cannot read", role_path(role));
-        snprintf(beside, sizeof beside, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name);
-        hid_t file = H5Fopen(strcmp(name, ".") == 0 ? path : beside, H5F_ACC_RDONLY, H5P_DEFAULT);
-        if (file < 0) file = H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT);
-        const hid_t source = file < 0 ? H5I_INVALID_HID : H5Dopen2(file, dataset, H5P_DEFAULT);
-        hdf5_drop(source);
-        hdf5_drop(file);
-        if (source < 0)
-            return fail(error, EXIT_USAGE, "%s: %s is virtual, and its source %s in %s is missing",
-                        path, role_path(role), dataset, name);
-    }
-    return true;
-}
-
 /* HDF5 reads what was never written as zeros, without a word. */
 static bool check_written(struct hdf5_input *self, enum role role, hid_t creation,
                           struct error *error) {
     const hid_t dataset = self->datasets[role];
     const H5D_layout_t layout = H5Pget_layout(creation);
-    if (layout == H5D_VIRTUAL) return check_virtual_sources(self, role, creation, error);
+    if (layout == H5D_VIRTUAL) return true;
     if (layout == H5D_CHUNKED ? has_every_chunk(dataset, creation)
                               : H5Dget_storage_size(dataset) > 0)
         return true;
@@ -263,7 +284,7 @@ static bool read_contents(struct hdf5_input *self, struct error *error) {
     struct input *input = &self->input;
     self->file = H5Fopen(input->name, H5F_ACC_RDONLY, H5P_DEFAULT);
     if (self->file < 0) return hdf5_fail(error, EXIT_USAGE, input->name, "cannot open", "it");
-    if (!read_root(self, error)) return false;
+    if (!input_add_file(input, input->name, error) || !read_root(self, error)) return false;
     for (enum role role = 0; role < ROLE_COUNT; role++)
         if (!open_array(self, role, error)) return false;
     if (!input_has(input, ROLE_REFERENCE)) return true;

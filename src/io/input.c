@@ -1,5 +1,6 @@
 #include "io/input.h"
 
+#include "io/atomic_file.h"
 #include "io/hdf5_input.h"
 
 #include <errno.h>
@@ -34,8 +35,28 @@ void *input_create(int64_t size, const char *name, struct error *error) {
     return input;
 }
 
+bool input_add_file(struct input *input, const char *path, struct error *error) {
+    char **files = realloc(input->files, (input->file_count + 1) * sizeof *files);
+    if (files) {
+        input->files = files;
+        files[input->file_count] = strdup(path);
+        if (files[input->file_count++]) return true;
+    }
+    return fail(error, EXIT_RUNTIME, "out of memory while opening %s", path);
+}
+
+bool input_draws_on(const struct input *input, const char *path) {
+    for (int i = 0; input && i < input->file_count; i++)
+        if (same_file(input->files[i], path)) return true;
+    return false;
+}
+
 void input_close(struct input *input) {
-    if (input && input->release) input->release(input);
+    if (!input) return;
+    if (input->release) input->release(input);
+    for (int i = 0; i < input->file_count; i++)
+        free(input->files[i]);
+    free(input->files);
     free(input);
 }
 

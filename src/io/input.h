@@ -27,6 +27,8 @@ struct input {
     struct input_array arrays[ROLE_COUNT];
     struct stated_physics physics;
     struct stated_physics reference_physics; /* what ROLE_REFERENCE was made for */
+    char **files;                            /* its own, and those that it links to */
+    int file_count;
     bool (*read)(struct input *input, enum role role, int64_t first, int64_t count,
                  enum real_type type, void *rows, struct error *error);
     void (*release)(struct input *input); /* of what it holds beside itself; may be NULL */
@@ -37,6 +39,12 @@ struct input *input_open(const char *path, struct error *error);
 
 /* For the kinds of input: `size` zeroed bytes that begin with an input that states nothing. */
 void *input_create(int64_t size, const char *name, struct error *error);
+
+/* For the kinds of input: notes a file that it draws on. */
+bool input_add_file(struct input *input, const char *path, struct error *error);
+
+/* Whether writing to `path` would destroy any of it. `input` may be NULL. */
+bool input_draws_on(const struct input *input, const char *path);
 
 /* NULL is allowed. */
 void input_close(struct input *input);

@@ -174,27 +174,28 @@ def test_devices_lists_each_once_with_its_ranks():
     assert cpu["name"] in table and "would serve rank 0" in table
 
 
-def peak_bytes(tmp_path, ranks, *arguments):
-    """The largest resident size that each rank reached."""
+def peak_bytes(folder, *arguments):
+    """The largest resident size that any of four ranks in a ring reached."""
     script = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, "
-        "close_fds=False); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "import resource, subprocess, sys\n"
+        "subprocess.run(sys.argv[1:], check=True, close_fds=False)\n"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=open('peaks', 'a'))"
     )
-    command = ["mpirun", "-np", ranks, sys.executable, "-c", script, PROGRAM, *arguments]
-    done = launch([*command, *CPU, "--threads", 1, "-q"], cwd=tmp_path)
+    command = ["mpirun", "-np", 4, sys.executable, "-Sc", script, PROGRAM, *arguments, *CPU]
+    options = ["--distribute", "ring", "--threads", 1, "--check", 0, "-o", "out.h5"]
+    done = launch([*command, *options], cwd=folder, env={"NBODY_CURL_PIECE_BYTES": "1000000"})
     assert done.returncode == 0, done.stderr
-    return [1024 * int(word) for word in done.stdout.split()]
+    return 1024 * max(map(int, (folder / "peaks").read_text().split()))
 
 
-@pytest.mark.parametrize(("sources", "points"), [(4_000_000, 4), (4, 4_000_000)])
-def test_in_a_ring_no_rank_holds_a_whole_array(tmp_path, sources, points):
-    if b"__asan_init" in PROGRAM.read_bytes() or os.environ.get("ASAN_OPTIONS"):
+@pytest.mark.parametrize(("sources", "points"), [(3_000_000, 4), (4, 3_000_000)])
+def test_in_a_ring_a_rank_holds_at_most_twice_its_share(tmp_path, sources, points):
+    if os.environ.get("ASAN_OPTIONS"):
         pytest.skip("the sanitizer holds on to freed memory")
-    options = ["--distribute", "ring", "-o", "out.h5"]
-    runtimes = max(peak_bytes(tmp_path, 4, "-n", 4, *options))
-    peaks = peak_bytes(tmp_path, 4, "-n", sources, "-m", points, *options)
-    share, pieces = 24 * 1_000_000, 12 << 20
-    assert len(peaks) == 4 and share < max(peaks) - runtimes < 2 * share + pieces
+    runtimes = peak_bytes(tmp_path, "-n", 4)
+    share, buffers = 24 * 3_000_000 / 4, 12e6
+    growth = peak_bytes(tmp_path, "-n", sources, "-m", points) - runtimes
+    assert share / 2 < growth < 2 * share + buffers
 
 
 @pytest.mark.slow

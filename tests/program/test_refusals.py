@@ -138,6 +138,7 @@ def test_a_virtual_dataset_needs_its_source(tmp_path):
         file.create_virtual_dataset("field/position", layout)
     solve(tmp_path / "in.h5", "-o", tmp_path / "out.h5")
     assert np.all(read(tmp_path / "out.h5")["field/position"] == 1)
+    assert_refused(run(tmp_path / "in.h5", "-o", part), 2, "overwrite")
     part.unlink()
     assert_refused(run(tmp_path / "in.h5"), 2, "part.h5", "missing")
 
@@ -169,8 +170,16 @@ def test_an_input_is_never_overwritten(tmp_path, option):
     os.link(path, tmp_path / "hard.h5")
     for name in ("./in.h5", "soft.h5", "hard.h5"):
         assert_refused(run(path, option, name, cwd=tmp_path), 2, "overwrite")
-    assert_refused(run("--reference", path, option, path), 2, "overwrite")
+    assert_refused(run("--reference", path, "--check", 1, option, path), 2, "overwrite")
     assert path.read_bytes() == before
+
+
+def test_nor_is_a_file_that_the_input_links_to(tmp_path):
+    part = write(tmp_path / "part.h5", {"points": np.ones((4, 3))})
+    link = {"field/position": h5py.ExternalLink("part.h5", "points")}
+    path = write(tmp_path / "in.h5", {**particles(9), **link})
+    assert solve(path)["field_points"] == 4
+    assert_refused(run(path, "-o", part), 2, "overwrite")
 
 
 @pytest.mark.parametrize("option", ["-o", "--json"])

@@ -4,6 +4,8 @@ import json
 import math
 import os
 import re
+import select
+import subprocess
 
 import h5py
 import numpy as np
@@ -20,7 +22,7 @@ from launching import (
     succeed,
     write,
 )
-from support import SOURCE
+from support import PROGRAM, SOURCE
 
 SAMPLE = SOURCE / "inputs" / "cube.h5"
 FIXTURES = SOURCE / "tests" / "program" / "data"
@@ -271,6 +273,23 @@ def test_any_file_name_stays_text_in_json(tmp_path):
 def test_a_memory_limit_changes_no_answer(backend):
     report = solve(SAMPLE, "--memory-limit", "64K", backend=backend)
     assert report["error"]["normalized_l2"] < 1e-6
+
+
+def test_a_long_sum_shows_a_bar_on_a_terminal():
+    """The sum would take hours; the test ends it at the first bar."""
+    screen, terminal = os.openpty()
+    command = [PROGRAM, "-n", "3e6", "--backend", "cpu", "--threads", "1"]
+    with subprocess.Popen(command, stderr=terminal) as process:
+        os.close(terminal)
+        try:
+            shown = b""
+            while b"left" not in shown:
+                assert select.select([screen], [], [], 300)[0]
+                shown += os.read(screen, 1000)
+        finally:
+            process.kill()
+            os.close(screen)
+    assert re.search(rb"\rsum \[[#.]{30}\] +\d+%, .* left", shown)
 
 
 def test_fastest_runs_somewhere():
