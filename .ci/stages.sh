@@ -92,7 +92,7 @@ compilations() {
         sed -nE 's/.* (-DHAVE_CONFIG_H .*) -MT .* -c -o .*( \.\.\/|`)([^ `]+\.c)( .*)?$/..\/\3 \1/p')
     [[ -n $built ]] || return
     echo "$built"
-    usual="$(make_value AM_CPPFLAGS) $(make_value MPI_CFLAGS) $(make_value NBC_CFLAGS) -fopenmp"
+    usual="-I. $(make_value AM_CPPFLAGS) $(make_value MPI_CFLAGS) $(make_value NBC_CFLAGS) -fopenmp"
     for name in "${files[@]}"; do
         [[ $built == *"../$name "* ]] || echo "../$name $usual"
     done
@@ -110,6 +110,7 @@ stage_tidy() {
     main_build # for config.h and the generated sources
     list_files '*.c'
     compilations >"$work/compilations"
+    sed -i 's/ *$//' "$work/compilations" # xargs would join a line that ends in a blank to the next
     export -f check tidy_file
     cd build || return
     xargs -a "$work/compilations" -L 1 -P "$cores" bash -c 'check tidy_file "$@"' -
