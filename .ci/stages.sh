@@ -174,7 +174,8 @@ stage_dist() {
     main_build
     local python=${TEST_PYTHON:-/usr/bin/python3}
     rm -f build/nbody_curl-*.tar.gz
-    check make -s -C build -j"$cores" distcheck PYTEST_FLAGS="tests/python/test_python_solver.py" \
+    check make -s -C build -j"$cores" distcheck LIBTOOLFLAGS=--silent \
+        PYTEST_FLAGS=tests/python/test_python_solver.py \
         DISTCHECK_CONFIGURE_FLAGS="--quiet --without-cuda CFLAGS=-O1 TEST_PYTHON=$python"
     check tarball_is_whole build/nbody_curl-*.tar.gz
     NBC_TEST_SLOW=1 "$python" -m pytest tests/install -m slow

@@ -1,5 +1,6 @@
 """`make install` and `pip install` give copies that stand alone, and the examples run on them."""
 
+import importlib.util
 import json
 import math
 import re
@@ -156,7 +157,8 @@ def test_uninstall_leaves_no_file(tmp_path):
 @pytest.mark.slow
 def test_pip_builds_the_library_into_the_package(tmp_path):
     for module in ("pip", "setuptools", "wheel"):
-        pytest.importorskip(module)
+        if not importlib.util.find_spec(module):
+            pytest.skip(f"no {module}")
     if not (SOURCE / ".git").exists():
         pytest.skip("not a git clone")
     clone, site = tmp_path / "a clone", tmp_path / "site"
