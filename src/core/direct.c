@@ -102,7 +102,7 @@ static nbc_status sum_in_pieces(nbc_solver *solver, const nbc_set *set, nbc_sum 
         NBC_TRY(nbc_pack_sources(solver, set, loaded, &solver->on_device.buffer[NBC_SOURCES_BUFFER],
                                  &solver->on_device.sources));
         const double share = (double)sum.job.window.count / (double)sum.job.sources.count;
-        NBC_TRY(cost_before ? nbc_run_listed(solver, sum, cost_before, share)
+        NBC_TRY(cost_before ? nbc_run_systems(solver, sum, cost_before, share)
                             : nbc_run_dense(solver, sum));
     }
     return NBC_OK;

@@ -3,10 +3,7 @@
 
 static nbc_status make_room(nbc_solver *solver, nbc_set *gathered) {
     for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
-        const nbc_view view = nbc_column(gathered, c);
-        NBC_TRY(nbc_reserve(&gathered->column[c], solver->host,
-                            (size_t)(gathered->summary.count * view.columns) *
-                                nbc_real_size(view.layout.is_double)));
+        NBC_TRY(nbc_reserve(&gathered->column[c], solver->host, nbc_column_bytes(gathered, c)));
     }
     return NBC_OK;
 }

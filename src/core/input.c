@@ -72,7 +72,7 @@ static nbc_status check_column(nbc_solver *solver, nbc_set_kind kind, int column
         return NBC_REFUSE(&solver->error, "the %s %s is not finite in row %lld", set, form->name,
                           (long long)survey->first_unsound);
     }
-    if (form->role == NBC_CORE && survey->first_negative >= 0) {
+    if ((form->role == NBC_CORE || form->role == NBC_LENGTH) && survey->first_negative >= 0) {
         return NBC_REFUSE(&solver->error, "the %s %s is negative in row %lld", set, form->name,
                           (long long)survey->first_negative);
     }
@@ -82,9 +82,7 @@ static nbc_status check_column(nbc_solver *solver, nbc_set_kind kind, int column
 /* Gives `next` a buffer for each column: the old one where that will do. */
 static nbc_status make_room(nbc_set *next, nbc_device *device) {
     for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
-        const nbc_view view = nbc_column(next, c);
-        const size_t bytes =
-            (size_t)(next->summary.count * view.columns) * nbc_real_size(view.layout.is_double);
+        const size_t bytes = nbc_column_bytes(next, c);
         if (next->column[c].device == device && next->column[c].capacity >= bytes) continue;
         next->column[c] = (nbc_buffer){0};
         NBC_TRY(nbc_reserve(&next->column[c], device, bytes));
@@ -132,10 +130,15 @@ static nbc_status store_columns(nbc_solver *solver, nbc_set *set, int64_t count,
     return nbc_finish(device);
 }
 
-nbc_status nbc_store_set(nbc_solver *solver, nbc_set *set, int64_t count,
-                         const nbc_view views[NBC_MAX_COLUMNS]) {
+nbc_status nbc_take_set(nbc_solver *solver, nbc_set *set, int64_t count,
+                        const nbc_array arrays[NBC_MAX_COLUMNS]) {
+    const nbc_set_form *form = &nbc_set_forms[set->kind];
+    nbc_view views[NBC_MAX_COLUMNS];
     nbc_device *device = solver->host;
+    NBC_TRY(nbc_check_count(solver, form->name, count));
     for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+        NBC_TRY(nbc_view_array(solver, arrays[c], form->column[c].name, count,
+                               form->column[c].width, &views[c]));
         if (views[c].device && views[c].device != solver->host) device = views[c].device;
     }
     return store_columns(solver, set, count, views, device, ~0U);
@@ -143,15 +146,8 @@ nbc_status nbc_store_set(nbc_solver *solver, nbc_set *set, int64_t count,
 
 static nbc_status take_set(nbc_solver *solver, nbc_set_kind kind, int64_t count,
                            const nbc_array arrays[NBC_MAX_COLUMNS]) {
-    const nbc_set_form *form = &nbc_set_forms[kind];
-    nbc_view views[NBC_MAX_COLUMNS];
     NBC_TRY(nbc_enter(solver));
-    NBC_TRY(nbc_check_count(solver, form->name, count));
-    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
-        NBC_TRY(nbc_view_array(solver, arrays[c], form->column[c].name, count,
-                               form->column[c].width, &views[c]));
-    }
-    NBC_TRY(nbc_store_set(solver, &solver->sets[kind], count, views));
+    NBC_TRY(nbc_take_set(solver, &solver->sets[kind], count, arrays));
     *(kind == NBC_FIELD ? &solver->has_field : &solver->has_sources) = true;
     return NBC_OK;
 }

@@ -46,13 +46,21 @@ const nbc_options nbc_default_options = {
     .evaluations = 1,
 };
 
+const char *nbc_option_difference(const nbc_option *table, size_t count, const void *a,
+                                  const void *b) {
+    for (const nbc_option *option = table; option < table + count; option++) {
+        const size_t size = option->type == NBC_NUMBER ? sizeof(double) : sizeof(int);
+        if (memcmp((const char *)a + option->offset, (const char *)b + option->offset, size) != 0)
+            return option->name;
+    }
+    return NULL;
+}
+
+/* The physics comes first in the struct, so its options have the same offsets in both. */
 const char *nbc_physics_difference(const nbc_physics *a, const nbc_physics *b) {
     for (const nbc_option *option = nbc_solver_options; option->name; option++) {
-        const size_t size = option->type == NBC_NUMBER ? sizeof(double) : sizeof(int);
-        if (option->offset < sizeof *a &&
-            memcmp((const char *)a + option->offset, (const char *)b + option->offset, size) != 0) {
+        if (option->offset < sizeof *a && nbc_option_difference(option, 1, a, b))
             return option->name;
-        }
     }
     return NULL;
 }

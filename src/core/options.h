@@ -68,6 +68,8 @@ extern const nbc_option nbc_solver_options[];
 extern const nbc_options nbc_default_options;
 
 /* The name of an option on which the two differ, or NULL. */
+const char *nbc_option_difference(const nbc_option *table, size_t count, const void *a,
+                                  const void *b);
 const char *nbc_physics_difference(const nbc_physics *a, const nbc_physics *b);
 
 #endif

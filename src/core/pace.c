@@ -11,7 +11,7 @@ void nbc_begin_pace(nbc_solver *solver, double pairs) {
     nbc_pace *pace = &solver->pace;
     pace->done = 0;
     pace->total = pairs;
-    pace->last_call = nbc_now();
+    if (!solver->stepping.is_on) pace->last_call = nbc_now();
 }
 
 nbc_status nbc_keep_going(nbc_solver *solver) {
@@ -22,8 +22,10 @@ nbc_status nbc_keep_going(nbc_solver *solver) {
     const double now = nbc_now();
     if (!pace->function || now - pace->last_call < launch_seconds / 2) return NBC_OK;
     pace->last_call = now;
-    if (pace->function(pace->context, pace->total > 0 ? fmin(pace->done / pace->total, 1) : 1) == 0)
-        return NBC_OK;
+    double fraction = pace->total > 0 ? pace->done / pace->total : 1;
+    if (solver->stepping.is_on)
+        fraction = solver->stepping.done + fraction * solver->stepping.share;
+    if (pace->function(pace->context, fmin(fraction, 1)) == 0) return NBC_OK;
     nbc_explain(&solver->error, "cancelled");
     return NBC_CANCELLED;
 }

@@ -131,7 +131,7 @@ nbc_status nbc_deliver(nbc_solver *solver, const nbc_sum *sum, nbc_range rows,
                                    nbc_view_from(outputs[output], rows.first)));
     }
     NBC_TRY(nbc_read(flag, 0, &overflowed, sizeof overflowed));
-    if (!overflowed || solver->lets_overflow_pass) return NBC_OK;
+    if (!overflowed || solver->stepping.is_on) return NBC_OK;
     return NBC_FAIL(
         &solver->error, "the result overflows: %s",
         sum->variant.is_double

@@ -35,7 +35,7 @@ static nbc_status switch_to(nbc_solver *solver, int backend, int index) {
         int preferred = 0;
         bool are_gpus = false;
         NBC_TRY(nbc_count_devices(solver, backend, &all, &preferred, &are_gpus));
-        for (int kind = 0; kind < NBC_SETS; kind++) {
+        for (int kind = 0; kind < NBC_HELD_SETS; kind++) {
             NBC_TRY(nbc_move_set(&solver->sets[kind], solver->host,
                                  &solver->on_host[NBC_STAGING_BUFFER]));
         }

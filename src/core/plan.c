@@ -70,14 +70,17 @@ nbc_variant nbc_variant_for(const nbc_plan *plan, nbc_set_kind kind) {
     return plan->variant;
 }
 
+nbc_status nbc_require_double(nbc_solver *solver) {
+    if (solver->device->info.has_double) return NBC_OK;
+    return NBC_FAIL(&solver->error,
+                    "%s has no double precision: ask for precision single, or another device",
+                    solver->device->info.name);
+}
+
 static nbc_status ready_device(nbc_solver *solver, nbc_plan *plan) {
     NBC_TRY(nbc_start_device(solver, nbc_model_cpu_seconds(solver, plan->pairs, plan->variant.mode,
                                                            plan->variant.is_double)));
-    if (plan->variant.is_double && !solver->device->info.has_double) {
-        return NBC_FAIL(&solver->error,
-                        "%s has no double precision: ask for precision single, or another device",
-                        solver->device->info.name);
-    }
+    if (plan->variant.is_double) NBC_TRY(nbc_require_double(solver));
     return nbc_ready_variant(solver, plan->variant, plan->has_systems, &plan->shape);
 }
 

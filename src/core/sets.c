@@ -2,12 +2,14 @@
 
 #include <math.h>
 
-const nbc_set_form nbc_set_forms[NBC_SETS] = {
+const nbc_set_form nbc_set_forms[NBC_SET_KINDS] = {
     [NBC_PARTICLES] = {"source",
                        {{"position", NBC_POSITION, 3},
                         {"strength", NBC_STRENGTH, 3},
                         {"core_size", NBC_CORE, 1}}},
     [NBC_FIELD] = {"field", {{"position", NBC_POSITION, 3}}},
+    [NBC_BALLISTIC] = {"particle", {{"position", NBC_POSITION, 3}, {"velocity", NBC_STRENGTH, 3}}},
+    [NBC_BOXES] = {"box", {{"half_width", NBC_LENGTH, 1}, {"acceleration", NBC_STRENGTH, 3}}},
 };
 
 const nbc_survey nbc_empty_survey = {
@@ -17,6 +19,11 @@ nbc_view nbc_column(const nbc_set *set, int column) {
     if (!set->summary.column[column].is_given) return (nbc_view){0};
     return nbc_view_of(&set->column[column], set->summary.column[column].is_double,
                        nbc_set_forms[set->kind].column[column].width);
+}
+
+size_t nbc_column_bytes(const nbc_set *set, int column) {
+    const nbc_view view = nbc_column(set, column);
+    return (size_t)(set->summary.count * view.columns) * nbc_real_size(view.layout.is_double);
 }
 
 nbc_device *nbc_set_device(const nbc_set *set) {
@@ -39,9 +46,7 @@ static nbc_status copy_set(nbc_set *to, const nbc_set *from, nbc_device *device,
                            nbc_buffer *staging) {
     for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
         const nbc_view view = nbc_column(from, c);
-        const size_t bytes =
-            (size_t)(from->summary.count * view.columns) * nbc_real_size(view.layout.is_double);
-        NBC_TRY(nbc_reserve(&to->column[c], device, bytes));
+        NBC_TRY(nbc_reserve(&to->column[c], device, nbc_column_bytes(from, c)));
         if (view.device) NBC_TRY(nbc_copy(nbc_column(to, c), view, from->summary.count, staging));
     }
     return NBC_OK;

@@ -9,13 +9,17 @@ typedef enum {
     NBC_PARTICLES,
     NBC_SOURCE_KINDS,
     NBC_FIELD = NBC_SOURCE_KINDS,
-    NBC_SETS
+    NBC_SETS, /* those above take part in a sum */
+    NBC_BALLISTIC = NBC_SETS,
+    NBC_HELD_SETS, /* those above are held by the solver */
+    NBC_BOXES = NBC_HELD_SETS,
+    NBC_SET_KINDS
 } nbc_set_kind;
 
 /* The particles' columns. */
 enum { NBC_POSITIONS, NBC_STRENGTHS, NBC_CORES };
 
-typedef enum { NBC_NO_COLUMN, NBC_POSITION, NBC_STRENGTH, NBC_CORE } nbc_role;
+typedef enum { NBC_NO_COLUMN, NBC_POSITION, NBC_STRENGTH, NBC_CORE, NBC_LENGTH } nbc_role;
 
 typedef struct {
     const char *name;
@@ -28,7 +32,7 @@ typedef struct {
     nbc_column_form column[NBC_MAX_COLUMNS];
 } nbc_set_form;
 
-extern const nbc_set_form nbc_set_forms[NBC_SETS];
+extern const nbc_set_form nbc_set_forms[NBC_SET_KINDS];
 
 /* All that other ranks need to know of a set. */
 typedef struct {
@@ -48,6 +52,7 @@ typedef struct {
 } nbc_set;
 
 nbc_view nbc_column(const nbc_set *set, int column);
+size_t nbc_column_bytes(const nbc_set *set, int column);
 nbc_device *nbc_set_device(const nbc_set *set);
 int64_t nbc_set_version(const nbc_set_summary *summary);
 void nbc_release_set(nbc_set *set);

@@ -66,7 +66,7 @@ nbc_status nbc_create(nbc_solver **created) {
     if (!solver) return NBC_ERROR_RUNTIME;
     solver->options = nbc_default_options;
     solver->comm = (nbc_comm){.size = 1, .core_sharers = 1};
-    for (int kind = 0; kind < NBC_SETS; kind++) {
+    for (int kind = 0; kind < NBC_HELD_SETS; kind++) {
         solver->sets[kind].kind = kind;
     }
     count_cores(solver);
@@ -81,7 +81,7 @@ nbc_status nbc_create(nbc_solver **created) {
 
 void nbc_destroy(nbc_solver *solver) {
     if (!solver) return;
-    for (int kind = 0; kind < NBC_SETS; kind++) {
+    for (int kind = 0; kind < NBC_HELD_SETS; kind++) {
         nbc_release_set(&solver->sets[kind]);
         if (kind < NBC_SOURCE_KINDS) nbc_release_set(&solver->gathered[kind]);
     }

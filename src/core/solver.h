@@ -59,6 +59,13 @@ enum {
     NBC_RESULT_BUFFER,
     NBC_FLAG_BUFFER,
     NBC_SURVEY_BUFFER,
+    /* a stepper's: */
+    NBC_SAVED_BUFFER,
+    NBC_VECTORS_BUFFER,
+    NBC_GRADIENT_BUFFER,
+    NBC_INCREMENTS_BUFFER,
+    NBC_MEMBERSHIP_BUFFER,
+    NBC_BOXES_BUFFER,
     NBC_DEVICE_BUFFERS
 };
 enum {
@@ -82,6 +89,7 @@ typedef struct {
         int64_t version, span, count;
         nbc_range points;
     } tasks;
+    int64_t boxes_version;                       /* what the stepper has uploaded */
     double launch_pairs[2][NBC_LAWS][NBC_MODES]; /* how many to launch at once; 0 until measured */
     bool tried[2][NBC_LAWS][NBC_MODES];
 } nbc_device_state;
@@ -102,6 +110,12 @@ typedef struct {
     char warning[NBC_MAX_WARNINGS][256];
 } nbc_facts;
 
+/* How evaluations differ while a stepper makes them. It names an overflowing particle itself. */
+typedef struct {
+    bool is_on, is_per_system;
+    double done, share; /* of the stepper's work: before this evaluation, and in it */
+} nbc_stepping;
+
 struct nbc_solver {
     nbc_error error;
     nbc_options options;
@@ -115,9 +129,8 @@ struct nbc_solver {
     nbc_buffer on_host[NBC_HOST_BUFFERS];
     nbc_device_state on_device;
 
-    nbc_set sets[NBC_SETS];
+    nbc_set sets[NBC_HELD_SETS];
     bool has_sources, has_field;
-    bool lets_overflow_pass;          /* for a stepper, which names the particle itself */
     int64_t systems, systems_version; /* NBC_SYSTEMS_BUFFER has where each starts, and the end */
 
     nbc_census whole; /* of all ranks together */
@@ -125,6 +138,7 @@ struct nbc_solver {
 
     nbc_plan plan;
     nbc_pace pace;
+    nbc_stepping stepping;
     nbc_facts facts;
     char text[256];
 };
@@ -154,9 +168,9 @@ nbc_status nbc_view_array(nbc_solver *solver, nbc_array array, const char *name,
                           int64_t columns, nbc_view *view);
 nbc_status nbc_survey_view(nbc_solver *solver, nbc_view view, int64_t rows, nbc_survey *survey);
 
-/* Checks and copies a whole set; an absent view is a column that is not given. */
-nbc_status nbc_store_set(nbc_solver *solver, nbc_set *set, int64_t count,
-                         const nbc_view views[NBC_MAX_COLUMNS]);
+/* Checks and copies a whole set. It goes to the device if any of its arrays is there. */
+nbc_status nbc_take_set(nbc_solver *solver, nbc_set *set, int64_t count,
+                        const nbc_array arrays[NBC_MAX_COLUMNS]);
 
 /* ---- census.c ---- */
 
@@ -178,6 +192,7 @@ nbc_status nbc_settle_physics(nbc_solver *solver, int outputs);
 
 /* Collective: the whole plan, with the device started and its kernels built. */
 nbc_status nbc_make_plan(nbc_solver *solver, int outputs);
+nbc_status nbc_require_double(nbc_solver *solver);
 
 /* Sets the plan's frame, strength scale and mode for its precision. */
 void nbc_choose_frame(nbc_plan *plan, const nbc_census *whole);
@@ -263,11 +278,16 @@ nbc_status nbc_reserve_ring(nbc_solver *solver);
 nbc_status nbc_sum_ring(nbc_solver *solver, nbc_set_kind kind, nbc_sum sum, nbc_status status);
 
 nbc_status nbc_check_systems(nbc_solver *solver, double *pairs);
+nbc_status nbc_check_system_sizes(nbc_solver *solver, int64_t particles);
+nbc_range nbc_system_rows(const nbc_solver *solver, int64_t system);
 nbc_range nbc_system_of(const nbc_solver *solver, int64_t row);
 
 /* Gives `sum` the tasks of these points; *cost_before is as for nbc_run_listed. */
 nbc_status nbc_list_systems(nbc_solver *solver, nbc_range points, nbc_sum *sum,
                             const double **cost_before);
+
+nbc_status nbc_run_systems(nbc_solver *solver, nbc_sum sum, const double *cost_before,
+                           double share);
 
 /* ---- evaluate.c ---- */
 

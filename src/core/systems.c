@@ -35,22 +35,26 @@ nbc_status nbc_set_systems(nbc_solver *solver, int64_t count, const int64_t *siz
     return NBC_OK;
 }
 
+nbc_range nbc_system_rows(const nbc_solver *solver, int64_t system) {
+    return (nbc_range){starts(solver)[system], starts(solver)[system + 1] - starts(solver)[system]};
+}
+
+nbc_status nbc_check_system_sizes(nbc_solver *solver, int64_t particles) {
+    if (solver->systems == 0 || starts(solver)[solver->systems] == particles) return NBC_OK;
+    return NBC_REFUSE(&solver->error,
+                      "the systems' sizes add up to %lld, but there are %lld particles",
+                      (long long)starts(solver)[solver->systems], (long long)particles);
+}
+
 nbc_status nbc_check_systems(nbc_solver *solver, double *pairs) {
-    const int64_t particles = solver->sets[NBC_PARTICLES].summary.count;
-    if (solver->systems == 0) return NBC_OK;
-    if (solver->has_field)
+    if (solver->systems > 0 && solver->has_field)
         return NBC_REFUSE(&solver->error, "systems are evaluated at their own particles, so they "
                                           "cannot have separate field points");
-    if (starts(solver)[solver->systems] != particles) {
-        return NBC_REFUSE(&solver->error,
-                          "the systems' sizes add up to %lld, but there are %lld particles",
-                          (long long)starts(solver)[solver->systems], (long long)particles);
-    }
     for (int64_t s = 0; s < solver->systems; s++) {
-        const double size = (double)(starts(solver)[s + 1] - starts(solver)[s]);
+        const double size = (double)nbc_system_rows(solver, s).count;
         *pairs += size * size;
     }
-    return NBC_OK;
+    return nbc_check_system_sizes(solver, solver->sets[NBC_PARTICLES].summary.count);
 }
 
 nbc_range nbc_system_of(const nbc_solver *solver, int64_t row) {
@@ -60,7 +64,7 @@ nbc_range nbc_system_of(const nbc_solver *solver, int64_t row) {
         const int64_t middle = low + (high - low) / 2;
         *(starts(solver)[middle] <= row ? &low : &high) = middle;
     }
-    return (nbc_range){starts(solver)[low], starts(solver)[low + 1] - starts(solver)[low]};
+    return nbc_system_rows(solver, low);
 }
 
 /* Task t has range t. */
@@ -110,5 +114,20 @@ nbc_status nbc_list_systems(nbc_solver *solver, nbc_range points, nbc_sum *sum,
     sum->tasks = state->buffer[NBC_TASKS_BUFFER].handle;
     sum->ranges = state->buffer[NBC_RANGES_BUFFER].handle;
     *cost_before = solver->on_host[NBC_COSTS_BUFFER].handle;
+    return NBC_OK;
+}
+
+nbc_status nbc_run_systems(nbc_solver *solver, nbc_sum sum, const double *cost_before,
+                           double share) {
+    if (!solver->stepping.is_per_system) return nbc_run_listed(solver, sum, cost_before, share);
+    const nbc_range *ranges = solver->on_host[NBC_HOST_RANGES_BUFFER].handle;
+    const int64_t tasks = sum.job.tasks.count;
+    for (int64_t first = 0, end = 0; first < tasks; first = end) {
+        while (end < tasks && ranges[end].first == ranges[first].first) {
+            end++;
+        }
+        sum.job.tasks = (nbc_range){first, end - first};
+        NBC_TRY(nbc_run_listed(solver, sum, cost_before, share));
+    }
     return NBC_OK;
 }

@@ -218,6 +218,68 @@ NBC_API nbc_status nbc_device_text(nbc_solver *solver, const char *backend, int 
 NBC_API nbc_status nbc_device_for_rank(nbc_solver *solver, const char *backend, int local_rank,
                                        int *index);
 
+/* ---- Time stepping ----
+ *
+ * A stepper moves particles through time on its solver's device, where they stay between steps. It
+ * uses the solver's options, systems, communicator and progress callback, leaves its messages
+ * there, and must be destroyed first. Under MPI each rank steps the particles that it brought.
+ *
+ * The state is kept in double precision if the positions were given so or the precision option is
+ * double, and else in single. It is all that a run consists of: a solver that is given it again, in
+ * that type and with the same options, goes on to the same bits.
+ */
+typedef struct nbc_stepper nbc_stepper;
+
+NBC_API nbc_status nbc_stepper_create(nbc_solver *solver, nbc_stepper **stepper);
+
+/* NULL is allowed. */
+NBC_API void nbc_stepper_destroy(nbc_stepper *stepper);
+
+/* As for the solver. All ranks must set the same, but for launch and copy_back.
+ *
+ *   model         vortex: moves the solver's sources, which need a smooth kernel, positive cores
+ *                 and the field at the sources; they come to have core sizes of their own |
+ *                 ballistic: moves those of nbc_stepper_set_ballistic, which do not interact
+ *   formulation   classic | reformulated, in which stretching also thins the cores
+ *   relaxation    0 | up to 1: how far each step turns a strength towards the local vorticity
+ *   viscosity     0 | kinematic, by core spreading; for gaussian-erf only
+ *   freestream_x  0 | a uniform velocity; likewise freestream_y and freestream_z
+ *   launch        batched | per-system: a launch and a wait for each system, as a comparison
+ *   copy_back     false | true: fetch the positions to the host after every step, likewise
+ *   step          0 | the number of the current step, for messages; advancing counts it up
+ */
+NBC_API nbc_status nbc_stepper_set_option(nbc_stepper *stepper, const char *name,
+                                          const char *value);
+NBC_API nbc_status nbc_stepper_set_number(nbc_stepper *stepper, const char *name, double value);
+
+/* Gives the ballistic model its particles: position and velocity (count, 3). */
+NBC_API nbc_status nbc_stepper_set_ballistic(nbc_stepper *stepper, int64_t count,
+                                             nbc_array position, nbc_array velocity);
+
+/* Gives each of the solver's systems (or the one, if it has none) a box of half_width (count) and
+ * an acceleration (count, 3), on the host. nbc_none(), or a count of 0, means 1 and 0. */
+NBC_API nbc_status nbc_stepper_set_boxes(nbc_stepper *stepper, int64_t count, nbc_array half_width,
+                                         nbc_array acceleration);
+
+/* Takes `steps` steps of dt. Zero steps check everything and start the device, after which the
+ * solver's facts hold. If a value stops being finite (NBC_ERROR_RUNTIME, naming the step and the
+ * particle) or the callback cancels, the state is that after the last whole step. Collective. */
+NBC_API nbc_status nbc_stepper_advance(nbc_stepper *stepper, double dt, int64_t steps);
+
+/* Copies out this rank's `count` particles: position (count, 3), strength or velocity (count, 3),
+ * and in the vortex model core_size (count). Pass nbc_none() for those not wanted. */
+NBC_API nbc_status nbc_stepper_get_state(nbc_stepper *stepper, int64_t count, nbc_array position,
+                                         nbc_array vector, nbc_array core_size);
+
+/* `name` is step, particles (this rank's) or state_bytes (4 or 8 to a number). */
+NBC_API nbc_status nbc_stepper_get_number(nbc_stepper *stepper, const char *name, double *value);
+
+/* Sums over all ranks' particles, in an order that does not depend on how they are shared out. The
+ * vortex model gives 11 values, at the cost of an evaluation: total strength, linear impulse and
+ * angular impulse (three each), energy and enstrophy. The ballistic model gives the kinetic energy.
+ * `room` is how many `values` can take. Collective. */
+NBC_API nbc_status nbc_stepper_diagnostics(nbc_stepper *stepper, int room, double *values);
+
 #ifdef __cplusplus
 }
 #endif

@@ -14,7 +14,10 @@
     X(survey_rows, nbc_survey_job, 64)                                                             \
     X(pack_point, nbc_pack_job, 16384)                                                             \
     X(pack_source, nbc_pack_job, 8192)                                                             \
-    X(finish_point, nbc_finish_job, 8192)
+    X(finish_point, nbc_finish_job, 8192)                                                          \
+    X(vortex_stage, nbc_stage_job, 4096)                                                           \
+    X(vortex_settle, nbc_settle_job, 4096)                                                         \
+    X(ballistic_step, nbc_ballistic_job, 8192)
 
 #define NBC_ITEM_KERNEL_ID(name, job_type, grain) NBC_RUN_##name,
 typedef enum { NBC_EACH_ITEM_KERNEL(NBC_ITEM_KERNEL_ID) NBC_ITEM_KERNELS } nbc_item_kernel;

@@ -5,5 +5,6 @@
 
 #include "kernels/pack.h"
 #include "kernels/rows.h"
+#include "kernels/step.h"
 
 #endif

@@ -90,4 +90,19 @@ typedef struct {
     nbc_range wanted; /* the components that make this output */
 } nbc_finish_job;
 
+typedef struct {
+    nbc_number dt, keep, weight, freestream[3];
+    int64_t is_first, is_reformulated;
+} nbc_stage_job;
+
+typedef struct {
+    nbc_number relaxation;
+    nbc_number spread; /* added to the core size in quadrature */
+} nbc_settle_job;
+
+typedef struct {
+    nbc_number dt;
+    int64_t first;
+} nbc_ballistic_job;
+
 #endif

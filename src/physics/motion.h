@@ -1,0 +1,67 @@
+/* How particles move. This runs once a particle, not once a pair, so it is all in `wide`. */
+#ifndef NBC_PHYSICS_MOTION_H
+#define NBC_PHYSICS_MOTION_H
+
+/* A vortex particle: position, strength and core size. */
+enum { VORTEX_STRENGTH = 3, VORTEX_CORE = 6, VORTEX_STATE = 7 };
+
+/* Makes v a unit vector, or leaves it zero, and returns its length; no square can overflow. */
+PHYSICS wide normalize_wide(wide *v) {
+    const wide largest = fmax(fabs(v[0]), fmax(fabs(v[1]), fabs(v[2])));
+    if (largest == 0) return 0;
+    wide square = 0;
+    for (int a = 0; a < 3; a++) {
+        v[a] /= largest;
+        square += v[a] * v[a];
+    }
+    const wide root = sqrt(square);
+    for (int a = 0; a < 3; a++) {
+        v[a] /= root;
+    }
+    return largest * root;
+}
+
+/* Stretching is in the transposed form, S_a = W_b dV_b/dx_a, which keeps the total strength. The
+ * reformulated model spends Z = S.W / (5 |W|^2) of it on thinning the core. */
+PHYSICS void vortex_rates(const wide *state, const wide *velocity, const wide *gradient,
+                          int is_reformulated, wide *rate) {
+    const wide *strength = state + VORTEX_STRENGTH;
+    wide direction[3] = {strength[0], strength[1], strength[2]};
+    const wide size = is_reformulated ? normalize_wide(direction) : 0;
+    wide stretching[3];
+    wide z = 0;
+    for (int a = 0; a < 3; a++) {
+        stretching[a] = strength[0] * gradient[a] + strength[1] * gradient[3 + a] +
+                        strength[2] * gradient[6 + a];
+        if (size > 0) z += stretching[a] / size * direction[a] / 5;
+    }
+    for (int a = 0; a < 3; a++) {
+        rate[a] = velocity[a];
+        rate[VORTEX_STRENGTH + a] = stretching[a] - 3 * z * strength[a];
+    }
+    rate[VORTEX_CORE] = -state[VORTEX_CORE] * z;
+}
+
+/* Turns a strength by `fraction` of the way towards the curl of the velocity. */
+PHYSICS void relax_strength(wide *strength, const wide *gradient, wide fraction) {
+    wide vorticity[3] = {gradient[7] - gradient[5], gradient[2] - gradient[6],
+                         gradient[3] - gradient[1]};
+    wide direction[3] = {strength[0], strength[1], strength[2]};
+    const wide size = normalize_wide(direction);
+    if (normalize_wide(vorticity) == 0) return;
+    for (int a = 0; a < 3; a++) {
+        strength[a] = (1 - fraction) * strength[a] + fraction * size * vorticity[a];
+    }
+}
+
+/* One coordinate of a ballistic particle, between walls at plus and minus half_width. */
+PHYSICS void fly(wide *x, wide *v, wide acceleration, wide half_width, wide dt) {
+    *v += acceleration * dt;
+    *x += *v * dt;
+    if (fabs(*x) > half_width) {
+        *x = copysign(half_width, *x);
+        *v = -*v;
+    }
+}
+
+#endif
