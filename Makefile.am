@@ -30,7 +30,9 @@ include src/python/local.mk
 include docs/local.mk
 include tests/local.mk
 
-# Folders are shipped whole, so drop what running Python leaves in them.
+# Folders are shipped whole, so drop what building and running the tests leave in them.
 dist-hook:
 	chmod -R u+w $(distdir)
-	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+	find $(distdir) \( -name __pycache__ -o -name .deps -o -name .libs -o -name .dirstamp \
+	    -o -name '*.o' -o -name '*.lo' \) -prune -exec rm -rf {} +
+	cd $(distdir) && rm -f $(check_PROGRAMS) $(check_LTLIBRARIES)

@@ -1,5 +1,5 @@
-/* The shared kernel text's dialect for OpenCL 1.2. The host defines NBC_DOUBLE, NBC_HAS_DOUBLE and
- * NBC_NVIDIA as 0 or 1. */
+/* The shared kernel text's dialect for OpenCL 1.2. The host defines NBC_DOUBLE, NBC_HAS_DOUBLE,
+ * NBC_ON_GPU and NBC_NVIDIA as 0 or 1. */
 #define PHYSICS static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define SHARED __local
@@ -8,7 +8,11 @@
 #define THREADS ((long)get_local_size(0))
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 #define UNROLL _Pragma("unroll")
+#if NBC_ON_GPU
 #define UNROLL_BY_4 _Pragma("unroll 4")
+#else
+#define UNROLL_BY_4 _Pragma("nounroll") /* it would only slow the build */
+#endif
 
 #define int32_t int
 #define int64_t long

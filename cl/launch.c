@@ -33,10 +33,11 @@ static nbc_status build(nbc_cl_device *cl, const char **lines, cl_uint line_coun
                         nbc_variant variant, cl_program *built) {
     char options[256];
     (void)snprintf(options, sizeof options,
-                   "-cl-std=CL1.2 -w -DNBC_DOUBLE=%d -DNBC_HAS_DOUBLE=%d -DNBC_NVIDIA=%d "
-                   "-DNBC_LAW=%d -DNBC_MODE=%d%s",
-                   variant.is_double, cl->base.info.has_double, cl->is_nvidia, variant.law,
-                   variant.mode, cl->is_nvidia && lines == sum_text ? " -cl-denorms-are-zero" : "");
+                   "-cl-std=CL1.2 -w -DNBC_DOUBLE=%d -DNBC_HAS_DOUBLE=%d -DNBC_ON_GPU=%d "
+                   "-DNBC_NVIDIA=%d -DNBC_LAW=%d -DNBC_MODE=%d%s",
+                   variant.is_double, cl->base.info.has_double,
+                   cl->base.info.kind == NBC_GPU_DEVICE, cl->is_nvidia, variant.law, variant.mode,
+                   cl->is_nvidia && lines == sum_text ? " -cl-denorms-are-zero" : "");
     cl_int result = CL_SUCCESS;
     cl_program program = clCreateProgramWithSource(cl->context, line_count, lines, NULL, &result);
     NBC_TRY(nbc_cl_check(cl->base.error, result, "to take the kernels' text"));
@@ -79,19 +80,23 @@ static nbc_status make_item_kernel(nbc_cl_device *cl, nbc_item_kernel which, boo
     if (!*kernel) *kernel = clCreateKernel(*program, item_kernels[which].name, &result);
     NBC_TRY(nbc_cl_check(cl->base.error, result, "to make a kernel"));
     NBC_TRY(largest_block(cl, *kernel, &largest));
-    cl->item_blocks[is_double][which] = largest < ITEM_BLOCK ? largest : ITEM_BLOCK;
+    size_t block = ITEM_BLOCK;
+    while (block > largest) {
+        block /= 2;
+    }
+    cl->item_blocks[is_double][which] = block;
     return NBC_OK;
 }
 
 /* The buffers are the kernel's last arguments, from `first` on. */
 static nbc_status launch(nbc_cl_device *cl, cl_kernel kernel, cl_uint first, void *const *buffers,
-                         cl_uint count, size_t groups, size_t block) {
+                         cl_uint count, size_t threads, size_t block) {
     cl_int result = CL_SUCCESS;
     for (cl_uint b = 0; b < count && result == CL_SUCCESS; b++) {
         cl_mem buffer = buffers[b];
         result = clSetKernelArg(kernel, first + b, sizeof(cl_mem), &buffer);
     }
-    const size_t threads = groups * block;
+
     if (result == CL_SUCCESS)
         result =
             clEnqueueNDRangeKernel(cl->queue, kernel, 1, NULL, &threads, &block, 0, NULL, NULL);
@@ -121,7 +126,8 @@ nbc_status nbc_cl_sum(nbc_device *device, const nbc_sum *sum) {
     NBC_TRY(sum_kernel(cl, sum->variant, &kernel));
     NBC_TRY(set_value(device, kernel, 0, sizeof sum->job, &sum->job));
     return launch(cl, kernel, 1, buffers, sizeof buffers / sizeof *buffers,
-                  (size_t)(sum->job.tasks.count * sum->job.splits), (size_t)sum->shape.block_size);
+                  (size_t)(sum->job.tasks.count * sum->job.splits * sum->shape.block_size),
+                  (size_t)sum->shape.block_size);
 }
 
 nbc_status nbc_cl_run(nbc_device *device, const nbc_items *items) {
@@ -132,7 +138,7 @@ nbc_status nbc_cl_run(nbc_device *device, const nbc_items *items) {
     NBC_TRY(set_value(device, kernel, 0, item_kernels[items->kernel].job_size, items->job));
     NBC_TRY(set_value(device, kernel, 1, sizeof items->items, &items->items));
     return launch(cl, kernel, 2, items->buffers, NBC_ITEM_BUFFERS,
-                  ((size_t)items->items + *block - 1) / *block, *block);
+                  ((size_t)items->items + ITEM_BLOCK - 1) & ~(size_t)(ITEM_BLOCK - 1), *block);
 }
 
 static void release_each(const cl_kernel *kernels, int count) {

@@ -117,15 +117,15 @@ static nbc_status load_points(nbc_solver *solver, nbc_range points, int64_t spli
 }
 
 /* In a ring this goes through the motions even after a failure, as the other ranks wait for it. */
-static nbc_status sum_piece(nbc_solver *solver, nbc_status status, piece_sizes sizes,
-                            nbc_range points, const nbc_view outputs[NBC_OUTPUTS]) {
+static nbc_status sum_piece(nbc_solver *solver, piece_sizes sizes, nbc_range points,
+                            const nbc_view outputs[NBC_OUTPUTS]) {
     const nbc_plan *plan = &solver->plan;
     const nbc_buffer *buffers = solver->on_device.buffer;
     nbc_sum sum = {.job = {.points = points.count, .splits = sizes.splits},
                    .sources = buffers[NBC_SOURCES_BUFFER].handle,
                    .points = buffers[NBC_POINTS_BUFFER].handle,
                    .sums = buffers[NBC_SUMS_BUFFER].handle};
-    if (status == NBC_OK) status = load_points(solver, points, sizes.splits);
+    nbc_status status = load_points(solver, points, sizes.splits);
     for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
         if (solver->whole.sets[kind].count == 0) continue;
         sum.variant = nbc_variant_for(plan, kind);
@@ -157,12 +157,12 @@ nbc_status nbc_direct_sum(nbc_solver *solver, const nbc_view outputs[NBC_OUTPUTS
         }
     }
     nbc_begin_pace(solver, plan->pairs);
-    for (int64_t piece = 0; piece < pieces && (status == NBC_OK || plan->is_ring); piece++) {
+    for (int64_t piece = 0; piece < pieces && status == NBC_OK; piece++) {
         const int64_t first = nbc_min(piece * sizes.points, plan->points);
         status =
-            sum_piece(solver, status, sizes,
+            sum_piece(solver, sizes,
                       (nbc_range){first, nbc_min(sizes.points, plan->points - first)}, outputs);
-        status = nbc_alarm_on_failure(solver, status);
+        if (plan->is_ring && piece + 1 < pieces) NBC_TRY(nbc_agree(solver, status));
     }
     solver->facts.compute += nbc_now() - start; /* before waiting for slower ranks */
     return nbc_agree(solver, nbc_alarm_on_failure(solver, status));

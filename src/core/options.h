@@ -48,10 +48,10 @@ typedef enum {
 typedef struct {
     const char *name;
     nbc_option_type type;
+    bool zero_too;
     size_t offset;
     const char *const *words;
     double lowest, highest, multiple_of;
-    bool zero_too;
     const char *wants; /* for numbers: the rule in words */
 } nbc_option;
 

@@ -4,6 +4,8 @@
  * evaluation sums the sources of all ranks, taken in rank order. Ranks may use different back ends,
  * but options that change the physics must agree, or all ranks are refused.
  *
+ * Core sizes for each source are given by all ranks that have sources, or by none.
+ *
  * A collective call returns the same status and message on every rank. Where only some ranks
  * failed, the message names the first of them and its host. Setting options and data is not
  * collective, so a rank on which that failed must tell the others before they evaluate.
