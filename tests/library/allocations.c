@@ -1,0 +1,88 @@
+/* Counts the process's allocations, by standing in front of glibc's allocator. */
+#include "topics.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define SANITIZED
+#endif
+#endif
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZED
+#endif
+
+static atomic_long allocations;
+
+#if defined(__GLIBC__) && !defined(SANITIZED)
+static const bool counting = true;
+
+void *glibc_malloc(size_t size) __asm__("__libc_malloc");
+void *glibc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
+void *glibc_realloc(void *memory, size_t size) __asm__("__libc_realloc");
+void *glibc_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");
+
+void *malloc(size_t size) {
+    allocations++;
+    return glibc_malloc(size);
+}
+
+void *calloc(size_t count, size_t size) {
+    allocations++;
+    return glibc_calloc(count, size);
+}
+
+void *realloc(void *memory, size_t size) {
+    allocations++;
+    return glibc_realloc(memory, size);
+}
+
+void *aligned_alloc(size_t alignment, size_t size) {
+    allocations++;
+    return glibc_memalign(alignment, size);
+}
+
+int posix_memalign(void **memory, size_t alignment, size_t size) {
+    *memory = aligned_alloc(alignment, size);
+    return *memory ? 0 : ENOMEM;
+}
+#else
+static const bool counting = false;
+#endif
+
+static void check_allocations(const variant *kind, int threads) {
+    problem task = cloud(kind, sized(4096, 200), sized(1000, 50));
+    nbc_array position = stored(&task, task.position, 3 * task.sources);
+    nbc_array strength = stored(&task, task.strength, 3 * task.sources);
+    nbc_array cores = stored(&task, task.cores, task.sources);
+    nbc_array field = stored(&task, task.field, 3 * task.points);
+    answer got = blank_answer(task.points, kind->outputs);
+    nbc_solver *solver = new_solver();
+    set_number(solver, "threads", threads);
+    load(solver, &task);
+    long before = allocations;
+    OK(solver, evaluate_into(solver, &got));
+    EXPECT(allocations > before); /* so the library's allocations are seen */
+
+    before = allocations;
+    OK(solver, evaluate_into(solver, &got));
+    OK(solver, nbc_set_strengths(solver, task.sources, strength));
+    OK(solver, evaluate_into(solver, &got));
+    OK(solver, nbc_set_sources(solver, task.sources, position, strength, cores));
+    OK(solver, nbc_set_field(solver, task.points, field));
+    OK(solver, evaluate_into(solver, &got));
+    if (allocations != before) FAIL("%ld allocations on %d threads", allocations - before, threads);
+}
+
+static void repeated_evaluation_allocates_nothing(void) {
+    if (!backend_is("cpu")) skip("a device's runtime allocates for itself");
+    if (!counting) skip("counting allocations needs glibc and no sanitizer");
+    FOR_EACH_VARIANT(kind, typical_variants()) {
+        check_allocations(kind, 1);
+        check_allocations(kind, 3);
+    }
+}
+
+const test_case allocation_cases[] = {CASE(repeated_evaluation_allocates_nothing), {0}};

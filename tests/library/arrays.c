@@ -1,0 +1,60 @@
+/* Callers' arrays on the host. */
+#include "layout.h"
+#include "topics.h"
+
+#include <math.h>
+
+static void leave_in_place(laid_out *table) {
+    (void)table;
+}
+
+static void strides_and_types(void) {
+    check_layouts(leave_in_place, leave_in_place);
+}
+
+static void one_row_repeated_by_a_zero_stride(void) {
+    problem task = cloud(&PLAIN_DOUBLE, 30, 10);
+    for (int64_t i = 3; i < 3 * task.sources; i++)
+        task.strength[i] = task.strength[i % 3];
+    nbc_solver *solver = new_solver();
+    load(solver, &task);
+    nbc_array repeated = {copy_of(task.strength, 3), NBC_FLOAT64, NBC_HOST, 0, 1};
+    OK(solver, nbc_set_strengths(solver, task.sources, repeated));
+    EXPECT_EXACT(evaluate(solver, &task), &task);
+}
+
+static void inputs_are_copied(void) {
+    problem task = cloud(&RICH_DOUBLE, 30, 10);
+    answer wanted = exact(&task);
+    nbc_solver *solver = new_solver();
+    load(solver, &task);
+    scale_and_shift(task.position, 3 * task.sources, 0, NAN);
+    scale_and_shift(task.strength, 3 * task.sources, 0, NAN);
+    scale_and_shift(task.cores, task.sources, 0, NAN);
+    scale_and_shift(task.field, 3 * task.points, 0, NAN);
+    EXPECT_CLOSE(evaluate(solver, &task), wanted, tolerance(&task));
+}
+
+static void precision_follows_the_positions(void) {
+    problem wide = cloud(&PLAIN_DOUBLE, 10, 10), narrow = wide;
+    narrow.floats = true;
+    nbc_solver *solver = new_solver();
+    set_number(solver, "core_size", wide.core_size);
+    for (int types = 0; types < 8; types++) {
+        describe("types %d", types);
+        OK(solver,
+           nbc_set_sources(solver, 10, stored(types & 1 ? &narrow : &wide, wide.position, 30),
+                           stored(types & 4 ? &narrow : &wide, wide.strength, 30), nbc_none()));
+        OK(solver, nbc_set_field(solver, 10, stored(types & 2 ? &narrow : &wide, wide.field, 30)));
+        OK(solver, nbc_prepare(solver, NBC_CURL));
+        EXPECT(fact_is(solver, "precision", (types & 3) == 3 ? "single" : "double"));
+    }
+}
+
+const test_case array_cases[] = {
+    CASE(strides_and_types),
+    CASE(one_row_repeated_by_a_zero_stride),
+    CASE(inputs_are_copied),
+    CASE(precision_follows_the_positions),
+    {0},
+};

@@ -1,0 +1,165 @@
+/* Callers' arrays on a CUDA device. Built only where there is a CUDA runtime to link to. */
+#include "gpu_memory.h"
+#include "layout.h"
+#include "topics.h"
+
+#include <math.h>
+
+static void need_cuda(void) {
+    if (!backend_is("cuda")) skip("device arrays belong to the cuda back end");
+}
+
+static void *on_device(const void *host, size_t bytes) {
+    void *device = NULL;
+    EXPECT(gpu_allocate(&device, bytes));
+    at_case_end(gpu_free, device);
+    EXPECT(gpu_upload(device, host, bytes));
+    return device;
+}
+
+static nbc_array device_doubles(const double *values, int64_t count) {
+    return nbc_on_cuda(nbc_doubles(on_device(values, (size_t)count * sizeof *values)));
+}
+
+static size_t bytes_before_first(const laid_out *table) {
+    return (size_t)table->first * (table->array.type == NBC_FLOAT32 ? 4 : 8);
+}
+
+static void send(laid_out *table) {
+    table->array.data = (char *)on_device(table->block, table->bytes) + bytes_before_first(table);
+    table->array.memory = NBC_CUDA;
+}
+
+static void fetch(laid_out *table) {
+    if (table->array.memory != NBC_CUDA) return;
+    const char *block = (const char *)table->array.data - bytes_before_first(table);
+    EXPECT(gpu_download(table->block, block, table->bytes));
+}
+
+static void send_some(laid_out *table) {
+    if (uniform(0, 1) < 0.5) send(table);
+}
+
+static void cuda_arrays_in_any_layout(void) {
+    need_cuda();
+    check_layouts(send, fetch);
+}
+
+static void cuda_and_host_arrays_mixed(void) {
+    need_cuda();
+    check_layouts(send_some, fetch);
+}
+
+static void load_from_device(nbc_solver *solver, const problem *task) {
+    load(solver, &(problem){.kind = task->kind, .core_size = task->core_size});
+    OK(solver,
+       nbc_set_sources(solver, task->sources, device_doubles(task->position, 3 * task->sources),
+                       device_doubles(task->strength, 3 * task->sources), nbc_none()));
+    OK(solver, nbc_set_field(solver, task->points, device_doubles(task->field, 3 * task->points)));
+}
+
+static answer evaluate_on_device(nbc_solver *solver, const problem *task) {
+    answer got = blank_answer(task->points, NBC_CURL);
+    nbc_array curl = device_doubles(got.value[CURL], 3 * task->points);
+    OK(solver, nbc_evaluate(solver, curl, nbc_none(), nbc_none()));
+    EXPECT(gpu_download(got.value[CURL], curl.data, 3 * (size_t)task->points * sizeof(double)));
+    return got;
+}
+
+static void cuda_arrays_in_little_memory(void) {
+    need_cuda();
+    nbc_solver *solver = new_solver();
+    set_option(solver, "memory_limit", "64K");
+    problem tasks[] = {cloud(&PLAIN_DOUBLE, 3001, 5), cloud(&PLAIN_DOUBLE, 5, 3001)};
+    for (int t = 0; t < COUNT_OF(tasks); t++) {
+        load_from_device(solver, &tasks[t]);
+        EXPECT_EXACT(evaluate_on_device(solver, &tasks[t]), &tasks[t]);
+    }
+}
+
+static void cuda_arrays_in_the_reference_loop(void) {
+    need_cuda();
+    nbc_solver *solver = new_solver();
+    problem task = cloud(&PLAIN_DOUBLE, 40, 9);
+    load_from_device(solver, &task);
+    answer got = blank_answer(task.points, NBC_CURL);
+    OK(solver, nbc_evaluate_reference(solver, task.points, NULL, output_array(&got, CURL),
+                                      nbc_none(), nbc_none()));
+    EXPECT_EXACT(got, &task);
+}
+
+static void cuda_arrays_wait_for_the_stream(void) {
+    need_cuda();
+    void *streams[2] = {NULL, NULL};
+    EXPECT(gpu_create_stream(&streams[1]));
+    at_case_end(gpu_destroy_stream, streams[1]);
+    nbc_solver *solver = new_solver();
+    for (int i = 0; i < COUNT_OF(streams); i++) {
+        describe(i ? "a stream of the caller's" : "the default stream");
+        if (i) OK(solver, nbc_set_stream(solver, streams[i]));
+        problem task = cloud(&PLAIN_DOUBLE, 50, 50);
+        size_t bytes = 150 * sizeof(double);
+        load_from_device(solver, &task);
+
+        /* The strengths arrive only when the stream gets to them, and are spoilt afterwards. */
+        task.strength = cloud(&PLAIN_DOUBLE, 50, 0).strength;
+        void *arriving = on_device(task.position, bytes), *junk = on_device(task.field, bytes);
+        EXPECT(gpu_queue_copy(arriving, on_device(task.strength, bytes), bytes, streams[i]));
+        OK(solver, nbc_set_strengths(solver, 50, nbc_on_cuda(nbc_doubles(arriving))));
+        EXPECT(gpu_upload(arriving, task.field, bytes));
+
+        /* Were this copy to come after the results, it would overwrite them. */
+        EXPECT(gpu_queue_copy(arriving, junk, bytes, streams[i]));
+        OK(solver,
+           nbc_evaluate(solver, nbc_on_cuda(nbc_doubles(arriving)), nbc_none(), nbc_none()));
+        EXPECT(gpu_finish(streams[i]));
+        answer got = blank_answer(50, NBC_CURL);
+        EXPECT(gpu_download(got.value[CURL], arriving, bytes));
+        EXPECT_EXACT(got, &task);
+    }
+}
+
+static void cuda_arrays_are_checked(void) {
+    need_cuda();
+    nbc_solver *solver = new_solver();
+    problem task = cloud(&PLAIN_DOUBLE, 400, 4);
+    load_from_device(solver, &task);
+    nbc_array mislabelled = nbc_on_cuda(nbc_doubles(copy_of(task.position, 1200)));
+    REFUSED(solver, nbc_set_field(solver, 400, mislabelled));
+    REFUSED(solver, nbc_set_strengths(solver, 400, mislabelled));
+    REFUSED(solver, nbc_evaluate(solver, mislabelled, nbc_none(), nbc_none()));
+
+    double *spoilt = copy_of(task.position, 1200);
+    spoilt[3 * 377 + 1] = NAN;
+    REFUSED(solver, nbc_set_strengths(solver, 400, device_doubles(spoilt, 1200)));
+    EXPECT_MESSAGE(solver, "377");
+    nbc_array good = device_doubles(task.position, 1200);
+    spoilt[123] = -1;
+    REFUSED(solver, nbc_set_sources(solver, 400, good, good, device_doubles(spoilt, 400)));
+    EXPECT_MESSAGE(solver, "123");
+    REFUSED(solver, nbc_evaluate_reference(solver, 4, NULL, good, nbc_none(), nbc_none()));
+    EXPECT_EXACT(evaluate_on_device(solver, &task), &task);
+}
+
+static void cuda_callers_device_stays_current(void) {
+    need_cuda();
+    nbc_solver *solver = new_solver();
+    int count = 0, before = -1, after = -1;
+    OK(solver, nbc_device_count(solver, "cuda", &count));
+    if (count < 2) skip("needs two devices");
+    EXPECT(gpu_current_device(&before));
+    set_number(solver, "device", (before + 1) % count);
+    problem task = cloud(&PLAIN_DOUBLE, 30, 10);
+    load(solver, &task);
+    OK(solver, nbc_prepare(solver, NBC_CURL)); /* starting a device makes it current */
+    EXPECT(gpu_choose_device(before));
+    EXPECT_SOLVES(solver, &task);
+    EXPECT(gpu_current_device(&after) && after == before);
+}
+
+const test_case cuda_array_cases[] = {
+    CASE(cuda_arrays_in_any_layout),         CASE(cuda_and_host_arrays_mixed),
+    CASE(cuda_arrays_in_little_memory),      CASE(cuda_arrays_in_the_reference_loop),
+    CASE(cuda_arrays_wait_for_the_stream),   CASE(cuda_arrays_are_checked),
+    CASE(cuda_callers_device_stays_current), {0},
+};

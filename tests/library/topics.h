@@ -1,0 +1,12 @@
+/* The cases, a list for each file. */
+#ifndef TESTS_TOPICS_H
+#define TESTS_TOPICS_H
+
+#include "problem.h"
+
+extern const test_case accuracy_cases[], known_value_cases[], scale_cases[], size_cases[],
+    identity_cases[], determinism_cases[], array_cases[], reuse_cases[], progress_cases[],
+    process_cases[], allocation_cases[], option_cases[], device_cases[], bad_input_cases[],
+    cuda_array_cases[];
+
+#endif

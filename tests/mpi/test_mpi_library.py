@@ -1,0 +1,31 @@
+"""The C tests of the MPI library, under mpirun."""
+
+import shutil
+
+import pytest
+from library.c_cases import case_names, run_cases
+from support import BUILD
+
+PROGRAM = "tests/mpi/test_mpi"
+
+pytestmark = pytest.mark.skipif(
+    not (BUILD / "libnbody_curl_mpi.la").exists() or not shutil.which("mpirun"),
+    reason="built without MPI, or there is no mpirun",
+)
+
+
+def run_on(ranks, *arguments):
+    run_cases(PROGRAM, arguments, launcher=["mpirun", "-np", str(ranks)])
+
+
+@pytest.mark.parametrize("case", case_names(PROGRAM))
+def test_case_on_three_ranks(case):
+    run_on(3, "cpu", case)
+
+
+def test_all_cases_on_two_ranks(backend):
+    run_on(2, backend, "--small")
+
+
+def test_all_cases_on_five_ranks():
+    run_on(5, "cpu", "--small")
