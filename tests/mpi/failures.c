@@ -119,9 +119,12 @@ static int cancel(void *context, double fraction) {
 /* The sum is far too long to finish, so only cancelling can end it. */
 static void one_rank_cancels(void) {
     team all = join(MPI_COMM_WORLD);
-    problem whole = cloud(&PLAIN_DOUBLE, 1 << 18, AT_SOURCES);
+    loaded_problem(&all);
+    set_number(all.solver, "threads", 1);
+    OK(all.solver, nbc_prepare(all.solver, NBC_CURL));
+    int64_t count = fact_is(all.solver, "device_kind", "gpu") ? 1 << 22 : 1 << 18;
+    problem whole = cloud(&PLAIN_DOUBLE, count, AT_SOURCES);
     problem own = deal(&all, &whole, EVEN, EVEN).given;
-    set_option(all.solver, "memory_limit", "64K");
     for (int i = 0; i < 2; i++) {
         describe("%s", DISTRIBUTIONS[i]);
         set_option(all.solver, "distribute", DISTRIBUTIONS[i]);

@@ -1,0 +1,43 @@
+"""What the CUDA and OpenCL sections share."""
+
+import statistics
+from functools import partial
+
+import nbody_curl
+from bench import ours
+from bench.peers import keops, textbook, torch_compile
+from bench.section import OURS, UnavailableError
+from bench.workload import Cube
+
+ALL_PEERS = {"KeOps": keops.enter, "torch.compile": torch_compile.enter, "textbook": textbook.enter}
+KEOPS_ALONE = {"KeOps": keops.enter}
+
+
+def need_gpu(backend, settings):
+    """Toy sizes may run on any device, as they judge nothing."""
+    if reason := nbody_curl.why_unavailable(backend):
+        raise UnavailableError(reason)
+    if not settings.quick and all(device.kind != "gpu" for device in nbody_curl.devices(backend)):
+        raise UnavailableError(f"no {backend} device is a GPU")
+
+
+def against_keops(section, backend, cube, peers, at_least, *, judge_overhead=False):
+    """With at_least None, the race has no target."""
+    overheads = []
+    makers = {OURS: partial(ours.by_device_time, overheads=overheads, backend=backend), **peers}
+    records = section.race(str(cube), cube, makers)
+    if at_least:
+        section.ratio_target(str(cube), records, "KeOps", at_least)
+    if judge_overhead:
+        milliseconds = 1e3 * statistics.median(overheads[1:])
+        section.target(f"compute minus device: {cube}", milliseconds, "ms", under=5)
+    return records[OURS]
+
+
+def latency(section, settings, backend):
+    """Microseconds for a whole evaluation of 4096 points."""
+    cube = Cube(settings, 4096, "offset", "single")
+    makers = {OURS: partial(ours.by_whole_calls, settings=settings, backend=backend)}
+    title = f"from host arrays: {cube}"
+    record = section.race(title, cube, makers)[OURS]
+    return title, None if record["skipped"] else 1e6 * record["median_seconds"], record["skipped"]

@@ -1,0 +1,56 @@
+"""nbody_curl as an entrant."""
+
+import ctypes
+import os
+from pathlib import Path
+
+import nbody_curl
+import numpy as np
+from bench.compiler import address, load_c
+from bench.section import Entrant
+from support import SOURCE
+
+
+def by_device_time(workload, overheads=None, **options):
+    """Gives the inputs anew each time. `overheads` collects compute minus device."""
+    solver = nbody_curl.Solver(kernel=workload.kernel, precision=workload.precision, **options)
+    workload.give_to(solver)
+    result = solver.evaluate(workload.outputs)
+
+    def run():
+        workload.give_to(solver)
+        solver.evaluate(out=result)
+        if overheads is not None:
+            overheads.append(solver.fact("seconds_compute") - solver.fact("seconds_device"))
+        return solver.fact("seconds_device")
+
+    detail = solver.fact("device_name")
+    return Entrant(run, lambda: {name: getattr(result, name) for name in workload.outputs}, detail)
+
+
+def by_whole_calls(workload, settings, backend):
+    """From host arrays to a host array, timed in C, as Python's own cost would show here."""
+    library = Path(os.environ["NBC_LIBRARY"]).resolve()
+    timer = load_c(
+        Path(__file__).with_name("latency.c"),
+        settings.scratch,
+        ["-O2", f"-I{SOURCE / 'src' / 'include'}"],
+        [library, f"-Wl,-rpath,{library.parent}"],
+    ).seconds_per_evaluation
+    timer.restype = ctypes.c_double
+    curl = np.full_like(workload.field, np.nan)
+
+    def run():
+        seconds = timer(
+            backend.encode(),
+            workload.kernel.encode(),
+            ctypes.c_double(workload.core_size),
+            workload.count,
+            *map(address, (workload.position, workload.strength, workload.field, curl)),
+            2 if settings.quick else 200,
+        )
+        if seconds < 0:
+            raise RuntimeError("the latency loop failed; its message is above")
+        return seconds
+
+    return Entrant(run, lambda: {"curl": curl}, "whole calls from C")

@@ -1,0 +1,61 @@
+#!/usr/bin/env python3
+"""Runs nbody_curl beside its peers, and writes results.json, results.md and plots."""
+
+import argparse
+import importlib
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+# Each is a module in sections/ with a function measure(section, settings).
+SECTIONS = ("cpu", "cuda", "opencl")
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)} (default: all)")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="folder for the results")
+    parser.add_argument("--repeat", type=int, default=7, help="timed rounds (default: 7)")
+    parser.add_argument("--quick", action="store_true", help="toy sizes, which judge no target")
+    settings = parser.parse_args()
+    if unknown := sorted(set(settings.sections) - set(SECTIONS)):
+        parser.error(f"there is no section called {unknown[0]}")
+    if settings.repeat < 1:
+        parser.error("--repeat must be at least 1")
+    return settings
+
+
+def use_the_build_tree():
+    tests = Path(__file__).resolve().parent.parent
+    sys.path[:1] = [str(tests), str(tests.parent / "src" / "python")]
+    from support import LIBRARY
+
+    if not Path(os.environ.setdefault("NBC_LIBRARY", str(LIBRARY))).exists():
+        sys.exit(f"{os.environ['NBC_LIBRARY']} is missing: build first, or set NBC_BUILD_DIR")
+
+
+def main():
+    settings = parse_arguments()
+    use_the_build_tree()
+    from bench import report
+    from bench.section import Section, UnavailableError
+
+    settings.output.mkdir(parents=True, exist_ok=True)
+    results = report.heading(settings)
+    with tempfile.TemporaryDirectory() as folder:
+        settings.scratch = Path(folder)
+        for name in settings.sections or SECTIONS:
+            section = Section(name, settings)
+            try:
+                importlib.import_module(f"bench.sections.{name}").measure(section, settings)
+            except UnavailableError as reason:
+                section.record["skipped"] = str(reason)
+            results["sections"].append(section.record)
+            report.write(results, settings.output)  # so that a later crash loses nothing
+    report.plot(results, settings.output)
+    print(report.markdown(results))
+
+
+if __name__ == "__main__":
+    main()

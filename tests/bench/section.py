@@ -1,0 +1,77 @@
+"""Times entrants side by side, and holds the results against targets."""
+
+import statistics
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+
+OURS = "nbody_curl"
+
+
+class UnavailableError(Exception):
+    """A device or a peer is absent. The text says why."""
+
+
+@dataclass
+class Entrant:
+    run: Callable  # does the work once, and gives the seconds that count
+    result: Callable  # {output: array} of the last run
+    detail: str = ""
+
+
+class Section:
+    def __init__(self, name, settings):
+        self.settings = settings
+        self.record = {"name": name, "skipped": None, "races": [], "targets": []}
+
+    def race(self, title, workload, makers):
+        """`makers` maps names to functions from the workload to an Entrant.
+
+        Each round runs every entrant once, starting with a different one, so that a drifting
+        clock rate or a busy neighbour falls on all alike.
+        """
+        print(f"{self.record['name']}: {title}", file=sys.stderr, flush=True)
+        entrants, records = {}, {}
+        for name, make in makers.items():
+            try:
+                entrants[name] = make(workload)
+                entrants[name].run()
+                records[name] = {"skipped": None, "detail": entrants[name].detail, "seconds": []}
+            except UnavailableError as reason:
+                records[name] = {"skipped": str(reason)}
+        names = [name for name in records if not records[name]["skipped"]]
+        for _ in range(self.settings.repeat):
+            for name in names:
+                records[name]["seconds"].append(entrants[name].run())
+            names = names[1:] + names[:1]
+        for name in names:
+            record = records[name]
+            record["median_seconds"] = statistics.median(record["seconds"])
+            record["interactions_per_second"] = workload.interactions / record["median_seconds"]
+            record["error"] = workload.error(entrants[name].result())
+        race = {"title": title, "workload": workload.describe(), "entrants": records}
+        self.record["races"].append(race)
+        return records
+
+    def target(self, title, value, unit, *, at_least=None, under=None, skipped=None):
+        judged = value is not None and not self.settings.quick
+        self.record["targets"].append(
+            {
+                "title": title,
+                "value": value,
+                "unit": unit,
+                "at_least": at_least,
+                "under": under,
+                "met": (value >= at_least if under is None else value < under) if judged else None,
+                "skipped": skipped,
+            }
+        )
+
+    def ratio_target(self, title, records, peer, at_least):
+        """Our speed over the peer's: the median of the ratios within each round."""
+        skipped = records[OURS]["skipped"] or records[peer]["skipped"]
+        ratio = None
+        if not skipped:
+            rounds = zip(records[peer]["seconds"], records[OURS]["seconds"])
+            ratio = statistics.median(theirs / ours for theirs, ours in rounds)
+        self.target(title, ratio, f"x {peer}", at_least=at_least, skipped=skipped)

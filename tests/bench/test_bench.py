@@ -1,0 +1,76 @@
+"""The benchmark at toy sizes: its structure and its errors, never its speeds."""
+
+import importlib.util
+import json
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+from bench.section import OURS, Entrant, Section, UnavailableError
+from support import SOURCE
+
+LIMITS = {"single": 1e-6, "double": 1e-13}
+PEER_LIMITS = {"single": 1e-4, "double": 1e-11}  # to show that a peer does the same sum
+
+
+def run_bench(folder, *arguments):
+    command = [sys.executable, SOURCE / "tests/bench/run.py", "-o", folder, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=1800)
+
+
+@pytest.mark.parametrize("name", ["cpu", "opencl", "cuda"])
+def test_quick_run(name, tmp_path, request):
+    done = run_bench(tmp_path, name, "--quick", "--repeat", "2")
+    assert done.returncode == 0, done.stderr
+    (section,) = json.loads((tmp_path / "results.json").read_text())["sections"]
+    page = (tmp_path / "results.md").read_text()
+    if section["skipped"]:
+        assert section["skipped"] in page and not section["races"]
+        request.getfixturevalue("need_backend")(name)
+        pytest.fail(f"skipped, though there is a device: {section['skipped']}")
+
+    assert section["races"] and section["targets"]
+    for race in section["races"]:
+        assert race["title"] in page and not race["entrants"][OURS]["skipped"]
+        for entrant_name, entrant in race["entrants"].items():
+            if entrant["skipped"]:
+                assert name != "cpu", entrant["skipped"]
+                continue
+            limits = LIMITS if entrant_name == OURS else PEER_LIMITS
+            assert len(entrant["seconds"]) == 2
+            assert 0 < entrant["error"] < limits[race["workload"]["precision"]]
+    for target in section["targets"]:
+        assert target["met"] is None
+        assert (target["value"] is None) == bool(target["skipped"])
+    if importlib.util.find_spec("matplotlib"):
+        assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_rounds_take_turns_and_targets_are_judged():
+    order = []
+
+    def scripted(name, *seconds):
+        times = iter(seconds)
+        return lambda workload: Entrant(lambda: order.append(name) or next(times), dict)
+
+    def absent(workload):
+        raise UnavailableError("not installed")
+
+    section = Section("made up", SimpleNamespace(repeat=3, quick=False))
+    workload = SimpleNamespace(interactions=8, describe=dict, error=lambda result: 0.0)
+    makers = {OURS: scripted("a", 99, 1, 2, 4), "slow": scripted("b", 99, 3, 2, 8), "gone": absent}
+    records = section.race("race", workload, makers)
+    assert "".join(order) == "ab" + "ab" + "ba" + "ab"
+    assert records[OURS]["interactions_per_second"] == 4
+    section.ratio_target("low", records, "slow", 2)
+    section.ratio_target("high", records, "slow", 2.1)
+    section.ratio_target("absent", records, "gone", 1)
+    section.target("time", 6, "ms", under=5)
+    verdicts = [(target["value"], target["met"]) for target in section.record["targets"]]
+    assert verdicts == [(2, True), (2, False), (None, None), (6, False)]
+
+
+def test_an_unknown_section_is_refused(tmp_path):
+    done = run_bench(tmp_path, "abacus")
+    assert done.returncode == 2 and "abacus" in done.stderr
