@@ -47,3 +47,6 @@ check-local: cuda-standin
 	@test -n "$(TEST_PYTHON)" || { echo "make check needs a Python with pytest, NumPy and h5py"; exit 1; }
 	cd $(srcdir) && NBC_BUILD_DIR="$(abs_builddir)" PYTHONDONTWRITEBYTECODE=1 \
 	    $(TEST_PYTHON) -m pytest $(PYTEST_FLAGS)
+
+clean-local:
+	rm -rf pocl-cache

@@ -40,3 +40,10 @@ cuda-standin: $(portable_libraries) $(check_PROGRAMS)
 	then $(MAKE) $(AM_MAKEFLAGS) $(standin_programs); \
 	else echo "no CUDA stand-in: it needs ucontext, and a C++17 compiler as CXX"; fi
 CLEANFILES += $(standin_probe) $(standin_probe).o
+
+# Automake ships the build tree's tests/ along with the source's.
+.PHONY: drop-standin-products
+dist-hook: drop-standin-products
+drop-standin-products:
+	chmod -R u+w $(distdir)
+	cd $(distdir) && rm -f $(standin_programs) $(standin_objects:.o=.d) $(standin_probe)

@@ -23,9 +23,26 @@ def test_case_on_three_ranks(case):
     run_on(3, "cpu", case)
 
 
-def test_all_cases_on_two_ranks(backend):
-    run_on(2, backend, "--small")
+def test_two_ranks(backend):
+    """The cases in which the back end has a part."""
+    run_on(
+        2,
+        backend,
+        "--small",
+        "any_shares",
+        "unlike_array_types_and_backends",
+        "little_memory",
+        "same_bits_for_any_number_of_ranks",
+    )
 
 
-def test_all_cases_on_five_ranks():
-    run_on(5, "cpu", "--small")
+def test_five_ranks():
+    run_on(
+        5, "cpu", "--small", "any_shares", "separate_groups", "same_bits_for_any_number_of_ranks"
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ranks", [2, 5])
+def test_all_cases(ranks, backend):
+    run_on(ranks, backend)
