@@ -54,7 +54,7 @@ static bool define(struct generate *run) {
 static void warn_if_long(const struct generate *run) {
     struct job *job = run->job;
     const struct problem *problem = &run->problem;
-    const double thread_rate = strcmp(problem->physics.kernel, "gaussian-erf") == 0 ? 3e7 : 1e8;
+    const double thread_rate = strcmp(problem->physics.kernel, "gaussian-erf") == 0 ? 2e7 : 8e7;
     double threads = solver_number(job, run->solver, "threads");
     MPI_Allreduce(MPI_IN_PLACE, &threads, 1, MPI_DOUBLE, MPI_SUM, job->world);
     const double seconds =

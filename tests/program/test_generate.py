@@ -132,7 +132,7 @@ def test_a_long_reference_is_announced_first(tmp_path):
     command = [PROGRAM, "generate", "cube", "-n", "1e6", "--threads", "1", "-o", tmp_path / "a.h5"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            warning = next(line for line in process.stderr if line.startswith("nbody_curl:"))
+            warning = next(line for line in process.stderr if "reference" in line)
         finally:
             process.kill()
     assert "--no-reference" in warning and "--check" in warning

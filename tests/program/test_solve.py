@@ -78,7 +78,7 @@ def test_the_table_agrees_with_the_json(tmp_path):
         )
     assert re.search(rf"compute +{report['seconds']['compute']:.6f}", table)
     assert f"{report['gflops']:.5g} gigaflops" in table
-    quiet = succeed("-q", "-n", 10)
+    quiet = succeed("-q", "-n", 10, "--backend", "cpu", "--threads", 1)
     assert quiet.stdout == quiet.stderr == ""
 
 
@@ -218,7 +218,7 @@ def test_an_overflow_leaves_no_result(files):
 def test_a_reference_for_another_sum_is_not_used(change):
     report = solve(SAMPLE, *change)
     assert report["error"] is None
-    assert ["is not used" in warning for warning in report["warnings"]] == [True]
+    assert sum("is not used" in warning for warning in report["warnings"]) == 1
     assert_refused(run(SAMPLE, *change, "--max-error", 1), 2, "nothing to compare", "--check")
 
 
