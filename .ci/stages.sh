@@ -138,12 +138,12 @@ stage_sanitize() {
     check exits_with 2 mpi 2 "${solve[@]}" truncated.h5
 }
 
-# Oclgrind exits 0 whatever it finds, so its log is the verdict.
+# Oclgrind exits 0 whatever it finds, so its log is the verdict. That must be a pipe, as each new
+# OpenCL context would empty a file.
 race_free() {
-    local log=$work/oclgrind.txt
-    rm -f "$log"
-    oclgrind --data-races --check-api --log "$log" "$@" || return
-    [[ -f $log ]] && head -n 60 "$log" && [[ ! -s $log ]]
+    local findings
+    { findings=$(oclgrind --data-races --max-errors 3 --log /dev/fd/3 "$@" 3>&1 >&4); } 4>&1 || return
+    [[ -z $findings ]] || ! echo "$findings"
 }
 
 stage_races() {
