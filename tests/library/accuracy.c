@@ -130,12 +130,12 @@ static void reference_loop(void) {
 
 const test_case accuracy_cases[] = {
     CASE(every_variant),
-    CASE(from_deep_in_a_core_to_far_outside),
+    UNSIMULATED_CASE(from_deep_in_a_core_to_far_outside),
     CASE(coincident_points),
-    CASE(no_core_is_singular),
+    UNSIMULATED_CASE(no_core_is_singular),
     CASE(cube_with_random_strengths),
-    CASE(cube_with_coherent_strengths),
-    CASE(long_sum_of_equal_terms),
-    CASE(reference_loop),
+    UNSIMULATED_CASE(cube_with_coherent_strengths),
+    UNSIMULATED_CASE(long_sum_of_equal_terms),
+    UNSIMULATED_CASE(reference_loop),
     {0},
 };

@@ -53,8 +53,8 @@ static void precision_follows_the_positions(void) {
 
 const test_case array_cases[] = {
     CASE(strides_and_types),
-    CASE(one_row_repeated_by_a_zero_stride),
-    CASE(inputs_are_copied),
-    CASE(precision_follows_the_positions),
+    UNSIMULATED_CASE(one_row_repeated_by_a_zero_stride),
+    UNSIMULATED_CASE(inputs_are_copied),
+    UNSIMULATED_CASE(precision_follows_the_positions),
     {0},
 };

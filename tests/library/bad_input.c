@@ -238,9 +238,9 @@ static void null_solver(void) {
 }
 
 const test_case bad_input_cases[] = {
-    CASE(bad_options),        CASE(bad_arrays),
-    CASE(bad_counts),         CASE(values_that_are_not_finite),
-    CASE(bad_systems),        CASE(options_that_clash),
-    CASE(calls_out_of_order), CASE(bad_questions),
-    CASE(null_solver),        {0},
+    UNSIMULATED_CASE(bad_options),        UNSIMULATED_CASE(bad_arrays),
+    UNSIMULATED_CASE(bad_counts),         UNSIMULATED_CASE(values_that_are_not_finite),
+    UNSIMULATED_CASE(bad_systems),        UNSIMULATED_CASE(options_that_clash),
+    UNSIMULATED_CASE(calls_out_of_order), UNSIMULATED_CASE(bad_questions),
+    UNSIMULATED_CASE(null_solver),        {0},
 };

@@ -47,7 +47,7 @@ static void reproducible_in_any_memory(void) {
             answer whole = solve(solver, &tasks[t]);
             problem sample = field_range(&tasks[t], 0, 4);
             EXPECT_EXACT(answer_range(&whole, 0, 4), &sample);
-            for (int i = 0; i < sized(COUNT_OF(limits), 1); i++) {
+            for (int i = 0; i < (settings.small ? 1 : COUNT_OF(limits)); i++) {
                 set_option(solver, "memory_limit", limits[i]);
                 EXPECT_SAME_BITS(evaluate(solver, &tasks[t]), whole);
             }
@@ -75,9 +75,9 @@ static void reproducible_for_any_split_of_the_field(void) {
 }
 
 const test_case determinism_cases[] = {
-    CASE(same_bits_run_to_run),
-    CASE(same_bits_for_any_thread_count),
-    CASE(reproducible_in_any_memory),
+    UNSIMULATED_CASE(same_bits_run_to_run),
+    UNSIMULATED_CASE(same_bits_for_any_thread_count),
+    UNSIMULATED_CASE(reproducible_in_any_memory),
     CASE(reproducible_for_any_split_of_the_field),
     {0},
 };

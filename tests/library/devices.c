@@ -111,11 +111,11 @@ static void device_without_double_precision(void) {
 }
 
 const test_case device_cases[] = {
-    CASE(every_device_solves),
-    CASE(devices_are_dealt_in_turn),
-    CASE(absent_device),
-    CASE(absent_backend_is_no_fallback),
-    CASE(automatic_backends),
+    UNSIMULATED_CASE(every_device_solves),
+    UNSIMULATED_CASE(devices_are_dealt_in_turn),
+    UNSIMULATED_CASE(absent_device),
+    UNSIMULATED_CASE(absent_backend_is_no_fallback),
+    UNSIMULATED_CASE(automatic_backends),
     CASE(device_without_double_precision),
     {0},
 };

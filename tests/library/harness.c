@@ -17,6 +17,7 @@ enum { FAILED = 1, SKIPPED = 2 };
 test_settings settings;
 
 static const char *current_case;
+static bool whole_run;
 static char description[256];
 static jmp_buf case_end;
 static cleanup *cleanups;
@@ -81,6 +82,7 @@ nbc_solver *new_solver(void) {
     EXPECT(nbc_create(&solver) == NBC_OK);
     at_case_end(destroy_solver, solver);
     set_option(solver, "backend", settings.backend);
+    if (settings.simulated) set_number(solver, "block_size", 32);
     return solver;
 }
 
@@ -121,6 +123,9 @@ static void skip_without_device(void) {
     nbc_solver *solver = new_solver();
     int count = 0;
     if (nbc_device_count(solver, settings.backend, &count) != NBC_OK) skip(nbc_message(solver));
+    const char *name = "";
+    OK(solver, nbc_device_text(solver, settings.backend, 0, "name", &name));
+    settings.simulated = strstr(name, "Oclgrind") != NULL;
 }
 
 static bool case_fails(const test_case *test) {
@@ -130,6 +135,8 @@ static bool case_fails(const test_case *test) {
     switch (setjmp(case_end)) {
     case 0:
         skip_without_device();
+        if (whole_run && settings.simulated && !test->for_simulator)
+            skip("it has no new memory accesses; name it to run it under Oclgrind");
         test->run();
         if (!settings.quiet) printf("PASS %s\n", test->name);
         return false;
@@ -177,7 +184,8 @@ int run_cases(int argc, char **argv, const test_case *const *lists, int list_cou
     settings.slow = slow && *slow && !settings.small;
 
     int failures = 0, first_name = settings.small ? 3 : 2;
-    for (int i = 0; argc == first_name && (test = case_at(lists, list_count, i)); i++)
+    whole_run = argc == first_name;
+    for (int i = 0; whole_run && (test = case_at(lists, list_count, i)); i++)
         failures += run_case(test);
     for (int word = first_name; word < argc; word++) {
         int i = 0;

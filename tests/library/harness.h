@@ -5,22 +5,29 @@
 #include <nbody_curl.h>
 #include <stdbool.h>
 
-#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 
 typedef struct test_case {
     const char *name; /* NULL ends a list */
     void (*run)(void);
+    bool for_simulator;
 } test_case;
 
 #define CASE(function)                                                                             \
-    { #function, function }
+    { #function, function, true }
+
+/* For a case that has the kernels touch memory in no new way. Oclgrind compiles them afresh for
+ * each solver, so a whole run there leaves it out. */
+#define UNSIMULATED_CASE(function)                                                                 \
+    { #function, function, false }
 
 typedef struct test_settings {
     const char *backend;
-    bool small; /* sizes that suit sanitizers and emulators */
-    bool slow;  /* NBC_TEST_SLOW is set */
-    bool quiet; /* print failures only */
+    bool small;     /* sizes that suit sanitizers and emulators */
+    bool slow;      /* NBC_TEST_SLOW is set */
+    bool simulated; /* the device is Oclgrind, which interprets every thread */
+    bool quiet;     /* print failures only */
     void (*after_failure)(void);
 } test_settings;
 

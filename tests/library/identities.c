@@ -142,7 +142,7 @@ static void derivatives_match_differences(void) {
 }
 
 const test_case identity_cases[] = {
-    CASE(linear_in_the_strengths),       CASE(unchanged_by_a_shift),
-    CASE(turns_with_the_sources),        CASE(no_divergence),
-    CASE(derivatives_match_differences), {0},
+    UNSIMULATED_CASE(linear_in_the_strengths),       UNSIMULATED_CASE(unchanged_by_a_shift),
+    UNSIMULATED_CASE(turns_with_the_sources),        UNSIMULATED_CASE(no_divergence),
+    UNSIMULATED_CASE(derivatives_match_differences), {0},
 };

@@ -105,11 +105,11 @@ static void current_loop_in_tesla(void) {
 }
 
 const test_case known_value_cases[] = {
-    CASE(copies_of_one_particle),
-    CASE(more_than_2_to_the_31_pairs),
-    CASE(close_pair_far_from_the_origin),
-    CASE(gaussian_values),
-    CASE(ring_speed),
-    CASE(current_loop_in_tesla),
+    UNSIMULATED_CASE(copies_of_one_particle),
+    UNSIMULATED_CASE(more_than_2_to_the_31_pairs),
+    UNSIMULATED_CASE(close_pair_far_from_the_origin),
+    UNSIMULATED_CASE(gaussian_values),
+    UNSIMULATED_CASE(ring_speed),
+    UNSIMULATED_CASE(current_loop_in_tesla),
     {0},
 };

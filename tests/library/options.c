@@ -88,11 +88,11 @@ static void measuring_the_rate_keeps_the_data(void) {
 }
 
 const test_case option_cases[] = {
-    CASE(defaults),
-    CASE(spellings),
-    CASE(per_source_cores_win_over_the_option),
-    CASE(warnings_about_cores),
-    CASE(facts),
-    CASE(measuring_the_rate_keeps_the_data),
+    UNSIMULATED_CASE(defaults),
+    UNSIMULATED_CASE(spellings),
+    UNSIMULATED_CASE(per_source_cores_win_over_the_option),
+    UNSIMULATED_CASE(warnings_about_cores),
+    UNSIMULATED_CASE(facts),
+    UNSIMULATED_CASE(measuring_the_rate_keeps_the_data),
     {0},
 };

@@ -75,8 +75,8 @@ static void floating_point_modes_are_kept(void) {
 }
 
 const test_case process_cases[] = {
-    CASE(two_solvers_on_two_threads),
-    CASE(locale_with_a_decimal_comma),
-    CASE(floating_point_modes_are_kept),
+    UNSIMULATED_CASE(two_solvers_on_two_threads),
+    UNSIMULATED_CASE(locale_with_a_decimal_comma),
+    UNSIMULATED_CASE(floating_point_modes_are_kept),
     {0},
 };

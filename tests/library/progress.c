@@ -67,9 +67,9 @@ static void watching_changes_no_bits(void) {
 }
 
 const test_case progress_cases[] = {
-    CASE(cancel_a_long_sum),
-    CASE(cancel_a_sum_in_pieces),
-    CASE(cancel_the_reference_loop),
-    CASE(watching_changes_no_bits),
+    UNSIMULATED_CASE(cancel_a_long_sum),
+    UNSIMULATED_CASE(cancel_a_sum_in_pieces),
+    UNSIMULATED_CASE(cancel_the_reference_loop),
+    UNSIMULATED_CASE(watching_changes_no_bits),
     {0},
 };

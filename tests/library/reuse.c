@@ -92,10 +92,10 @@ static void doubles_survive_single_precision(void) {
 }
 
 const test_case reuse_cases[] = {
-    CASE(new_strengths),
+    UNSIMULATED_CASE(new_strengths),
     CASE(new_field_points),
-    CASE(new_sources_under_the_same_field),
-    CASE(options_change_between_evaluations),
-    CASE(doubles_survive_single_precision),
+    UNSIMULATED_CASE(new_sources_under_the_same_field),
+    UNSIMULATED_CASE(options_change_between_evaluations),
+    UNSIMULATED_CASE(doubles_survive_single_precision),
     {0},
 };

@@ -128,12 +128,12 @@ static void cores_far_smaller_than_the_cloud(void) {
 }
 
 const test_case scale_cases[] = {
-    CASE(any_unit_of_length),
-    CASE(any_unit_of_strength),
-    CASE(far_from_the_origin),
-    CASE(one_far_outlier),
-    CASE(very_close_pair),
-    CASE(cores_far_larger_than_the_cloud),
-    CASE(cores_far_smaller_than_the_cloud),
+    UNSIMULATED_CASE(any_unit_of_length),
+    UNSIMULATED_CASE(any_unit_of_strength),
+    UNSIMULATED_CASE(far_from_the_origin),
+    UNSIMULATED_CASE(one_far_outlier),
+    UNSIMULATED_CASE(very_close_pair),
+    UNSIMULATED_CASE(cores_far_larger_than_the_cloud),
+    UNSIMULATED_CASE(cores_far_smaller_than_the_cloud),
     {0},
 };

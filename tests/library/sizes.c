@@ -38,7 +38,7 @@ static void zero_strengths(void) {
 }
 
 static void block_sizes(void) {
-    const int sizes[] = {96, 1024, 32, 256};
+    const int sizes[] = {96, settings.simulated ? 288 : 1024, 32, 256};
     bool few = backend_is("opencl") && !settings.slow;
     nbc_solver *solver = new_solver();
     variants kinds = typical_variants();
@@ -64,7 +64,7 @@ static void small_memory_limits(void) {
             int64_t checked = t == 2 ? 50 : tasks[t].points, first = tasks[t].points - checked;
             problem sample = field_range(&tasks[t], first, checked);
             answer wanted = exact(&sample);
-            for (int i = 0; i < sized(COUNT_OF(limits), 1); i++) {
+            for (int i = 0; i < (settings.small ? 1 : COUNT_OF(limits)); i++) {
                 describe("%s, shape %d, limit %s", kind->kernel, t, limits[i]);
                 set_option(solver, "memory_limit", limits[i]);
                 answer got = solve(solver, &tasks[t]);
@@ -123,7 +123,7 @@ static void many_systems_in_little_memory(void) {
 const test_case size_cases[] = {
     CASE(sizes_off_the_tile),
     CASE(no_sources_or_no_field_points),
-    CASE(zero_strengths),
+    UNSIMULATED_CASE(zero_strengths),
     CASE(block_sizes),
     CASE(small_memory_limits),
     CASE(systems_of_unequal_sizes),

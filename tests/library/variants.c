@@ -28,6 +28,7 @@ static variants covering_variants(void) {
 }
 
 static variants variants_from(int first_outputs) {
+    if (settings.simulated) return typical_variants();
     if (backend_is("opencl") && !settings.slow) return covering_variants();
     variant list[COUNT_OF(KERNELS) * 4 * ALL_OUTPUTS];
     int count = 0;

@@ -125,8 +125,10 @@ static void one_rank_cancels(void) {
     int64_t count = fact_is(all.solver, "device_kind", "gpu") ? 1 << 22 : 1 << 18;
     problem whole = cloud(&PLAIN_DOUBLE, count, AT_SOURCES);
     problem own = deal(&all, &whole, EVEN, EVEN).given;
-    for (int i = 0; i < 2; i++) {
-        describe("%s", DISTRIBUTIONS[i]);
+    for (int trial = 0; trial < 4; trial++) {
+        int i = trial % 2;
+        describe("%s, trial %d", DISTRIBUTIONS[i], trial);
+        set_option(all.solver, "memory_limit", trial < 2 ? "0" : "64K");
         set_option(all.solver, "distribute", DISTRIBUTIONS[i]);
         load(all.solver, &own);
         OK(all.solver, nbc_set_progress(all.solver, all.rank == i ? cancel : NULL, NULL));
