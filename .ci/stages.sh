@@ -6,6 +6,8 @@ stages=(lint test tidy sanitize races arm dist)
 # For every build, as in NBC_CONFIGURE_FLAGS=--without-cuda .ci/run test.
 read -ra configure_flags <<<"--quiet --enable-werror ${NBC_CONFIGURE_FLAGS:-}"
 library_test=tests/library/test_library
+# Its cases that vary how kernels are launched. The rest vary numbers, and take minutes in a checker.
+launch_cases=(block_sizes new_strengths sizes_off_the_tile systems_of_unequal_sizes)
 
 # ---- Shared steps ----
 
@@ -123,7 +125,8 @@ stage_sanitize() {
     export ASAN_OPTIONS=exitcode=99:intercept_tls_get_addr=0 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
     check "$library_test" cpu --small
     # PoCL's compiler leaks, and tracing that takes minutes.
-    ASAN_OPTIONS+=:detect_leaks=0 POCL_CACHE_DIR=$root/build/pocl-cache check "$library_test" opencl --small
+    ASAN_OPTIONS+=:detect_leaks=0 POCL_CACHE_DIR=$root/build/pocl-cache \
+        check "$library_test" opencl --small "${launch_cases[@]}" small_memory_limits
 
     # Telling MPI's leaks from ours takes whole stacks.
     ASAN_OPTIONS+=:fast_unwind_on_malloc=0
@@ -150,7 +153,7 @@ stage_races() {
     need oclgrind command -v oclgrind
     install_packages
     main_build
-    check race_free "build/$library_test" opencl --small
+    check race_free "build/$library_test" opencl --small "${launch_cases[@]}" every_variant
 }
 
 stage_arm() {
