@@ -2,6 +2,7 @@
 
 #include "app/random.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -20,7 +21,7 @@ struct recipe {
     enum real_type type;
     const char *kernel;
     double core_size;
-    /* Makes positions or strengths. */
+    /* Makes positions, or strengths or velocities. */
     void (*make)(const struct built_in *self, enum role role, int64_t first, int64_t count,
                  struct sink *sink);
 };
@@ -52,6 +53,18 @@ static void make_cube(const struct built_in *self, enum role role, int64_t first
         make_uniform(self, 0, 0, 1, first, count, sink);
     else
         make_uniform(self, 1, -1, 2, first, count, sink);
+}
+
+static void make_box(const struct built_in *self, enum role role, int64_t first, int64_t count,
+                     struct sink *sink) {
+    const struct input_array *arrays = self->input.arrays;
+    if (role != ROLE_SYSTEM_SIZE) {
+        make_uniform(self, role == ROLE_POSITION ? 3 : 4, -1, 2, first, count, sink);
+        return;
+    }
+    const int64_t size = arrays[ROLE_POSITION].rows / arrays[ROLE_SYSTEM_SIZE].rows;
+    for (int64_t s = 0; s < count; s++)
+        put(sink, (double)size);
 }
 
 /* Particle `index` of `count` on a ring of unit radius and circulation. */
@@ -122,6 +135,7 @@ static const struct recipe recipes[] = {
     {"ring", "the ring case", 256, REAL64, "gaussian-erf", 0.05, make_ring},
     {"leapfrog", "the leapfrog case", 256, REAL64, "winckelmans", 0.1, make_leapfrog},
     {"hill", "the hill case", 4224, REAL64, "gaussian-erf", NAN, make_hill},
+    {"box", "the box case", 100000, REAL32, "", NAN, make_box},
 };
 
 static bool read_rows(struct input *input, enum role role, int64_t first, int64_t count,
@@ -142,6 +156,20 @@ static const struct recipe *find_recipe(const char *name) {
     for (size_t i = 0; i < sizeof recipes / sizeof *recipes; i++)
         if (strcmp(recipes[i].name, name) == 0) return &recipes[i];
     return NULL;
+}
+
+static bool check_systems(const struct recipe *recipe, const struct options *options,
+                          int64_t sources, int64_t systems, struct error *error) {
+    if (recipe->make != make_box)
+        return !option_given(options, OPTION_SYSTEMS) ||
+               fail(error, EXIT_USAGE, "--systems is for the box case; leave it out");
+    if (option_given(options, OPTION_FIELD_POINTS))
+        return fail(error, EXIT_USAGE,
+                    "the box case has systems, and so no field points; leave out -m");
+    return sources % systems == 0 || fail(error, EXIT_USAGE,
+                                          "%" PRId64 " particles do not make %" PRId64
+                                          " equal systems; -n must be a multiple of --systems",
+                                          sources, systems);
 }
 
 struct input *case_open(const char *name, const char *precision, const struct options *options,
@@ -168,6 +196,17 @@ struct input *case_open(const char *name, const char *precision, const struct op
     enum real_type type = strcmp(precision, "single") == 0 ? REAL32 : REAL64;
     if (strcmp(precision, "auto") == 0) type = recipe->type;
     input->arrays[ROLE_POSITION] = (struct input_array){"the positions", sources, type};
+    const int64_t systems =
+        option_given(options, OPTION_SYSTEMS) ? option_integer(options, OPTION_SYSTEMS) : 1;
+    if (!check_systems(recipe, options, sources, systems, error)) {
+        input_close(input);
+        return NULL;
+    }
+    if (recipe->make == make_box) {
+        input->arrays[ROLE_VELOCITY] = (struct input_array){"the velocities", sources, type};
+        input->arrays[ROLE_SYSTEM_SIZE] = (struct input_array){"the sizes", systems, REAL64};
+        return input;
+    }
     input->arrays[ROLE_STRENGTH] = (struct input_array){"the strengths", sources, type};
     const bool counted = option_given(options, OPTION_FIELD_POINTS);
     if (counted || recipe->make == make_cube)

@@ -5,8 +5,8 @@
 #include "app/options.h"
 #include "io/input.h"
 
-/* `name` is cube, ring, leapfrog or hill; -n, -m and --seed shape it. `precision` is the stored
- * type: auto, single or double. */
+/* `name` is cube, ring, leapfrog, hill or box; -n, -m, --systems and --seed shape it. `precision`
+ * is the stored type: auto, single or double. */
 struct input *case_open(const char *name, const char *precision, const struct options *options,
                         struct error *error);
 

@@ -20,7 +20,7 @@ struct generate {
 };
 
 static bool wants_reference(const struct generate *run) {
-    return !option_given(run->options, OPTION_NO_REFERENCE);
+    return !option_given(run->options, OPTION_NO_REFERENCE) && !run->problem.is_ballistic;
 }
 
 static double file_bytes(const struct generate *run) {
@@ -43,6 +43,10 @@ static bool define(struct generate *run) {
         struct input *input =
             case_open(option_text(options, OPTION_OPERAND), option_text(options, OPTION_PRECISION),
                       options, &job->error);
+        run->problem.is_ballistic = input && input_has(input, ROLE_VELOCITY);
+        if (run->problem.is_ballistic &&
+            (option_given(options, OPTION_KERNEL) || option_given(options, OPTION_CORE_SIZE)))
+            add_warning(&job->warnings, "the box case has no kernel and no core size");
         if (problem_define(&run->problem, input, options, &job->error))
             (void)check_destinations(options, file_bytes(run), &job->error);
     }
@@ -94,9 +98,12 @@ static bool save_case(struct generate *run) {
     const struct problem *problem = &run->problem;
     struct saving saving;
     saving_begin(&saving, run->job, option_text(run->options, OPTION_OUTPUT));
-    save_kernel(&saving, "/", &problem->physics);
+    if (!problem->is_ballistic) save_kernel(&saving, "/", &problem->physics);
     save_copy(&saving, ROLE_POSITION, problem->position);
-    save_copy(&saving, ROLE_STRENGTH, problem->strength);
+    save_copy(&saving, problem->strength.role, problem->strength);
+    if (problem->systems)
+        save_copy(&saving, ROLE_SYSTEM_SIZE,
+                  (struct rows){problem->input, ROLE_SYSTEM_SIZE, REAL64});
     if (problem->field.role == ROLE_FIELD) save_copy(&saving, ROLE_FIELD, problem->field);
     if (wants_reference(run)) {
         save_shares(&saving, ROLE_REFERENCE, REAL64, run->reference.values[0],
@@ -108,6 +115,12 @@ static bool save_case(struct generate *run) {
 }
 
 static void print_summary(const struct generate *run) {
+    if (run->problem.is_ballistic) {
+        printf("%s: %" PRId64 " particles in %" PRId64 " system%s, %s precision\n",
+               option_text(run->options, OPTION_OUTPUT), run->problem.sources, run->problem.systems,
+               run->problem.systems == 1 ? "" : "s", precision_name(run->problem.position.type));
+        return;
+    }
     char physics[256];
     describe_physics(&run->problem.physics, physics, sizeof physics);
     printf("%s: %" PRId64 " sources, %" PRId64 " field points, %s precision; %s; %s reference\n",

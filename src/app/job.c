@@ -84,7 +84,8 @@ int job_finish(struct job *job) {
     if (fflush(stdout) != 0 || ferror(stdout))
         record_failure(&job->error, EXIT_RUNTIME, "standard output cannot be written");
     if (!job_agree(job) && job->rank == 0)
-        fprintf(stderr, "nbody_curl: error: %s\n", job->error.text);
+        fprintf(stderr, "nbody_curl: %s%s\n",
+                job->error.code == EXIT_STOPPED ? "" : "error: ", job->error.text);
     /* A launcher may kill the rest as soon as one rank leaves with a failure. */
     MPI_Barrier(job->world);
     MPI_Comm_free(&job->node_ranks);

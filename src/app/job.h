@@ -32,7 +32,8 @@ struct job {
     int local_rank; /* within the node */
     int node, nodes;
     char host[HOST_SIZE];
-    int64_t piece_bytes; /* the most that is read, sent or written at a time */
+    int64_t piece_bytes;   /* the most that is read, sent or written at a time */
+    bool survives_sigterm; /* it asks for a stop, and so must not abandon a file */
     double started;
     double seconds[PHASE_COUNT];
     struct warnings warnings; /* on rank 0 */

@@ -1,6 +1,7 @@
 if HAVE_PROGRAM
 bin_PROGRAMS += nbody_curl
 nbody_curl_SOURCES = \
+    src/app/advance.c \
     src/app/cases.c src/app/cases.h \
     src/app/commands.h \
     src/app/comparison.c src/app/comparison.h \
@@ -12,19 +13,24 @@ nbody_curl_SOURCES = \
     src/app/norms.c src/app/norms.h \
     src/app/option_table.c \
     src/app/options.c src/app/options.h \
+    src/app/origin.c src/app/origin.h \
+    src/app/particles.c src/app/particles.h \
     src/app/placement.c src/app/placement.h \
     src/app/portion.c src/app/portion.h \
     src/app/problem.c src/app/problem.h \
     src/app/progress.c src/app/progress.h \
     src/app/random.h \
     src/app/report.c src/app/report.h \
+    src/app/report_advance.c src/app/report_advance.h \
     src/app/report_json.c \
     src/app/report_table.c \
     src/app/results.c src/app/results.h \
     src/app/saving.c src/app/saving.h \
+    src/app/settings.c src/app/settings.h \
     src/app/shares.c src/app/shares.h \
     src/app/solve.c \
     src/app/solver.c src/app/solver.h \
+    src/app/stop.c src/app/stop.h \
     src/app/stream.c src/app/stream.h \
     src/app/survey.c src/app/survey.h \
     src/app/warnings.c src/app/warnings.h \

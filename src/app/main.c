@@ -19,7 +19,11 @@ static const struct command {
      "  cube       random sources and field points in the unit cube\n"
      "  ring       a vortex ring of unit radius and circulation\n"
      "  leapfrog   two such rings, at z = 0 and z = 1\n"
-     "  hill       Hill's spherical vortex, of unit radius and speed\n"},
+     "  hill       Hill's spherical vortex, of unit radius and speed\n"
+     "  box        random positions and velocities in equal systems, for advance\n"},
+    {COMMAND_ADVANCE, "advance", run_advance, "advance INPUT -o DIR", "move particles through time",
+     "Strengths in INPUT mean the vortex model, only velocities the ballistic one. DIR\n"
+     "receives snapshots, series.xmf and diagnostics.csv. --dt and --steps are required.\n"},
     {COMMAND_DEVICES, "devices", run_devices, "devices", "list back ends and devices",
      "Shows each node's devices, the ranks that each would serve, and why a back end\n"
      "is unavailable.\n"},
@@ -35,7 +39,7 @@ static void print_help(const struct command *chosen, bool named) {
     printf("\n%s\nOptions of %s:\n", chosen->details, chosen->name);
     options_print_help(chosen->id, stdout);
     printf("\nExit codes: 0 done; 1 failure while running; 2 bad usage or input; 3 error above\n"
-           "--max-error. See also 'man nbody_curl'.\n");
+           "--max-error; 75 stopped early, with a snapshot saved. See also 'man nbody_curl'.\n");
 }
 
 static bool is_question(const struct options *options) {

@@ -97,6 +97,19 @@ static bool parse_value(const struct option_spec *spec, const char *name, const 
     }
 }
 
+const struct option_spec *option_spec_of(const struct options *options, enum option_id id) {
+    const struct option_spec *spec = option_specs;
+    while (spec->name && !(spec->id == id && (spec->commands & options->command)))
+        spec++;
+    return spec;
+}
+
+bool option_assign(struct options *options, enum option_id id, const char *text,
+                   struct error *error) {
+    const struct option_spec *spec = option_spec_of(options, id);
+    return parse_value(spec, spec->name, text, &options->value[id], error);
+}
+
 bool option_values_equal(const struct option_spec *spec, const struct option_value *a,
                          const struct option_value *b) {
     if (!a->text[0] || !b->text[0]) return a->text[0] == b->text[0];

@@ -7,7 +7,12 @@
 #include <limits.h>
 #include <stdio.h>
 
-enum command_id { COMMAND_SOLVE = 1, COMMAND_GENERATE = 2, COMMAND_DEVICES = 4 };
+enum command_id {
+    COMMAND_SOLVE = 1,
+    COMMAND_GENERATE = 2,
+    COMMAND_DEVICES = 4,
+    COMMAND_ADVANCE = 8
+};
 
 enum option_id {
     OPTION_OPERAND,
@@ -20,11 +25,24 @@ enum option_id {
     OPTION_GRID,
     OPTION_SOURCES,
     OPTION_FIELD_POINTS,
+    OPTION_SYSTEMS,
     OPTION_SEED,
     OPTION_NO_REFERENCE,
     OPTION_REFERENCE,
     OPTION_CHECK,
     OPTION_MAX_ERROR,
+    OPTION_MODEL,
+    OPTION_DT,
+    OPTION_STEPS,
+    OPTION_FORMULATION,
+    OPTION_RELAXATION,
+    OPTION_VISCOSITY,
+    OPTION_FREESTREAM,
+    OPTION_SAVE_EVERY,
+    OPTION_RESUME,
+    OPTION_WALL_TIME,
+    OPTION_LAUNCH,
+    OPTION_COPY_BACK,
     OPTION_BACKEND,
     OPTION_DEVICE,
     OPTION_THREADS,
@@ -91,6 +109,13 @@ struct options {
 
 /* Parses what follows the command's name; the command must be set. */
 bool options_parse(struct options *options, int count, char **words, struct error *error);
+
+/* The row of an option that the command has. */
+const struct option_spec *option_spec_of(const struct options *options, enum option_id id);
+
+/* Parses a value that did not come from the command line; `given` stays as it is. */
+bool option_assign(struct options *options, enum option_id id, const char *text,
+                   struct error *error);
 
 void options_print_help(enum command_id command, FILE *stream);
 

@@ -11,7 +11,7 @@ static void release(void **array) {
     *array = NULL;
 }
 
-static void release_sources(struct portion *portion) {
+void portion_release_sources(struct portion *portion) {
     release(&portion->position);
     release(&portion->strength);
     release(&portion->core_size);
@@ -108,19 +108,22 @@ static bool deal_systems(struct portion *portion, struct job *job, const struct 
     return dealt;
 }
 
+bool portion_deal_sources(struct portion *portion, struct job *job, const struct problem *problem) {
+    const int64_t *start = portion->source_start;
+    portion_release_sources(portion);
+    return stream_deal(job, problem->position, start, &portion->position) &&
+           stream_deal(job, problem->strength, start, &portion->strength) &&
+           (!isnan(problem->physics.core_size) ||
+            stream_deal(job, problem->core_size, start, &portion->core_size)) &&
+           (!problem->systems || deal_systems(portion, job, problem));
+}
+
 bool portion_load_sources(struct portion *portion, struct job *job, const struct problem *problem,
                           nbc_solver *solver) {
-    const int64_t *start = portion->source_start;
-    release_sources(portion);
-    if (!stream_deal(job, problem->position, start, &portion->position) ||
-        !stream_deal(job, problem->strength, start, &portion->strength) ||
-        (isnan(problem->physics.core_size) &&
-         !stream_deal(job, problem->core_size, start, &portion->core_size)) ||
-        (problem->systems && !deal_systems(portion, job, problem)))
-        return false;
+    if (!portion_deal_sources(portion, job, problem)) return false;
     double since = clock_now();
     (void)give_sources(portion, job, problem, solver);
-    if (!portion->keep) release_sources(portion);
+    if (!portion->keep) portion_release_sources(portion);
     job_charge(job, PHASE_DISTRIBUTE, &since);
     return job_agree(job);
 }
@@ -145,7 +148,7 @@ bool portion_give_again(const struct portion *portion, struct job *job,
 }
 
 void portion_free(struct portion *portion) {
-    release_sources(portion);
+    portion_release_sources(portion);
     free(portion->field);
     free(portion->system_size);
     free(portion->source_start);

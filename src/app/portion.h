@@ -21,6 +21,10 @@ struct portion {
 bool portion_plan(struct portion *portion, struct job *job, const struct problem *problem,
                   const double *rate, int64_t result_bytes);
 
+/* Brings this rank's sources and systems into the arrays above. Collective. */
+bool portion_deal_sources(struct portion *portion, struct job *job, const struct problem *problem);
+void portion_release_sources(struct portion *portion);
+
 /* Gives the solver this rank's sources, or its field points. Collective. */
 bool portion_load_sources(struct portion *portion, struct job *job, const struct problem *problem,
                           nbc_solver *solver);

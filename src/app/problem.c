@@ -75,16 +75,27 @@ static struct rows rows_of(struct input *input, enum role role) {
     return (struct rows){input, role, input_has(input, role) ? input->arrays[role].type : REAL32};
 }
 
+static const char *what_is_needed(const struct problem *problem) {
+    if (input_has(problem->input, ROLE_CURL))
+        return "it is a result, which serves only as a --reference";
+    if (problem->is_ballistic)
+        return "the ballistic model needs positions and velocities, each (N, 3), in /sources";
+    if (input_has(problem->input, ROLE_VELOCITY))
+        return "particles with only velocities are for the ballistic model of advance";
+    return "an input needs positions and strengths, each (N, 3), in /sources";
+}
+
 static bool find_sources(struct problem *problem, struct error *error) {
     struct input *input = problem->input;
     const struct input_array *position = &input->arrays[ROLE_POSITION];
-    for (enum role role = ROLE_POSITION; role <= ROLE_CORE_SIZE; role++) {
+    const enum role vector = problem->is_ballistic ? ROLE_VELOCITY : ROLE_STRENGTH;
+    const enum role roles[] = {ROLE_POSITION, vector, ROLE_CORE_SIZE};
+    for (int i = 0; i < (problem->is_ballistic ? 2 : 3); i++) {
+        const enum role role = roles[i];
         const struct input_array *array = &input->arrays[role];
         if (!array->name && role != ROLE_CORE_SIZE)
             return fail(error, EXIT_USAGE, "%s: has no %s; %s", input->name, role_path(role),
-                        input_has(input, ROLE_CURL)
-                            ? "it is a result, which serves only as a --reference"
-                            : "an input needs positions and strengths, each (N, 3), in /sources");
+                        what_is_needed(problem));
         if (array->name && array->rows != position->rows)
             return fail(error, EXIT_USAGE,
                         "%s: %s has %" PRId64 " rows, but %s has %" PRId64 "; they must agree",
@@ -92,7 +103,7 @@ static bool find_sources(struct problem *problem, struct error *error) {
     }
     problem->sources = position->rows;
     problem->position = rows_of(input, ROLE_POSITION);
-    problem->strength = rows_of(input, ROLE_STRENGTH);
+    problem->strength = rows_of(input, vector);
     problem->core_size = rows_of(input, ROLE_CORE_SIZE);
     return true;
 }
@@ -147,7 +158,8 @@ bool problem_define(struct problem *problem, struct input *input, const struct o
                     struct error *error) {
     problem->input = input;
     if (!input || !find_sources(problem, error) || !find_field(problem, options, error) ||
-        !find_systems(problem, error) || !choose_physics(problem, options, error))
+        !find_systems(problem, error) ||
+        (!problem->is_ballistic && !choose_physics(problem, options, error)))
         return false;
     /* Settled here, as a rank with no points could not tell. */
     const bool narrow = problem->position.type == REAL32 && problem->field.type == REAL32;

@@ -11,6 +11,7 @@ struct physics {
 };
 
 struct problem {
+    bool is_ballistic; /* set by the caller: there is no sum, and `strength` is the velocity */
     int64_t sources, field_points, systems;
     struct physics physics;
     enum real_type precision;

@@ -8,6 +8,7 @@ const char *const norm_names[NORM_COUNT] = {"reference", "result", "difference",
 
 double report_interactions(const struct report *report) {
     const struct problem *problem = report->problem;
+    if (problem->is_ballistic) return 0;
     if (!problem->systems) return (double)problem->sources * (double)problem->field_points;
     double pairs = 0;
     for (int64_t s = 0; s < problem->systems; s++)

@@ -34,8 +34,9 @@ int report_block_size(const struct report *report);
 /* The parts that any command's report has. */
 void print_settings(const struct report *report);
 void print_placement(const struct report *report);
+void print_phases(const struct report *report);
 void json_settings(struct json *json, const struct report *report);
-void json_placement(struct json *json, const struct report *report);
+void json_work(struct json *json, const struct report *report); /* pairs, placement and seconds */
 
 void print_solve_report(const struct report *report);
 bool save_solve_report(const struct report *report, const char *path, struct error *error);

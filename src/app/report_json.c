@@ -1,5 +1,7 @@
 #include "app/report.h"
 
+#include <math.h>
+
 void json_settings(struct json *json, const struct report *report) {
     const struct problem *problem = report->problem;
     const struct options *options = report->options;
@@ -13,9 +15,10 @@ void json_settings(struct json *json, const struct report *report) {
     json_integer(json, "ranks", report->job->ranks);
     json_integer(json, "nodes", report->job->nodes);
     json_text(json, "method", report->method);
-    json_text(json, "kernel", problem->physics.kernel);
-    json_number(json, "core_size", problem->physics.core_size);
-    json_number(json, "scale", problem->physics.scale);
+    const bool has_sum = !problem->is_ballistic;
+    json_text(json, "kernel", has_sum ? problem->physics.kernel : NULL);
+    json_number(json, "core_size", has_sum ? problem->physics.core_size : NAN);
+    json_number(json, "scale", has_sum ? problem->physics.scale : NAN);
     json_text(json, "precision", precision_name(problem->precision));
     json_open(json, "outputs", '[');
     for (int kind = 0; kind < OUTPUT_KINDS; kind++)
@@ -32,7 +35,7 @@ void json_settings(struct json *json, const struct report *report) {
     json_close(json, ']');
 }
 
-void json_placement(struct json *json, const struct report *report) {
+static void json_placement(struct json *json, const struct report *report) {
     json_open(json, "placement", '[');
     for (int rank = 0; rank < report->job->ranks; rank++) {
         const struct placement *place = &report->places[rank];
@@ -49,6 +52,19 @@ void json_placement(struct json *json, const struct report *report) {
         json_close(json, '}');
     }
     json_close(json, ']');
+}
+
+void json_work(struct json *json, const struct report *report) {
+    const double interactions = report_interactions(report);
+    if (interactions < 0x1p63)
+        json_integer(json, "interactions", (int64_t)interactions);
+    else
+        json_number(json, "interactions", interactions);
+    json_placement(json, report);
+    json_open(json, "seconds", '{');
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+        json_number(json, phase_names[phase], report->seconds[phase]);
+    json_close(json, '}');
 }
 
 static void json_error(struct json *json, const struct comparison *comparison) {
@@ -77,16 +93,7 @@ bool save_solve_report(const struct report *report, const char *path, struct err
     struct json json;
     if (!json_begin(&json, error)) return false;
     json_settings(&json, report);
-    const double interactions = report_interactions(report);
-    if (interactions < 0x1p63)
-        json_integer(&json, "interactions", (int64_t)interactions);
-    else
-        json_number(&json, "interactions", interactions);
-    json_placement(&json, report);
-    json_open(&json, "seconds", '{');
-    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-        json_number(&json, phase_names[phase], report->seconds[phase]);
-    json_close(&json, '}');
+    json_work(&json, report);
     json_number(&json, "interactions_per_second", report_rate(report));
     json_number(&json, "gflops", 1e-9 * FLOPS_PER_INTERACTION * report_rate(report));
     json_error(&json, report->comparison);

@@ -7,16 +7,10 @@ static const char *plural(int64_t count) {
     return count == 1 ? "" : "s";
 }
 
-void print_settings(const struct report *report) {
+static void print_sum(const struct report *report) {
     const struct problem *problem = report->problem;
-    const struct job *job = report->job;
     char physics[256];
     describe_physics(&problem->physics, physics, sizeof physics);
-    printf("nbody_curl %s\n\n", nbc_version());
-    printf("  input         %s\n", problem->input->name);
-    printf("  sources       %" PRId64, problem->sources);
-    if (problem->systems)
-        printf(" in %" PRId64 " system%s", problem->systems, plural(problem->systems));
     printf("\n  field points  %" PRId64 "\n", problem->field_points);
     printf("  kernel        %s\n", physics);
     printf("  outputs      ");
@@ -26,6 +20,20 @@ void print_settings(const struct report *report) {
            precision_name(problem->precision));
     if (report_block_size(report)) printf(", block size %d", report_block_size(report));
     if (option_given(report->options, OPTION_REPRODUCIBLE)) printf(", reproducible");
+}
+
+void print_settings(const struct report *report) {
+    const struct problem *problem = report->problem;
+    const struct job *job = report->job;
+    printf("nbody_curl %s\n\n", nbc_version());
+    printf("  input         %s\n", problem->input->name);
+    printf("  sources       %" PRId64, problem->sources);
+    if (problem->systems)
+        printf(" in %" PRId64 " system%s", problem->systems, plural(problem->systems));
+    if (problem->is_ballistic)
+        printf("\n  precision     %s", precision_name(problem->precision));
+    else
+        print_sum(report);
     printf("\n  ranks         %d on %d node%s (distribute: %s, balance: %s)\n", job->ranks,
            job->nodes, plural(job->nodes), option_text(report->options, OPTION_DISTRIBUTE),
            option_text(report->options, OPTION_BALANCE));
@@ -48,7 +56,7 @@ void print_placement(const struct report *report) {
     }
 }
 
-static void print_times(const struct report *report) {
+void print_phases(const struct report *report) {
     printf("\n  Seconds, the maximum over ranks");
     if (option_given(report->options, OPTION_REPEAT))
         printf(" (compute and device: the median of %" PRId64 ")",
@@ -57,6 +65,9 @@ static void print_times(const struct report *report) {
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
         printf("    %*s%-*s %12.6f\n", phase == PHASE_DEVICE ? 2 : 0, "",
                phase == PHASE_DEVICE ? 10 : 12, phase_names[phase], report->seconds[phase]);
+}
+
+static void print_rate(const struct report *report) {
     printf("\n  interactions  %.0f\n", report_interactions(report));
     printf("  rate          %.4g interactions/s, %.5g gigaflops at %d operations each\n",
            report_rate(report), 1e-9 * FLOPS_PER_INTERACTION * report_rate(report),
@@ -87,6 +98,7 @@ static void print_norms(const struct comparison *comparison) {
 void print_solve_report(const struct report *report) {
     print_settings(report);
     print_placement(report);
-    print_times(report);
+    print_phases(report);
+    print_rate(report);
     print_norms(report->comparison);
 }

@@ -55,10 +55,11 @@ static void abandon_and_end(int number) {
 }
 
 /* Done only now, as OpenCL's compilers replace handlers when they start. */
-static void guard_signals(void) {
+static void guard_signals(const struct job *job) {
     const struct sigaction action = {.sa_handler = abandon_and_end};
     for (int i = 0; i < ENDINGS; i++)
-        if (sigaction(endings[i], NULL, &earlier[i]) == 0 && earlier[i].sa_handler != SIG_IGN)
+        if (sigaction(endings[i], NULL, &earlier[i]) == 0 && earlier[i].sa_handler != SIG_IGN &&
+            !(endings[i] == SIGTERM && job->survives_sigterm))
             (void)sigaction(endings[i], &action, NULL);
     /* A limit on file size then fails the write, instead of killing the rank. */
     (void)signal(SIGXFSZ, SIG_IGN);
@@ -74,7 +75,7 @@ void saving_begin(struct saving *saving, struct job *job, const char *path) {
     *saving = (struct saving){job, NULL};
     if (job->rank > 0) return;
     double since = clock_now();
-    guard_signals();
+    guard_signals(job);
     saving->output = output_create(path, &job->error);
     job_charge(job, PHASE_WRITE, &since);
 }
@@ -110,6 +111,15 @@ void save_shares(struct saving *saving, enum role role, enum real_type type, con
                          (struct consumer){write_piece, &to}, PHASE_GATHER, PHASE_WRITE);
 }
 
+void save_rows(struct saving *saving, enum role role, enum real_type type, const void *rows,
+               int64_t count) {
+    struct error *error = &saving->job->error;
+    double since = clock_now();
+    if (is_writer(saving) && output_declare(saving->output, role, count, type, error))
+        (void)output_write(saving->output, role, 0, count, rows, error);
+    job_charge(saving->job, PHASE_WRITE, &since);
+}
+
 void save_text(struct saving *saving, const char *owner, const char *name, const char *value) {
     if (is_writer(saving))
         (void)output_text(saving->output, owner, name, value, &saving->job->error);
@@ -118,6 +128,11 @@ void save_text(struct saving *saving, const char *owner, const char *name, const
 void save_number(struct saving *saving, const char *owner, const char *name, double value) {
     if (is_writer(saving))
         (void)output_number(saving->output, owner, name, value, &saving->job->error);
+}
+
+void save_integer(struct saving *saving, const char *owner, const char *name, int64_t value) {
+    if (is_writer(saving))
+        (void)output_integer(saving->output, owner, name, value, &saving->job->error);
 }
 
 void save_kernel(struct saving *saving, const char *owner, const struct physics *physics) {

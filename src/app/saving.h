@@ -21,8 +21,12 @@ void saving_begin(struct saving *saving, struct job *job, const char *path);
 void save_copy(struct saving *saving, enum role role, struct rows from);
 void save_shares(struct saving *saving, enum role role, enum real_type type, const void *mine,
                  const int64_t *start);
+/* Rows that rank 0 holds. */
+void save_rows(struct saving *saving, enum role role, enum real_type type, const void *rows,
+               int64_t count);
 void save_text(struct saving *saving, const char *owner, const char *name, const char *value);
 void save_number(struct saving *saving, const char *owner, const char *name, double value);
+void save_integer(struct saving *saving, const char *owner, const char *name, int64_t value);
 
 /* The attributes kernel and, unless each source has its own, core_size. */
 void save_kernel(struct saving *saving, const char *owner, const struct physics *physics);

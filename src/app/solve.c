@@ -93,16 +93,11 @@ static bool load(struct solve *run, bool with_sources) {
            solver_did(job, run->solver, nbc_prepare(run->solver, run->problem.outputs));
 }
 
-/* All ranks are timed at once, so that those that share a device or cores count as slower. */
 static bool balance(struct solve *run) {
     struct job *job = run->job;
     if (!option_is(run->options, OPTION_BALANCE, "speed") || job->ranks == 1) return true;
-    double since = clock_now();
-    double rate = 0;
-    (void)solver_did(job, run->solver, nbc_measure_rate(run->solver, &rate));
-    job_charge(job, PHASE_SETUP, &since);
     void *rates;
-    const bool shared = job_gather(job, &rate, sizeof rate, &rates) && share(run, rates);
+    const bool shared = solver_measure_rates(job, run->solver, &rates) && share(run, rates);
     free(rates);
     return shared && load(run, run->problem.systems > 0);
 }

@@ -50,7 +50,7 @@ bool solver_open(struct job *job, const struct options *options, nbc_solver **so
 static bool set_physics(struct job *job, nbc_solver *solver, const struct problem *problem) {
     const struct physics *physics = &problem->physics;
     /* The option has been accepted already, so a kernel that is refused is the file's. */
-    if (nbc_set_option(solver, "kernel", physics->kernel) != NBC_OK)
+    if (!problem->is_ballistic && nbc_set_option(solver, "kernel", physics->kernel) != NBC_OK)
         return fail(&job->error, EXIT_USAGE, "%s: the attribute kernel: %s; --kernel overrides it",
                     problem->input ? problem->input->name : "the input", nbc_message(solver));
     const double core_size = isnan(physics->core_size) ? 0 : physics->core_size;
@@ -73,6 +73,15 @@ void solver_text(struct job *job, nbc_solver *solver, const char *name, char *te
     const char *value = "";
     const bool known = solver_did(job, solver, nbc_get_text(solver, name, &value));
     snprintf(text, size, "%s", known ? value : "");
+}
+
+/* All ranks are timed at once, so that those that share a device or cores count as slower. */
+bool solver_measure_rates(struct job *job, nbc_solver *solver, void **rates) {
+    double since = clock_now();
+    double rate = 0;
+    (void)solver_did(job, solver, nbc_measure_rate(solver, &rate));
+    job_charge(job, PHASE_SETUP, &since);
+    return job_gather(job, &rate, sizeof rate, rates);
 }
 
 bool solver_collect_warnings(struct job *job, const nbc_solver *solver) {

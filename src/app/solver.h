@@ -20,6 +20,9 @@ bool solver_did(struct job *job, const nbc_solver *solver, nbc_status status);
 double solver_number(struct job *job, nbc_solver *solver, const char *name);
 void solver_text(struct job *job, nbc_solver *solver, const char *name, char *text, size_t size);
 
+/* Every rank's rate, as doubles for rank 0 to free; the others get NULL. Collective. */
+bool solver_measure_rates(struct job *job, nbc_solver *solver, void **rates);
+
 /* Adds the library's warnings on all ranks to the job's. Collective. */
 bool solver_collect_warnings(struct job *job, const nbc_solver *solver);
 

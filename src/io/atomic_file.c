@@ -97,6 +97,18 @@ void atomic_file_abandon(void) {
     if (path) (void)unlink(path);
 }
 
+bool atomic_file_meant_for(const char *temporary, char *name, size_t size) {
+    const char *suffix = strrchr(temporary, '.');
+    if (temporary[0] != '.' || !suffix || suffix == temporary || strcmp(suffix, ".tmp") != 0)
+        return false;
+    const char *dot = suffix - 1;
+    while (dot > temporary && strchr("0123456789-", *dot))
+        dot--;
+    if (dot == temporary || *dot != '.') return false;
+    snprintf(name, size, "%.*s", (int)(dot - temporary - 1), temporary + 1);
+    return true;
+}
+
 bool atomic_file_probe(const char *name, double bytes, struct error *error) {
     struct atomic_file file;
     struct statvfs disk;

@@ -22,6 +22,9 @@ bool atomic_file_end(struct atomic_file *file, struct error *error);
 /* Removes the temporary file that was last begun, if it is unfinished. Safe in a signal handler. */
 void atomic_file_abandon(void);
 
+/* Whether a name, without its folder, is a temporary file's; if so, gives the one it was to get. */
+bool atomic_file_meant_for(const char *temporary, char *name, size_t size);
+
 /* Whether a file of about this size could be written, leaving nothing behind. */
 bool atomic_file_probe(const char *name, double bytes, struct error *error);
 

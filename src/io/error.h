@@ -5,7 +5,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum exit_code { EXIT_DONE = 0, EXIT_RUNTIME = 1, EXIT_USAGE = 2, EXIT_ACCURACY = 3 };
+enum exit_code {
+    EXIT_DONE = 0,
+    EXIT_RUNTIME = 1,
+    EXIT_USAGE = 2,
+    EXIT_ACCURACY = 3,
+    EXIT_STOPPED = 75
+};
 
 struct error {
     enum exit_code code;

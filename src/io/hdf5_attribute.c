@@ -23,13 +23,20 @@ static hid_t open_single(hid_t owner, const char *name) {
     return H5I_INVALID_HID;
 }
 
-bool hdf5_read_number(struct hdf5_owner owner, const char *name, double *value,
-                      struct error *error) {
+bool hdf5_read_any_number(struct hdf5_owner owner, const char *name, double *value,
+                          struct error *error) {
     if (H5Aexists(owner.id, name) == 0) return true;
     const hid_t attribute = open_single(owner.id, name);
     const bool read = attribute >= 0 && H5Aread(attribute, H5T_NATIVE_DOUBLE, value) >= 0;
     hdf5_drop(attribute);
-    return (read && isfinite(*value)) || refuse(owner, name, "one finite number", error);
+    return read || refuse(owner, name, "one finite number", error);
+}
+
+bool hdf5_read_number(struct hdf5_owner owner, const char *name, double *value,
+                      struct error *error) {
+    if (H5Aexists(owner.id, name) == 0) return true;
+    return hdf5_read_any_number(owner, name, value, error) &&
+           (isfinite(*value) || refuse(owner, name, "one finite number", error));
 }
 
 /* HDF5 converts neither between fixed and variable lengths nor between character sets, so this

@@ -12,9 +12,11 @@ struct hdf5_owner {
     const char *path;
 };
 
-/* Refuses a value that is not finite. */
+/* The first refuses a value that is not finite. */
 bool hdf5_read_number(struct hdf5_owner owner, const char *name, double *value,
                       struct error *error);
+bool hdf5_read_any_number(struct hdf5_owner owner, const char *name, double *value,
+                          struct error *error);
 
 /* Without the spaces that pad it. */
 bool hdf5_read_text(struct hdf5_owner owner, const char *name, char *value, size_t size,

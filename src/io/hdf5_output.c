@@ -48,15 +48,16 @@ bool output_declare(struct output *output, enum role role, int64_t rows, enum re
     int rank = 1;
     for (int columns = role_columns(role); columns > 1; columns /= 3)
         rank++;
+    const hid_t real = type == REAL32 ? H5T_IEEE_F32LE : H5T_IEEE_F64LE;
     const hid_t space = H5Screate_simple(rank, shape, NULL);
     const hid_t links = H5Pcreate(H5P_LINK_CREATE);
     const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     /* Without time stamps, equal results are equal files. */
     if (space >= 0 && H5Pset_create_intermediate_group(links, 1) >= 0 &&
         H5Pset_obj_track_times(creation, false) >= 0)
-        output->datasets[role] = H5Dcreate2(output->file, role_path(role),
-                                            type == REAL32 ? H5T_IEEE_F32LE : H5T_IEEE_F64LE, space,
-                                            links, creation, H5P_DEFAULT);
+        output->datasets[role] =
+            H5Dcreate2(output->file, role_path(role), role_is_integer(role) ? H5T_STD_I64LE : real,
+                       space, links, creation, H5P_DEFAULT);
     output->types[role] = type;
     const bool done = checked(output->datasets[role] > 0, output, role_path(role), error);
     hdf5_drop(creation);

@@ -63,6 +63,7 @@ void input_close(struct input *input) {
 static const char *objection(enum role role, double value) {
     if (!isfinite(value)) return "every value must be finite";
     if (role == ROLE_CORE_SIZE && value < 0) return "a core size cannot be negative";
+    if (role == ROLE_HALF_WIDTH && value <= 0) return "a box's half width must be more than 0";
     if (role == ROLE_SYSTEM_SIZE && (value < 0 || value != floor(value)))
         return "a system's size must be a whole number, 0 or more";
     return NULL;

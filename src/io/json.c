@@ -1,6 +1,7 @@
 #include "io/json.h"
 
 #include "io/atomic_file.h"
+#include "io/number_text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -96,13 +97,8 @@ void json_integer(struct json *json, const char *key, int64_t value) {
 }
 
 void json_number(struct json *json, const char *key, double value) {
-    char text[32] = "null";
-    for (int digits = 15; isfinite(value) && digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        if (strtod(text, NULL) == value) break;
-    }
     start_item(json, key);
-    fputs(text, json->stream);
+    fputs(isfinite(value) ? number_text(value).text : "null", json->stream);
 }
 
 void json_text(struct json *json, const char *key, const char *value) {

@@ -2,6 +2,7 @@
 #ifndef IO_ROLE_H
 #define IO_ROLE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { FORMAT_VERSION = 1 };
@@ -10,12 +11,16 @@ enum role {
     ROLE_POSITION,
     ROLE_STRENGTH,
     ROLE_CORE_SIZE,
+    ROLE_VELOCITY,
     ROLE_SYSTEM_SIZE,
+    ROLE_HALF_WIDTH,
+    ROLE_ACCELERATION,
     ROLE_FIELD,
     ROLE_REFERENCE,
     ROLE_CURL,
     ROLE_POTENTIAL,
     ROLE_GRADIENT,
+    ROLE_INDEX, /* 0, 1, 2, ...: the cells of an XDMF file of points */
     ROLE_COUNT
 };
 
@@ -27,6 +32,9 @@ const char *role_path(enum role role);
 
 /* Values in a row: 1, 3 or 9. */
 int role_columns(enum role role);
+
+/* Whether our files store it as 64-bit integers. In memory it is real, like the rest. */
+bool role_is_integer(enum role role);
 
 static inline int64_t row_bytes(enum role role, enum real_type type) {
     return (int64_t)role_columns(role) * type;

@@ -11,10 +11,14 @@ def options_in(text):
     return set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", text))
 
 
-@pytest.mark.parametrize("page", ["src/app/nbody_curl.1", "docs/program.md"])
-def test_every_option_is_documented(page):
-    helps = [succeed(command, "--help").stdout for command in ("solve", "generate", "devices")]
+@pytest.mark.parametrize(
+    "pages", [["src/app/nbody_curl.1"], ["docs/program.md", "docs/advance.md"]]
+)
+def test_every_option_is_documented(pages):
+    commands = ("solve", "generate", "advance", "devices")
+    helps = [succeed(command, "--help").stdout for command in commands]
     assert max(len(line) for text in helps for line in text.splitlines()) <= 100
     offered = options_in("".join(helps))
     assert {"--json", "--no-reference"} <= offered
-    assert offered <= options_in((SOURCE / page).read_text().replace("\\-", "-"))
+    manual = "".join((SOURCE / page).read_text() for page in pages)
+    assert offered <= options_in(manual.replace("\\-", "-"))

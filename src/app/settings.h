@@ -1,0 +1,38 @@
+/* The options that a snapshot records: one table serves saving them, taking them up again on
+ * resuming, and handing them to the stepper. */
+#ifndef APP_SETTINGS_H
+#define APP_SETTINGS_H
+
+#include "app/saving.h"
+#include "app/solver.h"
+#include "io/hdf5_root.h"
+
+/* Checks what needs no input, and gives equal free streams equal texts. */
+bool settings_check(struct options *options, struct error *error);
+
+/* Takes from a snapshot what the options leave open, and refuses other physics. */
+bool settings_resume(struct options *options, const struct root *snapshot, const char *path,
+                     struct error *error);
+
+/* Refuses options of the vortex model where it is not the one in use. */
+bool settings_check_model(const struct options *options, struct error *error);
+
+/* Notes what the input has settled, so that snapshots record that and not "auto". */
+bool settings_note_problem(struct options *options, const struct problem *problem,
+                           struct error *error);
+
+/* Gives all ranks rank 0's. Collective. */
+void settings_announce(struct options *options, const struct job *job);
+
+bool settings_pass(const struct options *options, struct job *job, const nbc_solver *solver,
+                   nbc_stepper *stepper);
+void settings_save(const struct options *options, struct saving *saving);
+
+/* Of options that have been checked. */
+void settings_freestream(const struct options *options, double velocity[3]);
+
+static inline bool is_vortex(const struct options *options) {
+    return option_is(options, OPTION_MODEL, "vortex");
+}
+
+#endif

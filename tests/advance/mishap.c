@@ -1,0 +1,101 @@
+/* Preloaded by the tests, to make something happen at an exact point of a run.
+ *
+ * It counts writes, syncs and renames under the directory MISHAP_UNDER. From the MISHAP_AT-th on,
+ * the disk is full; or, with MISHAP_SIGNAL, that one raises the signal. A write that meets either
+ * a full disk or SIGKILL gets half-way. MISHAP_LOG, if set, receives a line for each. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#undef _FILE_OFFSET_BITS
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NEXT(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
+
+static long setting(const char *name) {
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : 0;
+}
+
+static void log_call(const char *call, const char *path) {
+    const char *log = getenv("MISHAP_LOG");
+    const int descriptor = log ? open(log, O_WRONLY | O_CREAT | O_APPEND, 0600) : -1;
+    if (descriptor < 0) return;
+    dprintf(descriptor, "%s %s\n", call, path);
+    close(descriptor);
+}
+
+/* Whether this call is to be cut short. */
+static bool strikes(const char *call, const char *path) {
+    static long calls;
+    const char *under = getenv("MISHAP_UNDER");
+    if (!under || strncmp(path, under, strlen(under)) != 0) return false;
+    log_call(call, path);
+    const long at = setting("MISHAP_AT");
+    const int number = (int)setting("MISHAP_SIGNAL");
+    if (++calls < at || at == 0) return false;
+    if (number == 0 || number == SIGKILL) return true;
+    if (calls == at) (void)raise(number);
+    return false;
+}
+
+static bool strikes_open_file(const char *call, int descriptor) {
+    char link[64];
+    char path[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    return readlink(link, path, sizeof path - 1) > 0 && strikes(call, path);
+}
+
+static int cut_short(void) {
+    if (setting("MISHAP_SIGNAL") == SIGKILL) (void)raise(SIGKILL);
+    errno = ENOSPC;
+    return -1;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
+ */
+
+ssize_t write(int descriptor, const void *bytes, size_t count) {
+    if (!strikes_open_file("write", descriptor)) return NEXT(write)(descriptor, bytes, count);
+    (void)NEXT(write)(descriptor, bytes, count / 2);
+    return cut_short();
+}
+
+ssize_t pwrite64(int descriptor, const void *bytes, size_t count, off64_t offset) {
+    if (!strikes_open_file("write", descriptor))
+        return NEXT(pwrite64)(descriptor, bytes, count, offset);
+    (void)NEXT(pwrite64)(descriptor, bytes, count / 2, offset);
+    return cut_short();
+}
+
+ssize_t pwrite(int descriptor, const void *bytes, size_t count, off_t offset) {
+    return pwrite64(descriptor, bytes, count, offset);
+}
+
+size_t fwrite(const void *items, size_t size, size_t count, FILE *stream) {
+    const int descriptor = fileno(stream);
+    if (descriptor < 0 || !strikes_open_file("write", descriptor))
+        return NEXT(fwrite)(items, size, count, stream);
+    (void)NEXT(write)(descriptor, items, size * count / 2);
+    (void)cut_short();
+    return 0;
+}
+
+int fsync(int descriptor) {
+    return strikes_open_file("fsync", descriptor) ? cut_short() : NEXT(fsync)(descriptor);
+}
+
+int rename(const char *from, const char *to) {
+    return strikes("rename", to) ? cut_short() : NEXT(rename)(from, to);
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
