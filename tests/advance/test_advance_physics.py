@@ -149,7 +149,7 @@ def test_ballistic_systems_have_their_own_boxes(tmp_path, backend):
 
 def test_ballistic_particles_with_strengths_and_no_systems(tmp_path):
     data = {name: value for name, value in boxes().items() if name.startswith("sources")}
-    source = write(tmp_path / "in.h5", {**data, **vortices(32), **data}, **GAUSSIAN)
+    source = write(tmp_path / "in.h5", {**vortices(32), **data}, **GAUSSIAN)
     assert advance(source, tmp_path / "vortex")["model"] == "vortex"
     advance(source, tmp_path / "run", "--model", "ballistic", steps=30)
     assert_close(snapshot(tmp_path / "run", 30), stepping_oracle.ballistic(data, 0.05, 30), 1e-12)
