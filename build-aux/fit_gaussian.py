@@ -8,7 +8,7 @@ y, and is replaced by its Chebyshev series, cut where the relative error allows.
 
 import mpmath as mp
 
-SPREAD = 16
+SPREAD = 16  # NBC_GAUSSIAN_SPREAD
 NODES = 48
 # For each precision: the rho^2 / c^2 beyond which the kernel is `singular`, and the fit's error.
 PRECISIONS = {"single": (40, 1.5e-7), "double": (82, 3e-15)}
@@ -49,7 +49,6 @@ def main() -> None:
     print("/* Written by build-aux/fit_gaussian.py, which explains the fits. Do not edit. */")
     print("#ifndef NBC_PHYSICS_GAUSSIAN_FIT_H\n#define NBC_PHYSICS_GAUSSIAN_FIT_H\n")
     print('#include "physics/vector.h"\n')
-    print(f"#define GAUSSIAN_SPREAD REAL({SPREAD}.0)")
     reaches = [f"REAL({reach / SPREAD})" for reach, _ in PRECISIONS.values()]
     print(f"#define GAUSSIAN_REACH (NBC_DOUBLE ? {reaches[1]} : {reaches[0]})")
     for precision, (reach, error) in PRECISIONS.items():

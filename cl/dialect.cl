@@ -8,6 +8,7 @@
 #define THREADS ((long)get_local_size(0))
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 #define UNROLL _Pragma("unroll")
+#define EACH_LANE UNROLL
 #if NBC_ON_GPU
 #define UNROLL_BY_4 _Pragma("unroll 4")
 #else

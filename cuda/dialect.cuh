@@ -9,6 +9,7 @@
 #define THREADS ((int64_t)blockDim.x)
 #define BARRIER __syncthreads()
 #define UNROLL _Pragma("unroll")
+#define EACH_LANE UNROLL
 #define UNROLL_BY_4 _Pragma("unroll 4")
 
 #include "kernels/one_lane.h"

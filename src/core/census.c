@@ -53,11 +53,43 @@ int64_t nbc_vote_of(const nbc_solver *solver, int rank) {
     return ((const nbc_vote *)solver->on_host[NBC_VOTES_BUFFER].handle)[rank].value;
 }
 
+static int64_t fold_votes(const nbc_solver *solver, int64_t (*fold)(int64_t, int64_t)) {
+    int64_t value = nbc_vote_of(solver, 0);
+    for (int rank = 1; rank < solver->comm.size; rank++) {
+        value = fold(value, nbc_vote_of(solver, rank));
+    }
+    return value;
+}
+
+int64_t nbc_lowest_vote(const nbc_solver *solver) {
+    return fold_votes(solver, nbc_min);
+}
+
+int64_t nbc_highest_vote(const nbc_solver *solver) {
+    return fold_votes(solver, nbc_max);
+}
+
 const nbc_census *nbc_census_of(const nbc_solver *solver, int rank) {
     return (const nbc_census *)solver->on_host[NBC_CENSUS_BUFFER].handle + rank;
 }
 
-/* The field's entry has positions alone, wherever they come from. */
+int64_t nbc_rows_before(const nbc_solver *solver, nbc_set_kind kind) {
+    int64_t rows = 0;
+    for (int rank = 0; rank < solver->comm.rank; rank++) {
+        rows += nbc_census_of(solver, rank)->sets[kind].count;
+    }
+    return rows;
+}
+
+int64_t nbc_most_rows(const nbc_solver *solver, nbc_set_kind kind) {
+    int64_t most = 0;
+    for (int rank = 0; rank < solver->comm.size; rank++) {
+        most = nbc_max(most, nbc_census_of(solver, rank)->sets[kind].count);
+    }
+    return most;
+}
+
+/* The field's entry has positions alone, wherever they come from. Its version grows with either. */
 static void fill_census(const nbc_solver *solver, nbc_census *census) {
     memset(census, 0, sizeof *census);
     census->physics = solver->options.physics;
@@ -68,6 +100,10 @@ static void fill_census(const nbc_solver *solver, nbc_census *census) {
     }
     census->sets[NBC_FIELD].count = nbc_field(solver)->summary.count;
     census->sets[NBC_FIELD].column[0] = nbc_field(solver)->summary.column[0];
+    census->sets[NBC_FIELD].column[0].version =
+        solver->sets[NBC_FIELD].summary.column[0].version +
+        solver->sets[NBC_PARTICLES].summary.column[0].version;
+    census->has_field = solver->has_field;
 }
 
 static nbc_status check_rank(nbc_solver *solver, int rank) {
@@ -92,9 +128,10 @@ static nbc_status check_rank(nbc_solver *solver, int rank) {
     return NBC_OK;
 }
 
-nbc_status nbc_take_census(nbc_solver *solver) {
+nbc_status nbc_take_census(nbc_solver *solver, int outputs) {
     nbc_census mine;
     fill_census(solver, &mine);
+    mine.outputs = outputs;
     NBC_TRY(
         gather_all(&solver->comm, &mine, solver->on_host[NBC_CENSUS_BUFFER].handle, sizeof mine));
 
@@ -103,6 +140,8 @@ nbc_status nbc_take_census(nbc_solver *solver) {
     for (int rank = 0; rank < solver->comm.size; rank++) {
         const nbc_census *census = nbc_census_of(solver, rank);
         whole->systems += census->systems;
+        whole->outputs |= census->outputs;
+        whole->has_field |= census->has_field;
         if (census->memory_limit > 0)
             whole->memory_limit = fmin(whole->memory_limit, census->memory_limit);
         for (int kind = 0; kind < NBC_SETS; kind++) {

@@ -108,24 +108,25 @@ static nbc_status sum_in_pieces(nbc_solver *solver, const nbc_set *set, nbc_sum 
     return NBC_OK;
 }
 
-static nbc_status load_points(nbc_solver *solver, nbc_range points, int64_t splits) {
+static nbc_status load_points(nbc_solver *solver, const nbc_set *field, nbc_range points,
+                              int64_t splits) {
     nbc_device_state *state = &solver->on_device;
-    NBC_TRY(nbc_pack_points(solver, nbc_field(solver), points, &state->buffer[NBC_POINTS_BUFFER],
-                            &state->points));
+    NBC_TRY(
+        nbc_pack_points(solver, field, points, &state->buffer[NBC_POINTS_BUFFER], &state->points));
     return nbc_zero(&state->buffer[NBC_SUMS_BUFFER],
                     (size_t)(points.count * sums_bytes(&solver->plan, splits)));
 }
 
 /* In a ring this goes through the motions even after a failure, as the other ranks wait for it. */
-static nbc_status sum_piece(nbc_solver *solver, piece_sizes sizes, nbc_range points,
-                            const nbc_view outputs[NBC_OUTPUTS]) {
+static nbc_status sum_piece(nbc_solver *solver, const nbc_set *field, piece_sizes sizes,
+                            nbc_range points, const nbc_view outputs[NBC_OUTPUTS]) {
     const nbc_plan *plan = &solver->plan;
     const nbc_buffer *buffers = solver->on_device.buffer;
     nbc_sum sum = {.job = {.points = points.count, .splits = sizes.splits},
                    .sources = buffers[NBC_SOURCES_BUFFER].handle,
                    .points = buffers[NBC_POINTS_BUFFER].handle,
                    .sums = buffers[NBC_SUMS_BUFFER].handle};
-    nbc_status status = load_points(solver, points, sizes.splits);
+    nbc_status status = load_points(solver, field, points, sizes.splits);
     for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
         if (solver->whole.sets[kind].count == 0) continue;
         sum.variant = nbc_variant_for(plan, kind);
@@ -140,11 +141,12 @@ static nbc_status sum_piece(nbc_solver *solver, piece_sizes sizes, nbc_range poi
         }
     }
     sum.variant = plan->variant;
-    return status == NBC_OK && points.count > 0 ? nbc_deliver(solver, &sum, points, outputs)
+    return status == NBC_OK && points.count > 0 ? nbc_deliver(solver, &sum, points, NULL, outputs)
                                                 : status;
 }
 
-nbc_status nbc_direct_sum(nbc_solver *solver, const nbc_view outputs[NBC_OUTPUTS]) {
+nbc_status nbc_direct_sum(nbc_solver *solver, const nbc_set *field,
+                          const nbc_view outputs[NBC_OUTPUTS]) {
     const nbc_plan *plan = &solver->plan;
     const double start = nbc_now();
     const piece_sizes sizes = choose_pieces(solver);
@@ -152,15 +154,13 @@ nbc_status nbc_direct_sum(nbc_solver *solver, const nbc_view outputs[NBC_OUTPUTS
     nbc_status status = make_room(solver, sizes);
     if (plan->is_ring) {
         NBC_TRY(nbc_agree_and_tell(solver, status, pieces));
-        for (int rank = 0; rank < solver->comm.size; rank++) {
-            pieces = nbc_max(pieces, nbc_vote_of(solver, rank));
-        }
+        pieces = nbc_highest_vote(solver);
     }
     nbc_begin_pace(solver, plan->pairs);
     for (int64_t piece = 0; piece < pieces && status == NBC_OK; piece++) {
         const int64_t first = nbc_min(piece * sizes.points, plan->points);
         status =
-            sum_piece(solver, sizes,
+            sum_piece(solver, field, sizes,
                       (nbc_range){first, nbc_min(sizes.points, plan->points - first)}, outputs);
         if (plan->is_ring && piece + 1 < pieces) NBC_TRY(nbc_agree(solver, status));
     }

@@ -1,6 +1,8 @@
 /* The public calls that evaluate. */
 #include "core/solver.h"
 
+#include <math.h>
+
 static const char *const output_names[NBC_OUTPUTS] = {"curl", "potential", "gradient"};
 
 int nbc_outputs_in(const nbc_view views[NBC_OUTPUTS]) {
@@ -51,9 +53,13 @@ nbc_status nbc_evaluate_views(nbc_solver *solver, nbc_status status,
     nbc_facts *facts = &solver->facts;
     NBC_TRY(nbc_agree(solver, status));
     facts->exchange = facts->compute = facts->device = facts->check = 0;
+    for (int output = 0; output < NBC_OUTPUTS && !solver->stepping.is_checked; output++) {
+        facts->sampled_error[output] = NAN;
+    }
     NBC_TRY(nbc_make_plan(solver, nbc_outputs_in(outputs)));
     NBC_TRY(nbc_gather_sources(solver));
-    return nbc_direct_sum(solver, outputs);
+    return solver->plan.tolerance > 0 ? nbc_meet_tolerance(solver, outputs)
+                                      : nbc_direct_sum(solver, nbc_field(solver), outputs);
 }
 
 nbc_status nbc_evaluate(nbc_solver *solver, nbc_array curl, nbc_array potential,

@@ -23,7 +23,7 @@ nbc_status nbc_get_text(nbc_solver *solver, const char *name, const char **value
         {"device_kind", nbc_device_kind_word(device->info.kind)},
         {"precision", nbc_precision_words[plan->variant.is_double]},
         {"kernel", nbc_kernel_words[plan->variant.law]},
-        {"method", "direct"},
+        {"method", nbc_method_words[plan->order > 0]},
     };
     for (size_t a = 0; a < NBC_COUNT_OF(answers); a++) {
         if (!nbc_same_word(name, answers[a][0])) continue;
@@ -47,6 +47,12 @@ nbc_status nbc_get_number(nbc_solver *solver, const char *name, double *value) {
         {"cores", solver->cores},
         {"field_points", (double)solver->plan.points},
         {"interactions", solver->plan.pairs},
+        {"order", solver->plan.order},
+        {"levels", solver->plan.order > 0 ? facts->levels : 0},
+        {"tolerance", solver->plan.tolerance},
+        {"sampled_error_curl", facts->sampled_error[0]},
+        {"sampled_error_potential", facts->sampled_error[1]},
+        {"sampled_error_gradient", facts->sampled_error[2]},
         {"seconds_setup", facts->setup},
         {"seconds_exchange", facts->exchange},
         {"seconds_compute", facts->compute},

@@ -16,10 +16,7 @@ static bool holds_all(const nbc_solver *solver, const nbc_set *own, const nbc_se
 
 static nbc_status place_own_rows(nbc_solver *solver, const nbc_set *own, int census_set,
                                  nbc_set *gathered) {
-    int64_t first = 0;
-    for (int rank = 0; rank < solver->comm.rank; rank++) {
-        first += nbc_census_of(solver, rank)->sets[census_set].count;
-    }
+    const int64_t first = nbc_rows_before(solver, census_set);
     NBC_TRY(make_room(solver, gathered));
     for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
         if (!gathered->summary.column[c].is_given) continue;

@@ -182,6 +182,7 @@ nbc_status nbc_set_strengths(nbc_solver *solver, int64_t count, nbc_array streng
 
 nbc_status nbc_set_field_at_sources(nbc_solver *solver) {
     NBC_TRY(nbc_enter(solver));
+    solver->sets[NBC_FIELD].summary.column[NBC_POSITIONS].version += solver->has_field;
     solver->has_field = false;
     return NBC_OK;
 }

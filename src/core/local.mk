@@ -3,11 +3,12 @@ library_ldflags = -version-info $(NBC_ABI_VERSION) -no-undefined
 
 # The text that every back end compiles.
 kernel_text = \
-    src/physics/gaussian_fit.h src/physics/interaction.h src/physics/motion.h src/physics/particle.h \
-    src/physics/variant.h src/physics/vector.h \
-    src/kernels/gpu_shape.h src/kernels/gpu_sum.h src/kernels/item_list.h src/kernels/items.h \
-    src/kernels/jobs.h src/kernels/one_lane.h src/kernels/pack.h src/kernels/precision.h \
-    src/kernels/rows.h src/kernels/step.h src/kernels/tiles.h
+    src/physics/expansion.h src/physics/gaussian_fit.h src/physics/interaction.h \
+    src/physics/motion.h src/physics/particle.h src/physics/variant.h src/physics/vector.h \
+    src/kernels/far_field.h src/kernels/fmm_jobs.h src/kernels/gpu_shape.h src/kernels/gpu_sum.h \
+    src/kernels/item_list.h src/kernels/items.h src/kernels/jobs.h src/kernels/one_lane.h \
+    src/kernels/order.h src/kernels/pack.h src/kernels/precision.h src/kernels/rows.h \
+    src/kernels/step.h src/kernels/tiles.h src/kernels/tree.h
 EXTRA_DIST += $(kernel_text) build-aux/fit_gaussian.py
 
 noinst_LTLIBRARIES += src/core/libcore.la

@@ -10,6 +10,7 @@ const char *const nbc_backend_words[] = {"cuda", "opencl", "cpu", "fastest", NUL
 const char *const nbc_precision_words[] = {"single", "double", NULL};
 const char *const nbc_kernel_words[] = {"offset",      "singular",     "rosenhead",
                                         "winckelmans", "gaussian-erf", NULL};
+const char *const nbc_method_words[] = {"direct", "fmm", NULL};
 static const char *const distribute_words[] = {"replicate", "ring", NULL};
 static const char *const flag_words[] = {"false", "true", "0", "1", "no", "yes", "off", "on", NULL};
 
@@ -27,6 +28,11 @@ const nbc_option nbc_solver_options[] = {
     {"scale", NBC_NUMBER, AT(physics.scale), .lowest = -DBL_MAX, .highest = DBL_MAX,
      .wants = "a finite number"},
     {"magnetic", NBC_FLAG, AT(physics.magnetic)},
+    {"method", NBC_CHOICE_OR_AUTO, AT(physics.method), .words = nbc_method_words},
+    {"tolerance", NBC_NUMBER, AT(physics.tolerance), .highest = 1,
+     .wants = "a relative error up to 1, or 0 for none"},
+    {"leaf_size", NBC_WHOLE, AT(physics.leaf_size), .highest = 1e9, .multiple_of = 1,
+     .wants = "a whole number from 0 to 1e9"},
     {"block_size", NBC_WHOLE, AT(block_size), .highest = 1024, .multiple_of = 32,
      .wants = "a multiple of 32 up to 1024, or 0"},
     {"threads", NBC_WHOLE, AT(threads), .highest = 4096, .multiple_of = 1,
@@ -41,7 +47,7 @@ const nbc_option nbc_solver_options[] = {
 };
 
 const nbc_options nbc_default_options = {
-    .physics = {.precision = NBC_AUTO, .kernel = NBC_AUTO, .scale = 1},
+    .physics = {.precision = NBC_AUTO, .kernel = NBC_AUTO, .method = NBC_AUTO, .scale = 1},
     .backend = NBC_AUTO,
     .evaluations = 1,
 };

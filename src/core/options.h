@@ -9,10 +9,12 @@ enum { NBC_AUTO = -1 };
 enum { NBC_FASTEST = NBC_BACKENDS };
 enum { NBC_SINGLE, NBC_DOUBLE_PRECISION };
 enum { NBC_REPLICATE, NBC_RING };
+enum { NBC_DIRECT, NBC_FMM };
 
 extern const char *const nbc_backend_words[];
 extern const char *const nbc_precision_words[];
 extern const char *const nbc_kernel_words[];
+extern const char *const nbc_method_words[];
 
 enum { NBC_MAX_LISTED_DEVICES = 64 };
 
@@ -23,8 +25,8 @@ typedef struct {
 
 /* What all ranks must agree on. */
 typedef struct {
-    int precision, kernel, distribute, magnetic, reproducible;
-    double core_size, scale;
+    int precision, kernel, distribute, magnetic, reproducible, method, leaf_size;
+    double core_size, scale, tolerance;
 } nbc_physics;
 
 typedef struct {

@@ -97,8 +97,8 @@ static nbc_finish_job finish_job(const nbc_plan *plan, const nbc_sum *sum, int o
                             .wanted = {firsts[output], nbc_output_width(output)}};
 }
 
-static nbc_status deliver_output(nbc_solver *solver, const nbc_sum *sum, int64_t rows, int output,
-                                 nbc_view to) {
+static nbc_status deliver_output(nbc_solver *solver, const nbc_sum *sum, int64_t rows,
+                                 void *sorted_rows, int output, nbc_view to) {
     nbc_device *device = solver->device;
     nbc_buffer *buffers = solver->on_device.buffer;
     nbc_view near = to;
@@ -110,20 +110,21 @@ static nbc_status deliver_output(nbc_solver *solver, const nbc_sum *sum, int64_t
     }
     nbc_finish_job job = finish_job(&solver->plan, sum, output);
     job.to = near.layout;
+    job.is_sorted = sorted_rows != NULL;
     const double start = nbc_now();
-    NBC_TRY(
-        nbc_run(device, &(nbc_items){NBC_RUN_finish_point,
-                                     sum->variant.is_double,
-                                     rows,
-                                     &job,
-                                     {sum->sums, near.handle, buffers[NBC_FLAG_BUFFER].handle}}));
+    NBC_TRY(nbc_run(device, &(nbc_items){NBC_RUN_finish_point,
+                                         sum->variant.is_double,
+                                         rows,
+                                         &job,
+                                         {sum->sums, near.handle, buffers[NBC_FLAG_BUFFER].handle,
+                                          sorted_rows}}));
     NBC_TRY(nbc_finish(device));
     solver->facts.device += nbc_now() - start;
     return to.device == device ? NBC_OK
                                : nbc_copy(to, near, rows, &solver->on_host[NBC_STAGING_BUFFER]);
 }
 
-nbc_status nbc_deliver(nbc_solver *solver, const nbc_sum *sum, nbc_range rows,
+nbc_status nbc_deliver(nbc_solver *solver, const nbc_sum *sum, nbc_range rows, void *sorted_rows,
                        const nbc_view outputs[NBC_OUTPUTS]) {
     nbc_buffer *flag = &solver->on_device.buffer[NBC_FLAG_BUFFER];
     int32_t overflowed = 0;
@@ -131,7 +132,7 @@ nbc_status nbc_deliver(nbc_solver *solver, const nbc_sum *sum, nbc_range rows,
     NBC_TRY(nbc_zero(flag, sizeof overflowed));
     for (int output = 0; output < NBC_OUTPUTS; output++) {
         if (outputs[output].device)
-            NBC_TRY(deliver_output(solver, sum, rows.count, output,
+            NBC_TRY(deliver_output(solver, sum, rows.count, sorted_rows, output,
                                    nbc_view_from(outputs[output], rows.first)));
     }
     NBC_TRY(nbc_read(flag, 0, &overflowed, sizeof overflowed));
@@ -141,4 +142,18 @@ nbc_status nbc_deliver(nbc_solver *solver, const nbc_sum *sum, nbc_range rows,
         sum->variant.is_double
             ? "it is too large for the output's type, or points are too close for their spread"
             : "points are too close, or strengths too large, for single precision; use double");
+}
+
+nbc_status nbc_copy_out(nbc_solver *solver, nbc_view to, nbc_view from, int64_t rows) {
+    nbc_buffer *staging = &solver->on_host[NBC_STAGING_BUFFER];
+    nbc_buffer *packed = &solver->on_device.buffer[NBC_RESULT_BUFFER];
+    if (to.device != from.device) {
+        NBC_TRY(nbc_reserve(packed, to.device,
+                            (size_t)(rows * to.columns) * nbc_real_size(to.layout.is_double)));
+        const nbc_view near = nbc_view_of(packed, to.layout.is_double, to.columns);
+        NBC_TRY(nbc_copy(near, from, rows, staging));
+        from = near;
+    }
+    NBC_TRY(nbc_copy(to, from, rows, staging));
+    return nbc_finish(to.device);
 }

@@ -15,6 +15,7 @@ double nbc_model_cpu_seconds(const nbc_solver *solver, double pairs, int mode, b
 }
 
 void nbc_stop_device(nbc_solver *solver) {
+    nbc_clear_fmm(solver->fmm);
     nbc_release_all(solver->on_device.buffer, NBC_DEVICE_BUFFERS);
     solver->on_device = (nbc_device_state){0};
     if (solver->device && solver->device != solver->host)

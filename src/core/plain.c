@@ -5,22 +5,17 @@
 #include <math.h>
 #include <nbody_curl.h>
 
-/* slope is k'/rho times rho^2, which keeps it in range for any unit of length. */
-typedef struct {
-    double phi, k, slope;
-} radial;
-
 /* Inside the core erf and exp cancel, so their Taylor series are subtracted term by term. */
-static radial gaussian(double rho, double c) {
+static nbc_radial gaussian(double rho, double c) {
     const double t = 0.5 * (rho / c) * (rho / c);
     const double peak = sqrt(2 / M_PI) / c;
     if (t > 1) {
         const double bump = peak * exp(-t);
         const double phi = erf(sqrt(t)) / rho;
         const double k = (phi - bump) / (rho * rho);
-        return (radial){phi, k, bump / (c * c) - 3 * k};
+        return (nbc_radial){phi, k, bump / (c * c) - 3 * k};
     }
-    radial f = {0, 0, 0};
+    nbc_radial f = {0, 0, 0};
     double term = peak;
     for (int n = 0; n < 20; n++) {
         f.phi += term / (2 * n + 1);
@@ -28,28 +23,28 @@ static radial gaussian(double rho, double c) {
         f.slope += term / (2 * n + 5);
         term *= -t / (n + 1);
     }
-    return (radial){f.phi, f.k / (c * c), -2 * t * f.slope / (c * c)};
+    return (nbc_radial){f.phi, f.k / (c * c), -2 * t * f.slope / (c * c)};
 }
 
-static radial radial_of(int law, double rho, double c) {
+nbc_radial nbc_plain_radial(int law, double rho, double c) {
     if (law == NBC_SINGULAR || c == 0) {
-        if (rho == 0) return (radial){0, 0, 0};
+        if (rho == 0) return (nbc_radial){0, 0, 0};
         const double k = 1 / (rho * rho * rho);
-        return (radial){1 / rho, k, -3 * k};
+        return (nbc_radial){1 / rho, k, -3 * k};
     }
     if (law == NBC_OFFSET) {
         const double phi = 1 / (rho + c);
         const double k = rho > 0 ? phi * phi / rho : 0;
-        return (radial){phi, k, -k * (1 + 2 * rho * phi)};
+        return (nbc_radial){phi, k, -k * (1 + 2 * rho * phi)};
     }
     if (law == NBC_GAUSSIAN_ERF) return gaussian(rho, c);
     const double q = rho * rho + c * c;
     const double phi = 1 / sqrt(q);
     const double inner = c * c / q;
     const double outer = rho * rho / q;
-    if (law == NBC_ROSENHEAD) return (radial){phi, phi / q, -3 * outer * phi / q};
-    return (radial){phi * (outer + 1.5 * inner), phi / q * (outer + 2.5 * inner),
-                    -outer * phi / q * (3 * outer + 10.5 * inner)};
+    if (law == NBC_ROSENHEAD) return (nbc_radial){phi, phi / q, -3 * outer * phi / q};
+    return (nbc_radial){phi * (outer + 1.5 * inner), phi / q * (outer + 2.5 * inner),
+                        -outer * phi / q * (3 * outer + 10.5 * inner)};
 }
 
 void nbc_plain_particle(int law, int outputs, const double point[3], const double *row,
@@ -59,7 +54,7 @@ void nbc_plain_particle(int law, int outputs, const double point[3], const doubl
     const double swirl[3] = {w[1] * d[2] - w[2] * d[1], w[2] * d[0] - w[0] * d[2],
                              w[0] * d[1] - w[1] * d[0]};
     const double rho = sqrt(d[0] * d[0] + d[1] * d[1] + d[2] * d[2]);
-    const radial f = radial_of(law, rho, row[6]);
+    const nbc_radial f = nbc_plain_radial(law, rho, row[6]);
     for (int a = 0; a < 3; a++) {
         sum->curl[a] += f.k * swirl[a];
         sum->potential[a] += f.phi * w[a];

@@ -8,6 +8,13 @@ typedef struct {
     double curl[3], potential[3], gradient[3][3];
 } nbc_plain_field;
 
+/* slope is k'/rho times rho^2, which keeps it in range for any unit of length. */
+typedef struct {
+    double phi, k, slope;
+} nbc_radial;
+
+nbc_radial nbc_plain_radial(int law, double rho, double c);
+
 /* `row` holds a source's columns side by side, in the order of its set. */
 void nbc_plain_particle(int law, int outputs, const double point[3], const double *row,
                         nbc_plain_field *sum);

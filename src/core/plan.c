@@ -2,7 +2,12 @@
  * needs no agreement. */
 #include "core/solver.h"
 
-static const double mu0 = 4e-7 * 3.14159265358979323846;
+#include <math.h>
+
+static const double mu0 = 4e-7 * M_PI;
+
+static const double default_tolerance = 1e-5;
+static const double tightest_single_tolerance = 1e-5;
 
 static nbc_status choose_law(nbc_solver *solver, nbc_plan *plan) {
     const nbc_physics *physics = &solver->whole.physics;
@@ -26,8 +31,34 @@ static nbc_status choose_law(nbc_solver *solver, nbc_plan *plan) {
     return NBC_OK;
 }
 
+const char *nbc_obstacle_to_fmm(const nbc_solver *solver) {
+    const nbc_census *whole = &solver->whole;
+    if (whole->physics.distribute == NBC_RING) return "distribute ring";
+    if (whole->physics.reproducible) return "reproducible";
+    return whole->systems > 0 ? "systems" : NULL;
+}
+
+/* Doubles are never narrowed unasked: that spoils a few close pairs, which a sample would miss. */
+static void choose_precision(nbc_solver *solver, nbc_plan *plan) {
+    const int asked = solver->whole.physics.precision;
+    const bool has_doubles = nbc_has_double_positions(&solver->whole);
+    const bool is_tight = plan->tolerance > 0 && plan->tolerance < tightest_single_tolerance;
+    plan->variant.is_double =
+        asked == NBC_AUTO ? has_doubles || is_tight : asked == NBC_DOUBLE_PRECISION;
+    if (plan->tolerance > 0 && has_doubles && !plan->variant.is_double) {
+        nbc_warn(solver, "single precision rounds these double positions, which can spoil close "
+                         "pairs that the check of the tolerance does not see");
+    }
+}
+
 static nbc_status check_combination(nbc_solver *solver) {
     const nbc_physics *physics = &solver->whole.physics;
+    if (physics->method == NBC_FMM && nbc_obstacle_to_fmm(solver)) {
+        return NBC_REFUSE(
+            &solver->error,
+            "method fmm cannot be used with %s; method auto would take the direct sum",
+            nbc_obstacle_to_fmm(solver));
+    }
     if (physics->reproducible && physics->distribute == NBC_RING) {
         return NBC_REFUSE(&solver->error, "reproducible cannot be used with distribute ring, whose "
                                           "order of summing depends on the ranks");
@@ -51,16 +82,17 @@ nbc_status nbc_settle_physics(nbc_solver *solver, int outputs) {
     const nbc_physics *physics = &solver->whole.physics;
     solver->facts.are_known = false;
     solver->facts.warnings = 0;
-    NBC_TRY(nbc_take_census(solver));
+    NBC_TRY(nbc_take_census(solver, outputs));
     *plan = (nbc_plan){.outputs = outputs,
                        .has_systems = solver->whole.systems > 0,
                        .scale = physics->scale * (physics->magnetic ? mu0 : 1)};
     plan->is_ring = physics->distribute == NBC_RING && solver->comm.size > 1 && !plan->has_systems;
     NBC_TRY(check_combination(solver));
     NBC_TRY(choose_law(solver, plan));
-    plan->variant.is_double = physics->precision == NBC_AUTO
-                                  ? nbc_has_double_positions(&solver->whole)
-                                  : physics->precision == NBC_DOUBLE_PRECISION;
+    plan->tolerance = physics->method == NBC_FMM && physics->tolerance == 0 ? default_tolerance
+                                                                            : physics->tolerance;
+    if (plan->tolerance > 0) plan->outputs = solver->whole.outputs; /* ranks work for each other */
+    choose_precision(solver, plan);
     nbc_choose_frame(plan, &solver->whole);
     return nbc_agree(solver, count_pairs(solver, plan));
 }
@@ -78,8 +110,11 @@ nbc_status nbc_require_double(nbc_solver *solver) {
 }
 
 static nbc_status ready_device(nbc_solver *solver, nbc_plan *plan) {
-    NBC_TRY(nbc_start_device(solver, nbc_model_cpu_seconds(solver, plan->pairs, plan->variant.mode,
-                                                           plan->variant.is_double)));
+    /* The fast multipole method costs roughly as much as this many pairs a point. */
+    const double pairs =
+        plan->tolerance > 0 ? fmin(plan->pairs, 2e4 * (double)plan->points) : plan->pairs;
+    NBC_TRY(nbc_start_device(
+        solver, nbc_model_cpu_seconds(solver, pairs, plan->variant.mode, plan->variant.is_double)));
     if (plan->variant.is_double) NBC_TRY(nbc_require_double(solver));
     return nbc_ready_variant(solver, plan->variant, plan->has_systems, &plan->shape);
 }
@@ -87,6 +122,7 @@ static nbc_status ready_device(nbc_solver *solver, nbc_plan *plan) {
 nbc_status nbc_make_plan(nbc_solver *solver, int outputs) {
     NBC_TRY(nbc_settle_physics(solver, outputs));
     NBC_TRY(nbc_agree(solver, ready_device(solver, &solver->plan)));
+    if (solver->plan.tolerance > 0) NBC_TRY(nbc_choose_method(solver));
     solver->facts.are_known = true;
     return NBC_OK;
 }

@@ -149,10 +149,7 @@ static nbc_status make_room(reference *r) {
 static nbc_status sum_all(reference *r, int64_t count, const nbc_view outputs[NBC_OUTPUTS]) {
     nbc_solver *solver = r->solver;
     NBC_TRY(nbc_agree_and_tell(solver, make_room(r), count));
-    int64_t most = 0;
-    for (int rank = 0; rank < solver->comm.size; rank++) {
-        most = nbc_max(most, nbc_vote_of(solver, rank));
-    }
+    const int64_t most = nbc_highest_vote(solver);
     double sources = 0;
     for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
         sources += (double)(solver->plan.has_systems ? solver->sets[kind].summary.count
@@ -171,6 +168,14 @@ static nbc_status sum_all(reference *r, int64_t count, const nbc_view outputs[NB
         if (r->status == NBC_OK) r->status = deliver(r, outputs);
     }
     return nbc_agree(solver, r->status);
+}
+
+nbc_status nbc_sum_reference(nbc_solver *solver, int64_t count, const int64_t *rows,
+                             const nbc_view outputs[NBC_OUTPUTS]) {
+    reference r = {.solver = solver, .rows = rows};
+    const nbc_status status = sum_all(&r, count, outputs);
+    nbc_release_all(r.buffers, BUFFERS);
+    return status;
 }
 
 static nbc_status check_request(nbc_solver *solver, int64_t count, const int64_t *rows,
@@ -201,10 +206,8 @@ nbc_status nbc_evaluate_reference(nbc_solver *solver, int64_t count, const int64
     /* The facts stay those of the last evaluation. */
     const nbc_plan plan = solver->plan;
     const nbc_facts facts = solver->facts;
-    reference r = {.solver = solver, .rows = rows};
     nbc_status status = nbc_settle_physics(solver, nbc_outputs_in(outputs));
-    if (status == NBC_OK) status = sum_all(&r, count, outputs);
-    nbc_release_all(r.buffers, BUFFERS);
+    if (status == NBC_OK) status = nbc_sum_reference(solver, count, rows, outputs);
     solver->plan = plan;
     solver->facts = facts;
     return status;

@@ -9,10 +9,8 @@ enum { LARGEST_BLOCK = 1 << 16 };
 /* The same on every rank. Two blocks on the host and one on the device fit in half the limit. */
 int64_t nbc_ring_rows(const nbc_solver *solver) {
     int64_t most = 1;
-    for (int rank = 0; rank < solver->comm.size; rank++) {
-        for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
-            most = nbc_max(most, nbc_census_of(solver, rank)->sets[kind].count);
-        }
+    for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
+        most = nbc_max(most, nbc_most_rows(solver, kind));
     }
     const double fitting = solver->whole.memory_limit / 6 / (double)nbc_record_bytes(&solver->plan);
     return nbc_min(most, (int64_t)fmin(fitting, LARGEST_BLOCK));
@@ -58,10 +56,7 @@ nbc_status nbc_sum_ring(nbc_solver *solver, nbc_set_kind kind, nbc_sum sum, nbc_
     const nbc_buffer *blocks = &solver->on_host[NBC_RING_BUFFER];
     const size_t record = nbc_record_bytes(&solver->plan);
     const int64_t block_rows = nbc_ring_rows(solver);
-    int64_t most = 0;
-    for (int rank = 0; rank < comm->size; rank++) {
-        most = nbc_max(most, nbc_census_of(solver, rank)->sets[kind].count);
-    }
+    const int64_t most = nbc_most_rows(solver, kind);
     solver->on_device.sources = (nbc_contents){0};
     for (int64_t first = 0; first < most; first += block_rows) {
         const nbc_range own = {first, rows_after(solver, kind, first, block_rows, 0)};

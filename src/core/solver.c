@@ -3,6 +3,7 @@
 
 #include "config.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -65,6 +66,9 @@ nbc_status nbc_create(nbc_solver **created) {
     *created = NULL;
     if (!solver) return NBC_ERROR_RUNTIME;
     solver->options = nbc_default_options;
+    for (int output = 0; output < NBC_OUTPUTS; output++) {
+        solver->facts.sampled_error[output] = NAN;
+    }
     solver->comm = (nbc_comm){.size = 1, .core_sharers = 1};
     for (int kind = 0; kind < NBC_HELD_SETS; kind++) {
         solver->sets[kind].kind = kind;
@@ -89,6 +93,7 @@ void nbc_destroy(nbc_solver *solver) {
     nbc_release_all(solver->on_host, NBC_HOST_BUFFERS);
     if (solver->host) nbc_cpu_backend.close(solver->host);
     if (solver->comm.destroy) solver->comm.destroy(&solver->comm);
+    free(solver->fmm);
     free(solver);
 }
 

@@ -23,6 +23,8 @@ typedef struct {
     nbc_physics physics;
     nbc_set_summary sets[NBC_SETS];
     int64_t systems;
+    int outputs;
+    bool has_field;
     double memory_limit;
 } nbc_census;
 
@@ -33,7 +35,9 @@ typedef struct {
 typedef struct {
     int outputs;
     nbc_variant variant; /* of the particles */
-    bool has_systems, is_ring;
+    bool has_systems, is_ring, all_have_double;
+    double tolerance; /* 0 for none */
+    int order;        /* of the fast multipole method; 0 for the direct sum */
     nbc_frame frame;
     double strength_scale, core_size, scale;
     int64_t points; /* this rank's */
@@ -100,11 +104,13 @@ typedef struct {
     double done, total; /* pairs */
     double last_call;
     bool raised_alarm;
+    bool is_held; /* the work is a check, which progress does not count */
 } nbc_pace;
 
 typedef struct {
     bool are_known;
-    int devices;
+    int devices, levels;
+    double sampled_error[NBC_OUTPUTS];
     double setup, exchange, compute, device, check; /* seconds */
     int warnings;
     char warning[NBC_MAX_WARNINGS][256];
@@ -113,8 +119,12 @@ typedef struct {
 /* How evaluations differ while a stepper makes them. It names an overflowing particle itself. */
 typedef struct {
     bool is_on, is_per_system;
-    double done, share; /* of the stepper's work: before this evaluation, and in it */
+    double done, share;         /* of the stepper's work: before this evaluation, and in it */
+    bool is_checked, is_double; /* this step's accuracy, and the precision and order that it took */
+    int order;
 } nbc_stepping;
+
+typedef struct nbc_fmm nbc_fmm;
 
 struct nbc_solver {
     nbc_error error;
@@ -136,6 +146,7 @@ struct nbc_solver {
     nbc_census whole; /* of all ranks together */
     nbc_set gathered[NBC_SOURCE_KINDS];
 
+    nbc_fmm *fmm; /* NULL until a tolerance is given */
     nbc_plan plan;
     nbc_pace pace;
     nbc_stepping stepping;
@@ -180,10 +191,21 @@ nbc_status nbc_agree(nbc_solver *solver, nbc_status mine);
 /* The same, and nbc_vote_of then gives each rank's value. */
 nbc_status nbc_agree_and_tell(nbc_solver *solver, nbc_status mine, int64_t value);
 int64_t nbc_vote_of(const nbc_solver *solver, int rank);
+int64_t nbc_lowest_vote(const nbc_solver *solver);
+int64_t nbc_highest_vote(const nbc_solver *solver);
 
 /* Collective: fills solver->whole, and refuses ranks that disagree. */
-nbc_status nbc_take_census(nbc_solver *solver);
+nbc_status nbc_take_census(nbc_solver *solver, int outputs);
 const nbc_census *nbc_census_of(const nbc_solver *solver, int rank);
+
+/* Of a set: the rows of the ranks before this one, and the most that any rank has. */
+int64_t nbc_rows_before(const nbc_solver *solver, nbc_set_kind kind);
+int64_t nbc_most_rows(const nbc_solver *solver, nbc_set_kind kind);
+
+static inline double nbc_all_pairs(const nbc_solver *solver) {
+    return (double)solver->whole.sets[NBC_PARTICLES].count *
+           (double)solver->whole.sets[NBC_FIELD].count;
+}
 
 /* ---- plan.c, frame.c ---- */
 
@@ -193,6 +215,9 @@ nbc_status nbc_settle_physics(nbc_solver *solver, int outputs);
 /* Collective: the whole plan, with the device started and its kernels built. */
 nbc_status nbc_make_plan(nbc_solver *solver, int outputs);
 nbc_status nbc_require_double(nbc_solver *solver);
+
+/* What the fast multipole method cannot be used with here, or NULL. */
+const char *nbc_obstacle_to_fmm(const nbc_solver *solver);
 
 /* Sets the plan's frame, strength scale and mode for its precision. */
 void nbc_choose_frame(nbc_plan *plan, const nbc_census *whole);
@@ -242,9 +267,13 @@ nbc_status nbc_pack_sources(nbc_solver *solver, const nbc_set *set, nbc_range ro
 nbc_status nbc_pack_points(nbc_solver *solver, const nbc_set *set, nbc_range rows,
                            const nbc_buffer *to, nbc_contents *held);
 
-/* Turns the sums of `rows` into those rows of the outputs. */
-nbc_status nbc_deliver(nbc_solver *solver, const nbc_sum *sum, nbc_range rows,
+/* Turns the sums of `rows` into those rows of the outputs; or, given the int32 rows that all the
+ * points belong to, on the device, into those. */
+nbc_status nbc_deliver(nbc_solver *solver, const nbc_sum *sum, nbc_range rows, void *sorted_rows,
                        const nbc_view outputs[NBC_OUTPUTS]);
+
+/* nbc_copy from the host to any view, packed or not. */
+nbc_status nbc_copy_out(nbc_solver *solver, nbc_view to, nbc_view from, int64_t rows);
 
 /* ---- pace.c ---- */
 
@@ -268,7 +297,8 @@ nbc_status nbc_run_listed(nbc_solver *solver, nbc_sum sum, const double *cost_be
 size_t nbc_working_memory(const nbc_solver *solver);
 
 /* Collective. */
-nbc_status nbc_direct_sum(nbc_solver *solver, const nbc_view outputs[NBC_OUTPUTS]);
+nbc_status nbc_direct_sum(nbc_solver *solver, const nbc_set *field,
+                          const nbc_view outputs[NBC_OUTPUTS]);
 
 int64_t nbc_ring_rows(const nbc_solver *solver);
 nbc_status nbc_reserve_ring(nbc_solver *solver);
@@ -288,6 +318,21 @@ nbc_status nbc_list_systems(nbc_solver *solver, nbc_range points, nbc_sum *sum,
 
 nbc_status nbc_run_systems(nbc_solver *solver, nbc_sum sum, const double *cost_before,
                            double share);
+
+/* ---- reference.c ---- */
+
+/* Collective: nbc_evaluate_reference, under the present plan. */
+nbc_status nbc_sum_reference(nbc_solver *solver, int64_t count, const int64_t *rows,
+                             const nbc_view outputs[NBC_OUTPUTS]);
+
+/* ---- src/fmm ---- */
+
+/* Both collective, for a plan with a tolerance. */
+nbc_status nbc_choose_method(nbc_solver *solver);
+nbc_status nbc_meet_tolerance(nbc_solver *solver, const nbc_view outputs[NBC_OUTPUTS]);
+
+/* Gives back all that it keeps. NULL is allowed. */
+void nbc_clear_fmm(nbc_fmm *fmm);
 
 /* ---- evaluate.c ---- */
 

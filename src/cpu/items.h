@@ -9,7 +9,8 @@
 
 #define PHYSICS static inline __attribute__((always_inline))
 #define GLOBAL
-#define UNROLL _Pragma("GCC unroll 16")
+#define UNROLL _Pragma("GCC unroll 32")
+#define EACH_LANE _Pragma("omp simd")
 
 #include "kernels/one_lane.h"
 

@@ -108,6 +108,10 @@ NBC_API const char *nbc_message(const nbc_solver *solver);
  *   core_size     0 | one core size for sources that were given none of their own (alias: epsilon)
  *   scale         1 | a factor on every output
  *   magnetic      false | true: a further factor mu0 = 4e-7 pi, so that A m and m give tesla
+ *   method        auto (direct; with a tolerance, whichever is faster) | direct | fmm
+ *   tolerance     0 (none; 1e-5 for fmm) | a bound on each output's normalized L2 error. It is
+ *                 checked on a sample, and with precision auto it may call for double precision
+ *   leaf_size     0 (by a model of the cost) | about how many points make a leaf of the fmm's tree
  *   block_size    0 (tuned) | GPU threads per block: a multiple of 32, up to 1024
  *   threads       0 (the cores that this rank really has) | CPU threads
  *   distribute    replicate | ring: under MPI, keep only this rank's sources and pass blocks around
@@ -182,7 +186,7 @@ NBC_API nbc_status nbc_measure_rate(nbc_solver *solver, double *interactions_per
 /* ---- Facts about the last nbc_prepare or nbc_evaluate, on this rank ----
  *
  * Text:
- *   backend, precision, kernel, method
+ *   backend, precision, kernel, method: what really ran
  *   device_name, device_id (a UUID; "" if unknown), device_kind (gpu, cpu or other)
  *
  * Numbers:
@@ -191,7 +195,11 @@ NBC_API nbc_status nbc_measure_rate(nbc_solver *solver, double *interactions_per
  *   threads, cores    the CPU threads in use, and the cores that this rank may run on
  *   field_points      this rank's
  *   interactions      this rank's pairs of a source and a field point
- *   seconds_setup     starting the device and building kernels, over the solver's life
+ *   tolerance         the one in force, or 0
+ *   order, levels     of the fast multipole method; 0 for the direct sum
+ *   sampled_error_curl, sampled_error_potential, sampled_error_gradient
+ *                     over all ranks, as the check of a tolerance measured them; else NaN
+ *   seconds_setup     starting the device, building kernels and operators: all so far
  *   seconds_exchange  gathering the other ranks' sources
  *   seconds_compute   from allocating device memory to the results being in place
  *   seconds_device    the part of that with the data resident

@@ -7,7 +7,7 @@
 #ifndef NBC_KERNELS_ITEM_LIST_H
 #define NBC_KERNELS_ITEM_LIST_H
 
-#include "kernels/jobs.h"
+#include "kernels/fmm_jobs.h"
 
 #define NBC_EACH_ITEM_KERNEL(X)                                                                    \
     X(copy_row, nbc_copy_job, 16384)                                                               \
@@ -17,11 +17,29 @@
     X(finish_point, nbc_finish_job, 8192)                                                          \
     X(vortex_stage, nbc_stage_job, 4096)                                                           \
     X(vortex_settle, nbc_settle_job, 4096)                                                         \
-    X(ballistic_step, nbc_ballistic_job, 8192)
+    X(ballistic_step, nbc_ballistic_job, 8192)                                                     \
+    X(make_key, nbc_key_job, 8192)                                                                 \
+    X(total_chunk, nbc_chunk_job, 8)                                                               \
+    X(scan_chunk, nbc_chunk_job, 8)                                                                \
+    X(count_digits, nbc_chunk_job, 16)                                                             \
+    X(place_digits, nbc_chunk_job, 16)                                                             \
+    X(permute_row, nbc_permute_job, 8192)                                                          \
+    X(pick_row, nbc_pick_job, 8192)                                                                \
+    X(link_cell, nbc_split_job, 512)                                                               \
+    X(count_children, nbc_split_job, 512)                                                          \
+    X(make_children, nbc_split_job, 512)                                                           \
+    X(weigh_points, nbc_weigh_job, 512)                                                            \
+    X(count_tasks, nbc_list_job, 8192)                                                             \
+    X(make_tasks, nbc_list_job, 512)                                                               \
+    X(gather_moments, nbc_upward_job, 256)                                                         \
+    X(lift_moments, nbc_upward_job, 1024)                                                          \
+    X(inherit_local, nbc_downward_job, 2048)                                                       \
+    X(translate, nbc_translate_job, 32)                                                            \
+    X(evaluate_local, nbc_downward_job, 512)
 
 #define NBC_ITEM_KERNEL_ID(name, job_type, grain) NBC_RUN_##name,
 typedef enum { NBC_EACH_ITEM_KERNEL(NBC_ITEM_KERNEL_ID) NBC_ITEM_KERNELS } nbc_item_kernel;
 
-enum { NBC_ITEM_BUFFERS = 10 };
+enum { NBC_ITEM_BUFFERS = 8 };
 
 #endif

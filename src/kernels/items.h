@@ -1,8 +1,11 @@
-/* The text of every item kernel. The dialect adds GLOBAL, `wide` (double, where the device has it),
- * and widen and as_number to go between that and nbc_number. */
+/* The text of every item kernel. The dialect adds GLOBAL; `wide` (double, where the device has it),
+ * with widen and as_number to go between that and nbc_number; and EACH_LANE, before a short loop
+ * that belongs in registers. */
 #ifndef NBC_KERNELS_ITEMS_H
 #define NBC_KERNELS_ITEMS_H
 
+#include "kernels/far_field.h"
+#include "kernels/order.h"
 #include "kernels/pack.h"
 #include "kernels/rows.h"
 #include "kernels/step.h"

@@ -86,7 +86,7 @@ typedef struct {
 typedef struct {
     nbc_layout to;
     nbc_number factors[2];
-    int64_t points, splits, components;
+    int64_t points, splits, components, is_sorted;
     nbc_range wanted; /* the components that make this output */
 } nbc_finish_job;
 

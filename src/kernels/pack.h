@@ -40,10 +40,11 @@ PHYSICS void pack_source(const nbc_pack_job *job, int64_t row, item_buffers buff
     record[7] = REAL(0.0);
 }
 
-/* Adds a point's slots in a fixed order. Buffers: the sums, the output, and an int32 that is set if
- * a value is not finite. */
+/* Adds a point's slots in a fixed order. Buffers: the sums, the output, an int32 that is set if a
+ * value is not finite, and the rows that sorted points belong to. */
 PHYSICS void finish_point(const nbc_finish_job *job, int64_t point, item_buffers buffers) {
     GLOBAL const real *sums = (GLOBAL const real *)buffers.at[0] + point;
+    const int64_t row = job->is_sorted ? ((GLOBAL const int32_t *)buffers.at[3])[point] : point;
     for (int64_t c = 0; c < job->wanted.count; c++) {
         real total = REAL(0.0);
         real partial = REAL(0.0);
@@ -52,7 +53,7 @@ PHYSICS void finish_point(const nbc_finish_job *job, int64_t point, item_buffers
             partial += sums[at] + sums[at + job->points];
             carry_over(&total, &partial);
         }
-        if (!store_element(buffers.at[1], &job->to, point, c,
+        if (!store_element(buffers.at[1], &job->to, row, c,
                            (wide)total * widen(job->factors[0]) * widen(job->factors[1]))) {
             *(GLOBAL int32_t *)buffers.at[2] = 1;
         }

@@ -4,7 +4,6 @@
 
 #include "physics/vector.h"
 
-#define GAUSSIAN_SPREAD REAL(16.0)
 #define GAUSSIAN_REACH (NBC_DOUBLE ? REAL(5.125) : REAL(2.5))
 
 /* Relative error under 1.5e-07. */

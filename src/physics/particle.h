@@ -21,7 +21,7 @@ PHYSICS real packed_core(int law, int mode, real core) {
     if (law == NBC_OFFSET) return core;
     const real lift = mode == NBC_QUICK ? DISTANCE_FLOOR : REAL(0.0);
     if (law == NBC_SINGULAR) return lift;
-    if (law == NBC_GAUSSIAN_ERF) return GAUSSIAN_SPREAD * core * core;
+    if (law == NBC_GAUSSIAN_ERF) return splat(NBC_GAUSSIAN_SPREAD) * core * core;
     return madd(core, core, lift);
 }
 

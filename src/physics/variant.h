@@ -5,6 +5,9 @@
 /* The laws, in the order of the kernel option's names. */
 enum { NBC_OFFSET, NBC_SINGULAR, NBC_ROSENHEAD, NBC_WINCKELMANS, NBC_GAUSSIAN_ERF, NBC_LAWS };
 
+/* gaussian-erf is fitted in rho^2 + this many c^2; build-aux/fit_gaussian.py has the same. */
+enum { NBC_GAUSSIAN_SPREAD = 16 };
+
 /* A mode always sums the curl; its bits add the other outputs. The quick mode sums the curl with no
  * test for coincident points: it adds DISTANCE_FLOOR to rho^2 instead, and so serves only where
  * that provably changes nothing (see frame.c). */

@@ -169,9 +169,7 @@ static nbc_status choose_batch(nbc_stepper *stepper, double time, int64_t *batch
         is_safe ? nbc_clamp(PARTICLES_BETWEEN_WAITS / nbc_max(work, 1), 1, MOST_STEPS_BETWEEN_WAITS)
                 : 0;
     NBC_TRY(nbc_agree_and_tell(solver, NBC_OK, *batch));
-    for (int rank = 0; rank < solver->comm.size; rank++) {
-        *batch = nbc_min(*batch, nbc_vote_of(solver, rank));
-    }
+    *batch = nbc_lowest_vote(solver);
     return NBC_OK;
 }
 

@@ -94,6 +94,7 @@ static nbc_status take_step(nbc_stepper *stepper, double dt, int64_t first_parti
     nbc_view gradient;
     nbc_status status = nbc_save_state(stepper);
     for (int stage = 0; stage < STAGES; stage++) {
+        stepping->is_checked = stage > 0;
         NBC_TRY(nbc_evaluate_state(stepper, status, NBC_CURL, &curl, &gradient));
         stepping->done += stepping->share;
         const nbc_stage_job job = {

@@ -1,0 +1,183 @@
+/* The fast multipole method's state, and what its files offer each other. docs/fmm.md has the
+ * design.
+ *
+ *   tolerance.c  tries a method, order and precision, has check.c measure the error, and tries
+ * again fmm.c        one attempt: sort.c and tree.c, passes.c with operators.c, the near field,
+ * share.c model.c      orders, costs and core channels, from fixed models
+ */
+#ifndef NBC_FMM_FMM_H
+#define NBC_FMM_FMM_H
+
+#include "core/solver.h"
+
+enum {
+    NBC_LEVELS = NBC_KEY_LEVELS + 1,
+    NBC_FIRST_FAR_LEVEL = 2, /* above it all cells are neighbours */
+    NBC_PERMUTATIONS = 6,
+    NBC_KEPT_OPERATORS = 128
+};
+
+typedef struct {
+    nbc_buffer cells, moments, locals;
+    int64_t count;
+    bool has_translations;
+    nbc_range tasks;
+} nbc_level;
+
+/* Everything that a tree follows from; it is kept while this stays the same. */
+typedef struct {
+    nbc_frame frame;
+    nbc_grid root;
+    int64_t is_double, span, sources_version, points_version;
+    nbc_split_job splits[NBC_LEVELS];
+} nbc_tree_recipe;
+
+typedef struct {
+    int64_t law, order, is_double;
+    double core; /* in half widths of a cell */
+} nbc_operator_key;
+
+/* The translations of one level and channel. */
+typedef struct {
+    nbc_operator_key key;
+    int64_t last_used; /* 0 for a free place */
+    nbc_buffer translations, matrices, terms;
+    nbc_range by_permutation[NBC_PERMUTATIONS];
+    int64_t padded_terms;
+} nbc_operator;
+
+/* The sources' cores, in the frame's unit, as each level interpolates them. */
+typedef struct {
+    double lowest, highest;
+    int deepest_level; /* below which they are too unlike for their width */
+    int channels[NBC_LEVELS];
+} nbc_cores;
+
+typedef struct {
+    nbc_buffer packed, sorted, keys, rows;
+} nbc_sorted_set;
+
+enum {
+    NBC_SPARE_KEYS,
+    NBC_SPARE_ROWS,
+    NBC_COUNTERS,
+    NBC_CHUNK_TOTALS,
+    NBC_LEVEL_FLAG,
+    NBC_WEIGHTS,
+    NBC_NEAR_TASKS,
+    NBC_NEAR_RANGES,
+    NBC_TASK_CELLS,
+    NBC_TASK_PAIRS,
+    NBC_NEAR_SUMS,
+    NBC_TRANSFER,
+    NBC_PICKED_ROWS,
+    NBC_PICKED_VALUES,
+    /* on the host: */
+    NBC_FETCHED,
+    NBC_NEAR_COSTS,
+    NBC_PART_STARTS,
+    NBC_PART_RESULTS,
+    NBC_OWN_RESULTS,
+    NBC_SAMPLE_ROWS,
+    NBC_SAMPLE_VALUES,
+    NBC_FMM_BUFFERS
+};
+
+struct nbc_fmm {
+    nbc_buffer buffer[NBC_FMM_BUFFERS];
+    nbc_set all_points, sample;
+    nbc_sorted_set sources, points;
+    bool points_are_sources;
+
+    nbc_tree_recipe recipe;
+    bool has_tree;
+    nbc_level level[NBC_LEVELS];
+    int levels;
+    nbc_range part; /* this rank's, of the sorted points */
+    int64_t tasks;
+    double near_pairs; /* this rank's */
+    double cost;       /* of the whole, in pairs, as rank 0 models it */
+
+    nbc_operator operators[NBC_KEPT_OPERATORS];
+    int64_t uses;
+};
+
+/* Queues an item kernel on the solver's device, in the plan's precision, with these buffers. */
+#define NBC_LAUNCH(solver, name, count, job, ...)                                                  \
+    nbc_run(                                                                                       \
+        (solver)->device,                                                                          \
+        &(nbc_items){NBC_RUN_##name, (solver)->plan.variant.is_double, count, job, {__VA_ARGS__}})
+
+/* ---- model.c ---- */
+
+/* The order that usually gives this error. */
+int nbc_order_for(double tolerance, int outputs);
+
+/* How much the error falls with each order. */
+extern const double nbc_gain_per_order;
+
+/* What a uniform cloud costs, in pairs, before any tree is built. */
+double nbc_model_cost(const nbc_solver *solver, int order);
+void nbc_model_cores(const nbc_solver *solver, int order, double root_width, nbc_cores *cores);
+nbc_split_job nbc_model_split(const nbc_solver *solver, int order, const nbc_cores *cores,
+                              int level, int64_t span);
+nbc_channels nbc_channels_of(const nbc_cores *cores, int level);
+double nbc_channel_core(int law, const nbc_cores *cores, double node);
+
+/* Zero for a core too small to matter at this order, so that levels share their operators. */
+double nbc_effective_core(int law, int order, double core_in_half_widths);
+
+/* ---- sort.c ---- */
+
+/* Replaces `count` int32 by the sums of those before each. The buffer has room for one more. */
+nbc_status nbc_scan(nbc_solver *solver, const nbc_buffer *values, int64_t count, int64_t *total);
+
+/* Gives a packed set its keys and the row numbers that put it in their order. */
+nbc_status nbc_sort(nbc_solver *solver, nbc_sorted_set *set, int64_t count, int64_t width);
+nbc_status nbc_permute(nbc_solver *solver, nbc_sorted_set *set, const nbc_buffer *rows,
+                       nbc_range part, int64_t width);
+
+/* ---- tree.c ---- */
+
+nbc_grid nbc_choose_root(const nbc_solver *solver);
+nbc_grid nbc_grid_of(const nbc_fmm *fmm, int level);
+nbc_status nbc_reserve_ample(nbc_solver *solver, nbc_buffer *buffer, size_t bytes);
+nbc_status nbc_grow_tree(nbc_solver *solver);
+nbc_status nbc_list_near_field(nbc_solver *solver);
+
+static inline const nbc_sorted_set *nbc_point_order(const nbc_fmm *fmm) {
+    return fmm->points_are_sources ? &fmm->sources : &fmm->points;
+}
+
+/* ---- operators.c, passes.c ---- */
+
+nbc_status nbc_get_operator(nbc_solver *solver, nbc_operator_key key, const nbc_operator **found);
+void nbc_release_operator(nbc_operator *kept);
+nbc_status nbc_upload_transfer(nbc_solver *solver);
+
+/* Starts the sums of this rank's points from their far field. */
+nbc_status nbc_sum_far_field(nbc_solver *solver, int order, const nbc_cores *cores);
+
+/* ---- share.c: both collective, and given this rank's status so far ---- */
+
+nbc_status nbc_divide_points(nbc_solver *solver, nbc_status status);
+nbc_status nbc_return_results(nbc_solver *solver, nbc_status status, const nbc_sum *sum,
+                              const nbc_view outputs[NBC_OUTPUTS]);
+
+/* ---- fmm.c ---- */
+
+/* Collective. With `only_if_faster`, it does nothing where the tree shows the direct sum to be so.
+ */
+nbc_status nbc_fmm_sum(nbc_solver *solver, int order, bool only_if_faster,
+                       const nbc_view outputs[NBC_OUTPUTS], bool *has_run);
+
+/* ---- check.c: both collective ---- */
+
+/* Sums a sample of the field points directly, in double precision. */
+nbc_status nbc_sum_sample(nbc_solver *solver);
+
+/* Sets the facts' sampled errors, and gives the worst. */
+nbc_status nbc_measure_error(nbc_solver *solver, const nbc_view outputs[NBC_OUTPUTS],
+                             double *worst);
+
+#endif

@@ -1,0 +1,242 @@
+/* Operators: built on the host, cut to the size that matters, and kept on the device. */
+#include "fmm/fmm.h"
+#include "fmm/matrix.h"
+#include "fmm/terms.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CLASSES = 16, OFFSETS = 316, POWERS = NBC_MAX_ORDER + 1 };
+
+/* A matrix is cut where what it loses is this part of the nearest matrix's highest degree. */
+static const double cut_fraction = 0.1;
+static const size_t most_kept_bytes = (size_t)2 << 30;
+
+/* Every offset is one of these with axes swapped and mirrored. The nearest is first. */
+static const int classes[CLASSES][3] = {
+    {2, 0, 0}, {2, 1, 0}, {2, 1, 1}, {2, 2, 0}, {2, 2, 1}, {2, 2, 2}, {3, 0, 0}, {3, 1, 0},
+    {3, 1, 1}, {3, 2, 0}, {3, 2, 1}, {3, 2, 2}, {3, 3, 0}, {3, 3, 1}, {3, 3, 2}, {3, 3, 3}};
+
+/* A class's axis i is the cell's axis permutations[p][i]. */
+static const int permutations[NBC_PERMUTATIONS][3] = {{0, 1, 2}, {0, 2, 1}, {1, 0, 2},
+                                                      {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
+
+typedef struct {
+    double top_degree; /* the weight of its highest degree */
+    int size;
+    int32_t start;
+    void *blocks;
+} class_matrix;
+
+static int64_t padded_rows(int64_t size) {
+    return nbc_divide_up(size, NBC_ROW_BLOCK) * NBC_ROW_BLOCK;
+}
+
+static size_t bytes_of(const class_matrix *class, bool is_double) {
+    return (size_t)(padded_rows(class->size) * class->size) * nbc_real_size(is_double);
+}
+
+static void put(void *array, bool is_double, int64_t at, double value) {
+    if (is_double) {
+        ((double *)array)[at] = value;
+    } else {
+        ((float *)array)[at] =
+            fabs(value) < 1e-20 ? 0 : (float)value; /* subnormal products are slow */
+    }
+}
+
+/* The squared entries by the higher of their two degrees, weighted for the derivative. */
+static void weigh_degrees(const double *matrix, int order, double weights[POWERS]) {
+    const int64_t terms = terms_up_to(order);
+    memset(weights, 0, POWERS * sizeof *weights);
+    for (int target = 0; target <= order; target++) {
+        for (int64_t row = terms_up_to(target - 1); row < terms_up_to(target); row++) {
+            for (int source = 0; source <= order; source++) {
+                double sum = 0;
+                for (int64_t column = terms_up_to(source - 1); column < terms_up_to(source);
+                     column++) {
+                    sum += matrix[row * terms + column] * matrix[row * terms + column];
+                }
+                weights[target > source ? target : source] += sum * (1 + target * target);
+            }
+        }
+    }
+}
+
+/* `nearest` is the first class's top_degree, or 0 while making that class. */
+static bool make_class(nbc_operator_key key, int index, double nearest, class_matrix *class) {
+    const int64_t terms = terms_up_to((int)key.order);
+    double weights[POWERS];
+    double *matrix = malloc((size_t)(terms * terms) * sizeof *matrix);
+    if (matrix &&
+        nbc_translation_matrix((int)key.law, key.core, (int)key.order, classes[index], matrix)) {
+        int degree = (int)key.order;
+        weigh_degrees(matrix, degree, weights);
+        class->top_degree = weights[degree];
+        for (double lost = weights[degree];
+             degree > 2 && lost < cut_fraction * cut_fraction * nearest;) {
+            lost += weights[--degree];
+        }
+        class->size = terms_up_to(degree);
+        class->blocks = calloc(1, bytes_of(class, key.is_double));
+    }
+    for (int64_t row = 0; row < class->size && class->blocks; row++) {
+        for (int64_t column = 0; column < class->size; column++) {
+            const int64_t at =
+                (row / NBC_ROW_BLOCK * class->size + column) * NBC_ROW_BLOCK + row % NBC_ROW_BLOCK;
+            put(class->blocks, key.is_double, at, matrix[row * terms + column]);
+        }
+    }
+    free(matrix);
+    return class->blocks != NULL;
+}
+
+static nbc_status upload_matrices(nbc_solver *solver, nbc_operator *made, class_matrix *matrices) {
+    const bool is_double = made->key.is_double;
+    int failures = !make_class(made->key, 0, 0, &matrices[0]);
+#pragma omp parallel for num_threads(solver->host->threads) schedule(dynamic) reduction(+ : failures)
+    for (int c = 1; c < CLASSES; c++) {
+        failures += !make_class(made->key, c, matrices[0].top_degree, &matrices[c]);
+    }
+    if (failures)
+        return NBC_FAIL(&solver->error, "out of memory for the operators of order %d",
+                        (int)made->key.order);
+    size_t bytes = 0;
+    for (int c = 0; c < CLASSES; c++) {
+        matrices[c].start = (int32_t)(bytes / nbc_real_size(is_double));
+        bytes += bytes_of(&matrices[c], is_double);
+    }
+    NBC_TRY(nbc_reserve(&made->matrices, solver->device, bytes));
+    for (int c = 0; c < CLASSES; c++) {
+        NBC_TRY(nbc_write(&made->matrices, (size_t)matrices[c].start * nbc_real_size(is_double),
+                          matrices[c].blocks, bytes_of(&matrices[c], is_double)));
+    }
+    return NBC_OK;
+}
+
+/* Each offset once: under the first permutation that reaches it, and with no zero mirrored. */
+static nbc_status upload_translations(nbc_solver *solver, nbc_operator *made,
+                                      const class_matrix *matrices) {
+    nbc_translation translations[OFFSETS];
+    bool is_listed[7][7][7] = {{{false}}};
+    int count = 0;
+    for (int p = 0; p < NBC_PERMUTATIONS; p++) {
+        made->by_permutation[p].first = count;
+        for (int at = 0; at < CLASSES * 8; at++) {
+            nbc_translation how = {
+                .flips = at % 8, .size = matrices[at / 8].size, .start = matrices[at / 8].start};
+            for (int i = 0; i < 3; i++) {
+                how.to_source[permutations[p][i]] =
+                    classes[at / 8][i] * (how.flips >> i & 1 ? -1 : 1);
+            }
+            bool *listed =
+                &is_listed[how.to_source[0] + 3][how.to_source[1] + 3][how.to_source[2] + 3];
+            if (!*listed) translations[count++] = how;
+            *listed = true;
+        }
+        made->by_permutation[p].count = count - made->by_permutation[p].first;
+    }
+    return nbc_upload(&made->translations, solver->device, translations, sizeof translations);
+}
+
+static nbc_status upload_terms(nbc_solver *solver, nbc_operator *made) {
+    const int terms = terms_up_to((int)made->key.order);
+    nbc_buffer *staging = &solver->on_host[NBC_STAGING_BUFFER];
+    made->padded_terms = padded_rows(terms);
+    const size_t bytes = (size_t)(NBC_PERMUTATIONS * made->padded_terms) * sizeof(int32_t);
+    NBC_TRY(nbc_reserve(staging, solver->host, bytes));
+    NBC_TRY(nbc_zero(staging, bytes));
+    for (int index = 0; index < terms; index++) {
+        const term t = term_at(index);
+        for (int p = 0; p < NBC_PERMUTATIONS; p++) {
+            int powers[3] = {0};
+            int odd = 0;
+            for (int i = 0; i < 3; i++) {
+                powers[permutations[p][i]] = t.power[i];
+                odd |= (t.power[i] & 1) << i;
+            }
+            ((int32_t *)staging->handle)[p * made->padded_terms + index] =
+                8 * term_index(powers[0], powers[1], powers[2]) + odd;
+        }
+    }
+    return nbc_upload(&made->terms, solver->device, staging->handle, bytes);
+}
+
+static nbc_status make_operator(nbc_solver *solver, nbc_operator *made) {
+    class_matrix matrices[CLASSES] = {{0}};
+    nbc_status status = upload_matrices(solver, made, matrices);
+    if (status == NBC_OK) status = upload_translations(solver, made, matrices);
+    if (status == NBC_OK) status = upload_terms(solver, made);
+    for (int c = 0; c < CLASSES; c++) {
+        free(matrices[c].blocks);
+    }
+    return status;
+}
+
+void nbc_release_operator(nbc_operator *kept) {
+    nbc_release(&kept->translations);
+    nbc_release(&kept->matrices);
+    nbc_release(&kept->terms);
+    *kept = (nbc_operator){0};
+}
+
+/* Drops those unused for longest, until there is a free place and the rest are within bounds. */
+static nbc_operator *free_place(nbc_solver *solver) {
+    const size_t bound =
+        (size_t)nbc_min((int64_t)most_kept_bytes, (int64_t)(nbc_working_memory(solver) / 4));
+    for (;;) {
+        nbc_operator *place = NULL;
+        nbc_operator *oldest = NULL;
+        size_t bytes = 0;
+        for (nbc_operator *kept = solver->fmm->operators;
+             kept < solver->fmm->operators + NBC_KEPT_OPERATORS; kept++) {
+            bytes += kept->matrices.capacity;
+            if (kept->last_used == 0) place = kept;
+            if (kept->last_used > 0 && (!oldest || kept->last_used < oldest->last_used))
+                oldest = kept;
+        }
+        if (!oldest || (place && bytes <= bound)) return place;
+        nbc_release_operator(oldest);
+    }
+}
+
+nbc_status nbc_get_operator(nbc_solver *solver, nbc_operator_key key, const nbc_operator **found) {
+    nbc_fmm *fmm = solver->fmm;
+    for (nbc_operator *kept = fmm->operators; kept < fmm->operators + NBC_KEPT_OPERATORS; kept++) {
+        if (kept->last_used > 0 && kept->key.law == key.law && kept->key.order == key.order &&
+            kept->key.is_double == key.is_double && kept->key.core == key.core) {
+            kept->last_used = ++fmm->uses;
+            *found = kept;
+            return NBC_OK;
+        }
+    }
+    NBC_TRY(nbc_finish(solver->device));
+    const double start = nbc_now();
+    nbc_operator made = {.key = key, .last_used = ++fmm->uses};
+    nbc_operator *place = free_place(solver);
+    const nbc_status status = make_operator(solver, &made);
+    if (status != NBC_OK) nbc_release_operator(&made);
+    *place = made;
+    *found = place;
+    solver->facts.setup += nbc_now() - start;
+    return status;
+}
+
+/* T_(a+1)((x + 1)/2) = (x + 1) T_a - T_(a-1), with x T_b = (T_(b+1) + T_|b-1|)/2. */
+nbc_status nbc_upload_transfer(nbc_solver *solver) {
+    const bool is_double = solver->plan.variant.is_double;
+    double transfer[POWERS][POWERS] = {{1}, {0.5, 0.5}};
+    for (int a = 1; a + 1 < POWERS; a++) {
+        for (int b = 0; b <= a; b++) {
+            transfer[a + 1][b + 1] += transfer[a][b] / 2;
+            transfer[a + 1][abs(b - 1)] += transfer[a][b] / 2;
+            transfer[a + 1][b] += transfer[a][b] - transfer[a - 1][b];
+        }
+    }
+    nbc_buffer *buffer = &solver->fmm->buffer[NBC_TRANSFER];
+    NBC_TRY(nbc_reserve(buffer, solver->device, sizeof transfer));
+    const nbc_view from = {solver->host, transfer, {true, 0, POWERS, 1}, POWERS};
+    return nbc_copy(nbc_view_of(buffer, is_double, POWERS), from, POWERS,
+                    &solver->on_host[NBC_STAGING_BUFFER]);
+}

@@ -1,0 +1,142 @@
+/* The far field: moments go up the tree, cross over at each level, and come down as locals. */
+#include "fmm/fmm.h"
+#include "fmm/terms.h"
+
+#include <math.h>
+
+typedef struct {
+    nbc_solver *solver;
+    const nbc_cores *cores;
+    int order;
+    int64_t terms;
+    int deepest; /* that has translations */
+} passes;
+
+static size_t expansion_bytes(const passes *p, int64_t count) {
+    return (size_t)(count * p->terms * 3) * nbc_real_size(p->solver->plan.variant.is_double);
+}
+
+/* As packed_core has it. */
+static double packed(int law, double core) {
+    return law == NBC_OFFSET ? core
+                             : core * core * (law == NBC_GAUSSIAN_ERF ? NBC_GAUSSIAN_SPREAD : 1);
+}
+
+static nbc_status go_up(const passes *p, int l) {
+    nbc_solver *solver = p->solver;
+    nbc_fmm *fmm = solver->fmm;
+    nbc_level *level = &fmm->level[l];
+    const bool has_children = l + 1 < fmm->levels;
+    const double lowest = packed(solver->plan.variant.law, p->cores->lowest);
+    const double highest = packed(solver->plan.variant.law, p->cores->highest);
+    /* Levels below the last translation only pass moments up. */
+    const nbc_upward_job job = {nbc_grid_of(fmm, l),
+                                p->order,
+                                p->terms,
+                                nbc_channels_of(p->cores, (int)nbc_min(l, p->deepest)),
+                                nbc_channels_of(p->cores, (int)nbc_min(l + 1, p->deepest)),
+                                (lowest + highest) / 2,
+                                highest > lowest ? 2 / (highest - lowest) : 0};
+    const int64_t expansions = level->count * job.channels.count;
+    NBC_TRY(nbc_reserve_ample(solver, &level->moments, expansion_bytes(p, expansions)));
+    NBC_TRY(NBC_LAUNCH(solver, gather_moments, expansions * (p->order + 1) * (p->order + 2) / 2,
+                       &job, level->cells.handle, level->moments.handle,
+                       fmm->sources.sorted.handle));
+    if (!has_children) return NBC_OK;
+    return NBC_LAUNCH(solver, lift_moments, expansions * p->terms, &job, level->cells.handle,
+                      level->moments.handle, level[1].cells.handle, level[1].moments.handle,
+                      fmm->buffer[NBC_TRANSFER].handle);
+}
+
+/* In launches of bounded work, with a wait after each that is large. */
+static nbc_status translate_permutation(const passes *p, int l, const nbc_operator *translator,
+                                        nbc_translate_job job) {
+    nbc_solver *solver = p->solver;
+    const nbc_level *level = &solver->fmm->level[l];
+    const int64_t items = level->count * translator->padded_terms / NBC_ROW_BLOCK;
+    const int64_t reach = solver->device->info.kind == NBC_GPU_DEVICE
+                              ? INT64_C(1) << 26
+                              : (int64_t)solver->host->threads << 22;
+    const int64_t step = nbc_divide_up(reach, p->terms);
+    const double cost = solver->fmm->recipe.splits[l - 1].translation_cost / (double)job.channels *
+                        189 / NBC_PERMUTATIONS * (double)level->count / solver->comm.size;
+    for (job.first_item = 0; job.first_item < items; job.first_item += step) {
+        const int64_t count = nbc_min(step, items - job.first_item);
+        NBC_TRY(NBC_LAUNCH(solver, translate, count, &job, level->cells.handle,
+                           level->locals.handle, level[-1].cells.handle, level->moments.handle,
+                           translator->translations.handle, translator->matrices.handle,
+                           translator->terms.handle));
+        if (count == step) NBC_TRY(nbc_finish(solver->device));
+        solver->pace.done = fmin(solver->pace.done + cost * (double)count / (double)items,
+                                 solver->pace.total - solver->fmm->near_pairs);
+        NBC_TRY(nbc_keep_going(solver));
+    }
+    return NBC_OK;
+}
+
+static nbc_status cross_over(const passes *p, int l) {
+    const nbc_variant variant = p->solver->plan.variant;
+    const nbc_fmm *fmm = p->solver->fmm;
+    const nbc_channels channels = nbc_channels_of(p->cores, l);
+    for (int channel = 0; channel < channels.count; channel++) {
+        const double core = nbc_channel_core(variant.law, p->cores, channels.node[channel]) /
+                            (nbc_grid_of(fmm, l).width / 2);
+        nbc_operator_key key = {variant.law, p->order, variant.is_double,
+                                nbc_effective_core(variant.law, p->order, core)};
+        if (key.core == 0) key.law = NBC_SINGULAR;
+        const nbc_operator *translator = NULL;
+        NBC_TRY(nbc_get_operator(p->solver, key, &translator));
+        for (int permutation = 0; permutation < NBC_PERMUTATIONS; permutation++) {
+            const nbc_translate_job job = {fmm->part,
+                                           translator->by_permutation[permutation],
+                                           p->terms,
+                                           channels.count,
+                                           channel,
+                                           permutation * translator->padded_terms,
+                                           fmm->level[l].count,
+                                           0};
+            NBC_TRY(translate_permutation(p, l, translator, job));
+        }
+    }
+    return NBC_OK;
+}
+
+static nbc_status go_down(const passes *p, int l, bool has_parent) {
+    nbc_solver *solver = p->solver;
+    nbc_fmm *fmm = solver->fmm;
+    nbc_level *level = &fmm->level[l];
+    const nbc_buffer *buffers = fmm->buffer;
+    const nbc_downward_job job = {
+        nbc_grid_of(fmm, l),       fmm->part,        p->order,          p->terms, has_parent,
+        solver->plan.variant.mode, fmm->recipe.span, level->tasks.first};
+    NBC_TRY(nbc_reserve_ample(solver, &level->locals, expansion_bytes(p, level->count)));
+    NBC_TRY(NBC_LAUNCH(solver, inherit_local, level->count * p->terms, &job, level->cells.handle,
+                       level->locals.handle, level[-1].locals.handle,
+                       buffers[NBC_TRANSFER].handle));
+    if (level->has_translations) NBC_TRY(cross_over(p, l));
+    return NBC_LAUNCH(solver, evaluate_local, level->tasks.count * job.span, &job,
+                      level->cells.handle, level->locals.handle, buffers[NBC_NEAR_TASKS].handle,
+                      buffers[NBC_TASK_CELLS].handle, fmm->points.sorted.handle,
+                      buffers[NBC_NEAR_SUMS].handle);
+}
+
+nbc_status nbc_sum_far_field(nbc_solver *solver, int order, const nbc_cores *cores) {
+    const nbc_fmm *fmm = solver->fmm;
+    passes p = {solver, cores, order, terms_up_to(order), 0};
+    int first = 0;
+    int last_leaves = 0;
+    for (int l = NBC_FIRST_FAR_LEVEL; l < fmm->levels; l++) {
+        if (fmm->level[l].has_translations && first == 0) first = l;
+        if (fmm->level[l].has_translations) p.deepest = l;
+        if (fmm->level[l].tasks.count > 0) last_leaves = l;
+    }
+    if (first == 0 || fmm->tasks == 0) return NBC_OK;
+    NBC_TRY(nbc_upload_transfer(solver));
+    for (int l = fmm->levels - 1; l >= first; l--) {
+        NBC_TRY(go_up(&p, l));
+    }
+    for (int l = first; l <= last_leaves; l++) {
+        NBC_TRY(go_down(&p, l, l > first));
+    }
+    return NBC_OK;
+}

@@ -1,0 +1,147 @@
+/* The tree, grown on the device a level at a time, and its near field as a task list. */
+#include "fmm/fmm.h"
+
+#include <math.h>
+
+/* The width snaps to fixed steps, so that operators outlast the points' motion. The data sit a
+ * third of the way into the room to spare, which keeps a flat or straight set off the cells' faces,
+ * where the expansions converge slowest. */
+nbc_grid nbc_choose_root(const nbc_solver *solver) {
+    const nbc_frame *frame = &solver->plan.frame;
+    nbc_survey box = solver->whole.sets[NBC_PARTICLES].column[NBC_POSITIONS].survey;
+    nbc_merge_surveys(&box, &solver->whole.sets[NBC_FIELD].column[NBC_POSITIONS].survey);
+    double widths[3];
+    double widest = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        widths[axis] =
+            box.highest[axis] * frame->length_scale - box.lowest[axis] * frame->length_scale;
+        widest = fmax(widest, widths[axis]);
+    }
+    int exponent = 0;
+    const double mantissa = frexp(fmax(widest, 1), &exponent);
+    nbc_grid root = {.width = ldexp((floor(mantissa * 16 - 0.25) + 1.25) / 16, exponent)};
+    for (int axis = 0; axis < 3; axis++) {
+        root.corner[axis] = (box.lowest[axis] - frame->origin[axis]) * frame->length_scale -
+                            (root.width - widths[axis]) / 3;
+    }
+    return root;
+}
+
+nbc_grid nbc_grid_of(const nbc_fmm *fmm, int level) {
+    nbc_grid grid = fmm->recipe.root;
+    grid.width = ldexp(grid.width, -level);
+    return grid;
+}
+
+/* With room to spare, as the counts change from step to step. */
+nbc_status nbc_reserve_ample(nbc_solver *solver, nbc_buffer *buffer, size_t bytes) {
+    return buffer->device == solver->device && buffer->capacity >= bytes
+               ? NBC_OK
+               : nbc_reserve(buffer, solver->device, bytes + bytes / 8);
+}
+
+static nbc_status reserve_counters(nbc_solver *solver, int64_t cells) {
+    return nbc_reserve_ample(solver, &solver->fmm->buffer[NBC_COUNTERS],
+                             (size_t)(cells + 1) * sizeof(int32_t));
+}
+
+static nbc_status link_level(nbc_solver *solver, int l) {
+    nbc_fmm *fmm = solver->fmm;
+    nbc_level *level = &fmm->level[l];
+    nbc_buffer *flag = &fmm->buffer[NBC_LEVEL_FLAG];
+    int32_t has_translations = 0;
+    NBC_TRY(nbc_reserve(flag, solver->device, sizeof has_translations));
+    NBC_TRY(nbc_zero(flag, sizeof has_translations));
+    NBC_TRY(NBC_LAUNCH(solver, link_cell, level->count, &fmm->recipe.splits[l], level->cells.handle,
+                       flag->handle, l > 0 ? level[-1].cells.handle : NULL));
+    NBC_TRY(nbc_read(flag, 0, &has_translations, sizeof has_translations));
+    level->has_translations = has_translations;
+    return NBC_OK;
+}
+
+static nbc_status split_level(nbc_solver *solver, int l, int64_t *children) {
+    nbc_fmm *fmm = solver->fmm;
+    nbc_level *level = &fmm->level[l];
+    const nbc_split_job *job = &fmm->recipe.splits[l];
+    const nbc_buffer *counters = &fmm->buffer[NBC_COUNTERS];
+    void *source_keys = fmm->sources.keys.handle;
+    void *point_keys = nbc_point_order(fmm)->keys.handle;
+    NBC_TRY(reserve_counters(solver, level->count));
+    NBC_TRY(NBC_LAUNCH(solver, count_children, level->count, job, level->cells.handle,
+                       counters->handle, NULL, source_keys, point_keys));
+    NBC_TRY(nbc_scan(solver, counters, level->count, children));
+    if (*children == 0) return NBC_OK;
+    level[1].count = *children;
+    NBC_TRY(nbc_reserve_ample(solver, &level[1].cells, (size_t)*children * sizeof(nbc_cell)));
+    return NBC_LAUNCH(solver, make_children, level->count, job, level->cells.handle,
+                      counters->handle, level[1].cells.handle, source_keys, point_keys);
+}
+
+nbc_status nbc_grow_tree(nbc_solver *solver) {
+    nbc_fmm *fmm = solver->fmm;
+    const nbc_cell root = {.sources = (int32_t)solver->whole.sets[NBC_PARTICLES].count,
+                           .points = (int32_t)solver->whole.sets[NBC_FIELD].count};
+    NBC_TRY(nbc_upload(&fmm->level[0].cells, solver->device, &root, sizeof root));
+    fmm->level[0].count = 1;
+    int64_t children = 1;
+    for (fmm->levels = 0; children > 0; fmm->levels++) {
+        NBC_TRY(link_level(solver, fmm->levels));
+        NBC_TRY(split_level(solver, fmm->levels, &children));
+    }
+    return NBC_OK;
+}
+
+/* Leaves the counters holding where each cell's tasks start. */
+static nbc_status count_level(nbc_solver *solver, nbc_level *level, const nbc_list_job *job) {
+    const nbc_buffer *counters = &solver->fmm->buffer[NBC_COUNTERS];
+    level->tasks.first = job->first_task;
+    NBC_TRY(reserve_counters(solver, level->count));
+    NBC_TRY(
+        NBC_LAUNCH(solver, count_tasks, level->count, job, level->cells.handle, counters->handle));
+    return nbc_scan(solver, counters, level->count, &level->tasks.count);
+}
+
+static nbc_status add_up_costs(nbc_solver *solver) {
+    nbc_fmm *fmm = solver->fmm;
+    NBC_TRY(
+        nbc_reserve(&fmm->buffer[NBC_FETCHED], solver->host, (size_t)fmm->tasks * sizeof(float)));
+    NBC_TRY(nbc_reserve(&fmm->buffer[NBC_NEAR_COSTS], solver->host,
+                        (size_t)(fmm->tasks + 1) * sizeof(double)));
+    float *pairs = fmm->buffer[NBC_FETCHED].handle;
+    double *cost_before = fmm->buffer[NBC_NEAR_COSTS].handle;
+    NBC_TRY(nbc_read(&fmm->buffer[NBC_TASK_PAIRS], 0, pairs, (size_t)fmm->tasks * sizeof *pairs));
+    cost_before[0] = 0;
+    for (int64_t t = 0; t < fmm->tasks; t++) {
+        cost_before[t + 1] = cost_before[t] + pairs[t];
+    }
+    return NBC_OK;
+}
+
+nbc_status nbc_list_near_field(nbc_solver *solver) {
+    nbc_fmm *fmm = solver->fmm;
+    nbc_buffer *buffers = fmm->buffer;
+    nbc_list_job job = {fmm->part, fmm->recipe.span, 0};
+    for (nbc_level *level = fmm->level; level < fmm->level + fmm->levels; level++) {
+        NBC_TRY(count_level(solver, level, &job));
+        job.first_task += level->tasks.count;
+    }
+    fmm->tasks = job.first_task;
+    NBC_TRY(
+        nbc_reserve_ample(solver, &buffers[NBC_NEAR_TASKS], (size_t)fmm->tasks * sizeof(nbc_task)));
+    NBC_TRY(nbc_reserve_ample(solver, &buffers[NBC_NEAR_RANGES],
+                              (size_t)fmm->tasks * NBC_NEIGHBOURS * sizeof(nbc_range)));
+    NBC_TRY(
+        nbc_reserve_ample(solver, &buffers[NBC_TASK_CELLS], (size_t)fmm->tasks * sizeof(int32_t)));
+    NBC_TRY(
+        nbc_reserve_ample(solver, &buffers[NBC_TASK_PAIRS], (size_t)fmm->tasks * sizeof(float)));
+    for (nbc_level *level = fmm->level; level < fmm->level + fmm->levels; level++) {
+        if (level->tasks.count == 0) continue;
+        job.first_task = level->tasks.first;
+        NBC_TRY(count_level(solver, level, &job));
+        NBC_TRY(NBC_LAUNCH(solver, make_tasks, level->count, &job, level->cells.handle,
+                           buffers[NBC_COUNTERS].handle, buffers[NBC_NEAR_TASKS].handle,
+                           buffers[NBC_NEAR_RANGES].handle, buffers[NBC_TASK_CELLS].handle,
+                           buffers[NBC_TASK_PAIRS].handle));
+    }
+    return add_up_costs(solver);
+}

@@ -1,0 +1,101 @@
+/* What the host tells the fast multipole method's kernels. */
+#ifndef NBC_KERNELS_FMM_JOBS_H
+#define NBC_KERNELS_FMM_JOBS_H
+
+#include "kernels/jobs.h"
+
+enum {
+    NBC_KEY_LEVELS = 21, /* below the root: three bits each, in a 63-bit Morton key */
+    NBC_NEIGHBOURS = 27, /* a cell is its own middle one */
+    NBC_DIGITS = 256,    /* of the radix sort */
+    NBC_MAX_ORDER = 24,
+    NBC_MAX_CHANNELS = 8,
+    NBC_ROW_BLOCK = 16 /* rows of a translation that one item makes */
+};
+
+/* A cell of one level of the tree. Its sources and points are runs of the sorted sets; it has no
+ * points below the level at which they met their near field. Absent cells are -1. */
+typedef struct {
+    int32_t at[3];
+    int32_t first_source, sources, first_point, points;
+    int32_t splits_points, splits_sources;
+    int32_t parent, child[8], neighbour[NBC_NEIGHBOURS];
+} nbc_cell;
+
+/* One of the 316 offsets from a cell to those well apart from it, and its translation: a square of
+ * `size` coefficients, stored from `start` as [row block][column][NBC_ROW_BLOCK]. */
+typedef struct {
+    int32_t to_source[3], flips, size, start;
+} nbc_translation;
+
+/* The root's corner, and the width of a cell of some level. */
+typedef struct {
+    nbc_number corner[3], width;
+} nbc_grid;
+
+/* Where sources have cores of their own, a packed core becomes t = (core - middle) * scale, and its
+ * source is shared among `count` channels, each of one core size, by interpolating in t. */
+typedef struct {
+    int64_t count;
+    nbc_number node[NBC_MAX_CHANNELS];
+} nbc_channels;
+
+typedef struct {
+    nbc_grid grid; /* of the deepest level */
+    int64_t stride;
+} nbc_key_job;
+
+typedef struct {
+    int64_t count, chunk, chunks;
+    int64_t shift;    /* of the digit being sorted */
+    int64_t has_base; /* in a scan: each chunk starts from its own offset */
+} nbc_chunk_job;
+
+typedef struct {
+    int64_t first, width;
+} nbc_permute_job;
+
+typedef struct {
+    nbc_layout from;
+    int64_t columns;
+} nbc_pick_job;
+
+/* Costs are in pairs of the direct sum. */
+typedef struct {
+    int64_t level, may_split, padding;
+    nbc_number translation_cost, cell_cost, point_cost;
+    nbc_number most_pairs; /* if not zero, this decides in place of the costs */
+} nbc_split_job;
+
+typedef struct {
+    nbc_split_job costs;
+    int64_t step; /* between the sorted points whose cost is wanted */
+} nbc_weigh_job;
+
+typedef struct {
+    nbc_range points; /* this rank's part of the sorted points */
+    int64_t span, first_task;
+} nbc_list_job;
+
+typedef struct {
+    nbc_grid grid;
+    int64_t order, coefficients;
+    nbc_channels channels, child_channels;
+    nbc_number core_middle, core_scale;
+} nbc_upward_job;
+
+typedef struct {
+    nbc_grid grid;
+    nbc_range points;
+    int64_t order, coefficients, has_parent;
+    int64_t mode, span, first_task;
+} nbc_downward_job;
+
+typedef struct {
+    nbc_range points, translations;
+    int64_t coefficients, channels, channel;
+    int64_t first_term; /* where this permutation's terms begin */
+    int64_t cells, first_item;
+} nbc_translate_job;
+
+#endif

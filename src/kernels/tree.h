@@ -1,0 +1,226 @@
+/* Item kernels that grow the tree a level at a time, and list its near field. An item is a cell.
+ *
+ * A cell splits its points where that is modelled to pay, and its sources wherever a neighbour
+ * splits its points. Every interaction is then between cells of one level, with no balancing.
+ *
+ * Buffers, unless said: 0 the level's cells, 1 an int32 for each cell, 2 the level above or below,
+ * 3 the sources' keys, 4 the points' keys. */
+#ifndef NBC_KERNELS_TREE_H
+#define NBC_KERNELS_TREE_H
+
+#include "kernels/rows.h"
+
+/* Keeps the upward pass parallel, and its sums short. */
+enum { MOST_SOURCES_IN_A_LEAF = 512 };
+
+/* The cell at an offset of up to three from this one, if its parent neighbours this one's. */
+PHYSICS int32_t cell_beside(GLOBAL const nbc_cell *cell, GLOBAL const nbc_cell *parents,
+                            const int32_t *offset) {
+    int direction = 0;
+    int octant = 0;
+    for (int axis = 2; axis >= 0; axis--) {
+        const int along = (cell->at[axis] & 1) + offset[axis] + 2;
+        if (along < 0 || along > 5) return -1;
+        direction = 3 * direction + along / 2;
+        octant = 2 * octant + along % 2;
+    }
+    const int32_t uncle = parents[cell->parent].neighbour[direction];
+    return uncle < 0 ? -1 : parents[uncle].child[octant];
+}
+
+PHYSICS int is_point_leaf(GLOBAL const nbc_cell *cell) {
+    return cell->points > 0 && !cell->splits_points;
+}
+
+PHYSICS nbc_range points_within(GLOBAL const nbc_cell *cell, nbc_range part) {
+    const int64_t first = cell->first_point > part.first ? cell->first_point : part.first;
+    const int64_t end = smaller((int64_t)cell->first_point + cell->points, part.first + part.count);
+    const nbc_range within = {first, end > first ? end - first : 0};
+    return within;
+}
+
+typedef struct {
+    int cells; /* that have sources */
+    wide sources;
+    int children; /* a guess, by whether the sources look like a line, a sheet or a cloud */
+} surroundings;
+
+PHYSICS surroundings look_around(GLOBAL const nbc_cell *cells, int64_t index) {
+    surroundings near = {0, 0, 2};
+    for (int n = 0; n < NBC_NEIGHBOURS; n++) {
+        const int32_t other = cells[index].neighbour[n];
+        if (other < 0 || cells[other].sources == 0) continue;
+        near.cells++;
+        near.sources += (wide)cells[other].sources;
+    }
+    if (near.cells > 5) near.children = near.cells > 11 ? 8 : 4;
+    return near;
+}
+
+PHYSICS wide padded(int64_t points, int64_t padding) {
+    return (wide)(points + (padding - points % padding) % padding);
+}
+
+PHYSICS wide far_field_cost(const nbc_split_job *job, surroundings near) {
+    return (wide)(near.cells * (near.children - 1)) * widen(job->translation_cost) +
+           widen(job->cell_cost);
+}
+
+/* A few points gain nothing from one split, as lanes stay empty, but do from several; so the gain
+ * is also reckoned as if there were no padding. */
+PHYSICS int split_pays(const nbc_split_job *job, int64_t points, surroundings near) {
+    if (widen(job->most_pairs) > 0) return (wide)points * near.sources > widen(job->most_pairs);
+    const int64_t filled = smaller(near.children, points);
+    const wide after =
+        (wide)filled * padded((points + filled - 1) / filled, job->padding) / (wide)near.children;
+    const wide gain = fmax(padded(points, job->padding) - after,
+                           (wide)points * (wide)(near.children - 1) / (wide)(2 * near.children));
+    return gain * near.sources > (wide)filled * far_field_cost(job, near);
+}
+
+PHYSICS int has_far_sources(GLOBAL const nbc_cell *cells, int64_t index,
+                            GLOBAL const nbc_cell *parents, wide near_sources) {
+    return cells[index].points > 0 &&
+           look_around(parents, cells[index].parent).sources > near_sources;
+}
+
+/* Finds a cell's neighbours, and decides on its points. Buffer 1 is one int32 here, set if any cell
+ * of the level has sources to translate. */
+PHYSICS void link_cell(const nbc_split_job *job, int64_t index, item_buffers buffers) {
+    GLOBAL nbc_cell *cells = (GLOBAL nbc_cell *)buffers.at[0];
+    GLOBAL const nbc_cell *parents = (GLOBAL const nbc_cell *)buffers.at[2];
+    GLOBAL nbc_cell *cell = cells + index;
+    for (int n = 0; n < NBC_NEIGHBOURS; n++) {
+        const int32_t offset[3] = {n % 3 - 1, n / 3 % 3 - 1, n / 9 - 1};
+        const int32_t at_root = n == NBC_NEIGHBOURS / 2 ? 0 : -1;
+        cell->neighbour[n] = job->level > 0 ? cell_beside(cell, parents, offset) : at_root;
+    }
+    surroundings near = look_around(cells, index);
+    if (job->level > 0 && has_far_sources(cells, index, parents, near.sources))
+        *(GLOBAL int32_t *)buffers.at[1] = 1;
+    if (job->level < 2) near.children = 8; /* too few neighbours to tell */
+    cell->splits_points = job->may_split && cell->points > 0 && split_pays(job, cell->points, near);
+}
+
+/* The first of a cell's rows in this octant or a later one. */
+PHYSICS int32_t start_of_octant(GLOBAL const uint64_t *keys, int32_t first, int32_t count,
+                                int64_t level, int octant) {
+    const int64_t shift = 3 * (NBC_KEY_LEVELS - 1 - level);
+    while (count > 0) {
+        const int32_t half_way = count / 2;
+        const int is_before = (int)(keys[first + half_way] >> shift & 7) < octant;
+        first += is_before ? half_way + 1 : 0;
+        count = is_before ? count - half_way - 1 : half_way;
+    }
+    return first;
+}
+
+/* Where each octant's sources and points start, and where the last end. */
+PHYSICS void cut_cell(GLOBAL const nbc_cell *cell, int64_t level, const item_buffers *buffers,
+                      int32_t *sources, int32_t *points) {
+    for (int octant = 0; octant <= 8; octant++) {
+        sources[octant] =
+            start_of_octant((GLOBAL const uint64_t *)buffers->at[3], cell->first_source,
+                            cell->splits_sources ? cell->sources : 0, level, octant);
+        points[octant] = start_of_octant((GLOBAL const uint64_t *)buffers->at[4], cell->first_point,
+                                         cell->splits_points ? cell->points : 0, level, octant);
+    }
+}
+
+PHYSICS void count_children(const nbc_split_job *job, int64_t index, item_buffers buffers) {
+    GLOBAL nbc_cell *cells = (GLOBAL nbc_cell *)buffers.at[0];
+    GLOBAL nbc_cell *cell = cells + index;
+    int splits = cell->sources > MOST_SOURCES_IN_A_LEAF && job->level < NBC_KEY_LEVELS;
+    for (int n = 0; n < NBC_NEIGHBOURS; n++) {
+        splits |= cell->neighbour[n] >= 0 && cells[cell->neighbour[n]].splits_points;
+    }
+    cell->splits_sources = splits && cell->sources > 0;
+
+    int32_t sources[9];
+    int32_t points[9];
+    int32_t children = 0;
+    cut_cell(cell, job->level, &buffers, sources, points);
+    for (int octant = 0; octant < 8; octant++) {
+        const int is_filled =
+            sources[octant + 1] > sources[octant] || points[octant + 1] > points[octant];
+        cell->child[octant] = is_filled ? children++ : -1;
+    }
+    ((GLOBAL int32_t *)buffers.at[1])[index] = children;
+}
+
+/* Buffer 1 has been scanned. */
+PHYSICS void make_children(const nbc_split_job *job, int64_t index, item_buffers buffers) {
+    GLOBAL nbc_cell *cell = (GLOBAL nbc_cell *)buffers.at[0] + index;
+    int32_t sources[9];
+    int32_t points[9];
+    cut_cell(cell, job->level, &buffers, sources, points);
+    for (int octant = 0; octant < 8; octant++) {
+        if (cell->child[octant] < 0) continue;
+        cell->child[octant] += ((GLOBAL const int32_t *)buffers.at[1])[index];
+        GLOBAL nbc_cell *child = (GLOBAL nbc_cell *)buffers.at[2] + cell->child[octant];
+        for (int axis = 0; axis < 3; axis++) {
+            child->at[axis] = 2 * cell->at[axis] + (octant >> axis & 1);
+        }
+        child->first_source = sources[octant];
+        child->sources = sources[octant + 1] - sources[octant];
+        child->first_point = points[octant];
+        child->points = points[octant + 1] - points[octant];
+        child->parent = (int32_t)index;
+    }
+}
+
+/* Buffer 1: a float for every step-th sorted point, its modelled cost. */
+PHYSICS void weigh_points(const nbc_weigh_job *job, int64_t index, item_buffers buffers) {
+    GLOBAL const nbc_cell *cells = (GLOBAL const nbc_cell *)buffers.at[0];
+    GLOBAL const nbc_cell *cell = cells + index;
+    if (!is_point_leaf(cell)) return;
+    const surroundings near = look_around(cells, index);
+    const wide far = job->costs.level < 2 ? 0 : far_field_cost(&job->costs, near);
+    const wide each =
+        (padded(cell->points, job->costs.padding) * near.sources + far) / (wide)cell->points +
+        widen(job->costs.point_cost);
+    for (int64_t i = (cell->first_point + job->step - 1) / job->step;
+         i * job->step < (int64_t)cell->first_point + cell->points; i++) {
+        ((GLOBAL float *)buffers.at[1])[i] = (float)each;
+    }
+}
+
+PHYSICS void count_tasks(const nbc_list_job *job, int64_t index, item_buffers buffers) {
+    GLOBAL const nbc_cell *cell = (GLOBAL const nbc_cell *)buffers.at[0] + index;
+    const int64_t points = is_point_leaf(cell) ? points_within(cell, job->points).count : 0;
+    ((GLOBAL int32_t *)buffers.at[1])[index] = (int32_t)((points + job->span - 1) / job->span);
+}
+
+/* Buffer 1 has been scanned. Then: tasks, ranges, and each task's cell (int32) and pairs (float).
+ */
+PHYSICS void make_tasks(const nbc_list_job *job, int64_t index, item_buffers buffers) {
+    GLOBAL const nbc_cell *cells = (GLOBAL const nbc_cell *)buffers.at[0];
+    const nbc_range points = points_within(cells + index, job->points);
+    if (!is_point_leaf(cells + index) || points.count == 0) return;
+    int64_t t = job->first_task + ((GLOBAL const int32_t *)buffers.at[1])[index];
+    nbc_task task = {{0, 0}, {t * NBC_NEIGHBOURS, 0}};
+    GLOBAL nbc_range *ranges = (GLOBAL nbc_range *)buffers.at[3] + task.ranges.first;
+    int64_t sources = 0;
+    int64_t end = -1;
+    for (int n = 0; n < NBC_NEIGHBOURS; n++) {
+        const int32_t other = cells[index].neighbour[n];
+        if (other < 0 || cells[other].sources == 0) continue;
+        const nbc_range range = {cells[other].first_source, cells[other].sources};
+        if (range.first == end) {
+            ranges[task.ranges.count - 1].count += range.count;
+        } else {
+            ranges[task.ranges.count++] = range;
+        }
+        end = range.first + range.count;
+        sources += range.count;
+    }
+    for (int64_t done = 0; done < points.count; done += job->span, t++) {
+        task.points.first = points.first - job->points.first + done;
+        task.points.count = smaller(job->span, points.count - done);
+        ((GLOBAL nbc_task *)buffers.at[2])[t] = task;
+        ((GLOBAL int32_t *)buffers.at[4])[t] = (int32_t)index;
+        ((GLOBAL float *)buffers.at[5])[t] = (float)task.points.count * (float)sources;
+    }
+}
+
+#endif
