@@ -71,6 +71,13 @@ static nbc_status ask(cl_device_id id, cl_device_info what, size_t size, void *a
                         "to describe a device");
 }
 
+static bool has_extension(cl_device_id id, const char *name) {
+    char extensions[16384];
+    return clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof extensions, extensions, NULL) ==
+               CL_SUCCESS &&
+           strstr(extensions, name);
+}
+
 nbc_status nbc_cl_describe(int index, nbc_device_info *info, nbc_error *error) {
     cl_device_id id = NULL;
     cl_device_type type = 0;
@@ -96,7 +103,7 @@ nbc_status nbc_cl_describe(int index, nbc_device_info *info, nbc_error *error) {
     info->has_double = clGetDeviceInfo(id, CL_DEVICE_DOUBLE_FP_CONFIG, sizeof doubles, &doubles,
                                        NULL) == CL_SUCCESS &&
                        doubles != 0 && !getenv("NBC_OPENCL_NO_FP64");
-    if (info->kind == NBC_GPU_DEVICE &&
+    if (info->kind == NBC_GPU_DEVICE && has_extension(id, "cl_khr_device_uuid") &&
         clGetDeviceInfo(id, DEVICE_UUID, sizeof uuid, uuid, NULL) == CL_SUCCESS) {
         nbc_write_uuid(info, uuid);
     }

@@ -36,7 +36,7 @@ typedef void (*sum_function)(nbc_sum_job, const quad *, const quad *, const nbc_
 
 sum_function sum_for(nbc_variant variant) {
     static const sum_function table[] = {NBC_EACH_VARIANT(LIST_VARIANT)};
-    return table[variant.law * NBC_MODES + variant.mode];
+    return table[NBC_VARIANT_INDEX(variant.law, variant.mode)];
 }
 
 cudaError_t largest_block(nbc_variant variant, int *threads) {

@@ -67,16 +67,30 @@ static bool floor_is_harmless(const nbc_plan *plan, const nbc_census *whole, dou
     return resolved * plan->frame.length_scale >= undisturbed[plan->variant.is_double];
 }
 
+/* Of the cores, wire radii and circles' radii that count. */
+static double largest_size(const nbc_plan *plan, const nbc_census *whole) {
+    double size = whole->sets[NBC_PARTICLES].count > 0 ? plan->core_size : 0;
+    for (int kind = plan->variant.law == NBC_SINGULAR ? NBC_SEGMENTS : NBC_PARTICLES;
+         kind < NBC_SOURCE_KINDS; kind++) {
+        for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+            const nbc_role role = nbc_set_forms[kind].column[c].role;
+            if ((role == NBC_CORE || role == NBC_LENGTH) && whole->sets[kind].column[c].is_given)
+                size = fmax(size, nbc_survey_peak(&whole->sets[kind].column[c].survey));
+        }
+    }
+    return size;
+}
+
 void nbc_choose_frame(nbc_plan *plan, const nbc_census *whole) {
     plan->frame = (nbc_frame){{0}, 1};
     if (!plan->variant.is_double && nbc_has_double_positions(whole))
         choose_origin(&plan->frame, whole);
 
     const nbc_survey positions = survey_role(whole, NBC_SETS, NBC_POSITION);
-    const nbc_survey cores = survey_role(whole, NBC_SOURCE_KINDS, NBC_CORE);
+
     const nbc_survey strengths = survey_role(whole, NBC_SOURCE_KINDS, NBC_STRENGTH);
-    double extent =
-        plan->variant.law == NBC_SINGULAR ? 0 : fmax(plan->core_size, nbc_survey_peak(&cores));
+    const nbc_survey currents = survey_role(whole, NBC_SOURCE_KINDS, NBC_CURRENT);
+    double extent = largest_size(plan, whole);
     double furthest = 0;
     for (int c = 0; c < 3 && positions.highest[c] >= positions.lowest[c]; c++) {
         extent = fmax(extent, positions.highest[c] / 2 - positions.lowest[c] / 2);
@@ -84,7 +98,8 @@ void nbc_choose_frame(nbc_plan *plan, const nbc_census *whole) {
     }
     /* A flat set far along its own normal must not overflow either. */
     plan->frame.length_scale = scale_to(fmax(extent, furthest * 0x1p-80), EXTENT_EXPONENT);
-    plan->strength_scale = scale_to(nbc_survey_peak(&strengths), 0);
+    plan->strength_scale =
+        scale_to(fmax(nbc_survey_peak(&strengths), nbc_survey_peak(&currents) * extent), 0);
 
     plan->variant.mode = (plan->outputs & NBC_POTENTIAL ? NBC_WITH_POTENTIAL : 0) |
                          (plan->outputs & NBC_GRADIENT ? NBC_WITH_GRADIENT : 0);

@@ -41,9 +41,11 @@ nbc_status nbc_view_array(nbc_solver *solver, nbc_array array, const char *name,
     return NBC_OK;
 }
 
-nbc_status nbc_survey_view(nbc_solver *solver, nbc_view view, int64_t rows, nbc_survey *survey) {
+nbc_status nbc_survey_view(nbc_solver *solver, nbc_view view, int64_t rows, nbc_role role,
+                           nbc_survey *survey) {
     const nbc_survey_job job = {view.layout, rows, view.columns,
-                                nbc_max(SURVEY_ROWS, nbc_divide_up(rows, MAX_SURVEY_ITEMS))};
+                                nbc_max(SURVEY_ROWS, nbc_divide_up(rows, MAX_SURVEY_ITEMS)),
+                                role == NBC_DIRECTION};
     const int64_t items = nbc_divide_up(rows, job.rows_each);
     const size_t bytes = (size_t)items * sizeof *survey;
     nbc_buffer *here = &solver->on_host[NBC_HOST_SURVEY_BUFFER];
@@ -67,9 +69,10 @@ static nbc_status check_column(nbc_solver *solver, nbc_set_kind kind, int column
     const char *set = nbc_set_forms[kind].name;
     const nbc_column_form *form = &nbc_set_forms[kind].column[column];
     if (!view.device) return NBC_REFUSE(&solver->error, "the %s %s is missing", set, form->name);
-    NBC_TRY(nbc_survey_view(solver, view, count, survey));
+    NBC_TRY(nbc_survey_view(solver, view, count, form->role, survey));
     if (survey->first_unsound >= 0) {
-        return NBC_REFUSE(&solver->error, "the %s %s is not finite in row %lld", set, form->name,
+        return NBC_REFUSE(&solver->error, "the %s %s is %snot finite in row %lld", set, form->name,
+                          form->role == NBC_DIRECTION ? "zero or " : "",
                           (long long)survey->first_unsound);
     }
     if ((form->role == NBC_CORE || form->role == NBC_LENGTH) && survey->first_negative >= 0) {
@@ -156,6 +159,18 @@ nbc_status nbc_set_sources(nbc_solver *solver, int64_t count, nbc_array position
                            nbc_array strength, nbc_array core_size) {
     return take_set(solver, NBC_PARTICLES, count,
                     (nbc_array[NBC_MAX_COLUMNS]){position, strength, core_size});
+}
+
+nbc_status nbc_set_segments(nbc_solver *solver, int64_t count, nbc_array start, nbc_array end,
+                            nbc_array strength, nbc_array core_size) {
+    return take_set(solver, NBC_SEGMENTS, count,
+                    (nbc_array[NBC_MAX_COLUMNS]){start, end, strength, core_size});
+}
+
+nbc_status nbc_set_circles(nbc_solver *solver, int64_t count, nbc_array center, nbc_array normal,
+                           nbc_array radius, nbc_array strength) {
+    return take_set(solver, NBC_CIRCLES, count,
+                    (nbc_array[NBC_MAX_COLUMNS]){center, normal, radius, strength});
 }
 
 nbc_status nbc_set_field(nbc_solver *solver, int64_t count, nbc_array position) {

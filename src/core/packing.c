@@ -59,12 +59,17 @@ nbc_status nbc_pack_sources(nbc_solver *solver, const nbc_set *set, nbc_range ro
                             const nbc_buffer *to, nbc_contents *held) {
     const nbc_plan *plan = &solver->plan;
     const nbc_variant variant = nbc_variant_for(plan, set->kind);
-    const nbc_pack_job job = {.frame = plan->frame,
-                              .strength_scale = plan->strength_scale,
-                              .core_size = plan->core_size,
-                              .law = variant.law,
-                              .mode = variant.mode,
-                              .has_cores = set->summary.column[NBC_CORES].is_given};
+    const bool are_particles = set->kind == NBC_PARTICLES;
+    const nbc_pack_job job = {
+        .frame = plan->frame,
+        /* A filament's strength becomes a particle's when multiplied by a length. */
+        .strength_scale =
+            are_particles ? plan->strength_scale : plan->strength_scale / plan->frame.length_scale,
+        .core_size = are_particles ? plan->core_size : 0,
+        .law = variant.law,
+        .mode = variant.mode,
+        .has_sizes =
+            set->summary.column[set->kind == NBC_SEGMENTS ? NBC_WIRE_RADII : NBC_CORES].is_given};
     const nbc_contents what = {job, set, rows, nbc_set_version(&set->summary), variant.is_double};
     return pack(solver, NBC_RUN_pack_source, nbc_record_bytes(plan), &what, to, held);
 }
@@ -72,11 +77,12 @@ nbc_status nbc_pack_sources(nbc_solver *solver, const nbc_set *set, nbc_range ro
 nbc_status nbc_pack_points(nbc_solver *solver, const nbc_set *set, nbc_range rows,
                            const nbc_buffer *to, nbc_contents *held) {
     const nbc_plan *plan = &solver->plan;
-    const nbc_contents what = {{.frame = plan->frame},
-                               set,
-                               rows,
-                               set->summary.column[NBC_POSITIONS].version,
-                               plan->variant.is_double};
+    const nbc_contents what = {
+        {.frame = plan->frame, .rounding = nbc_field_rounding(solver, plan->variant.is_double)},
+        set,
+        rows,
+        set->summary.column[NBC_POSITIONS].version,
+        plan->variant.is_double};
     return pack(solver, NBC_RUN_pack_point, nbc_point_bytes(plan), &what, to, held);
 }
 

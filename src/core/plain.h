@@ -19,4 +19,10 @@ nbc_radial nbc_plain_radial(int law, double rho, double c);
 void nbc_plain_particle(int law, int outputs, const double point[3], const double *row,
                         nbc_plain_field *sum);
 
+/* `rounding` is that of the point's coordinates, which decides whether it is on the wire. */
+void nbc_plain_segment(const double point[3], double rounding, const double *row,
+                       nbc_plain_field *sum);
+void nbc_plain_circle(int outputs, const double point[3], double rounding, const double *row,
+                      nbc_plain_field *sum);
+
 #endif

@@ -35,6 +35,7 @@ const char *nbc_obstacle_to_fmm(const nbc_solver *solver) {
     const nbc_census *whole = &solver->whole;
     if (whole->physics.distribute == NBC_RING) return "distribute ring";
     if (whole->physics.reproducible) return "reproducible";
+    if (nbc_has_filaments(whole)) return "filaments";
     return whole->systems > 0 ? "systems" : NULL;
 }
 
@@ -59,6 +60,9 @@ static nbc_status check_combination(nbc_solver *solver) {
             "method fmm cannot be used with %s; method auto would take the direct sum",
             nbc_obstacle_to_fmm(solver));
     }
+    if (solver->whole.systems > 0 && nbc_has_filaments(&solver->whole))
+        return NBC_REFUSE(&solver->error,
+                          "systems are made of particles alone, so they cannot go with filaments");
     if (physics->reproducible && physics->distribute == NBC_RING) {
         return NBC_REFUSE(&solver->error, "reproducible cannot be used with distribute ring, whose "
                                           "order of summing depends on the ranks");
@@ -98,8 +102,9 @@ nbc_status nbc_settle_physics(nbc_solver *solver, int outputs) {
 }
 
 nbc_variant nbc_variant_for(const nbc_plan *plan, nbc_set_kind kind) {
-    (void)kind;
-    return plan->variant;
+    if (kind == NBC_PARTICLES) return plan->variant;
+    return (nbc_variant){kind == NBC_SEGMENTS ? NBC_SEGMENT : NBC_CIRCLE,
+                         plan->variant.mode & ~NBC_QUICK, plan->variant.is_double};
 }
 
 nbc_status nbc_require_double(nbc_solver *solver) {
@@ -109,14 +114,27 @@ nbc_status nbc_require_double(nbc_solver *solver) {
                     solver->device->info.name);
 }
 
+nbc_status nbc_ready_direct(nbc_solver *solver) {
+    nbc_plan *plan = &solver->plan;
+    for (int kind = NBC_SOURCE_KINDS - 1; kind >= 0; kind--) {
+        if (solver->whole.sets[kind].count > 0 ||
+            (kind == NBC_PARTICLES && !nbc_has_filaments(&solver->whole))) {
+            NBC_TRY(nbc_ready_variant(solver, nbc_variant_for(plan, kind), plan->has_systems,
+                                      &plan->shape));
+        }
+    }
+    return NBC_OK;
+}
+
 static nbc_status ready_device(nbc_solver *solver, nbc_plan *plan) {
     /* The fast multipole method costs roughly as much as this many pairs a point. */
-    const double pairs =
-        plan->tolerance > 0 ? fmin(plan->pairs, 2e4 * (double)plan->points) : plan->pairs;
+    const double pairs = plan->tolerance > 0 && !nbc_obstacle_to_fmm(solver)
+                             ? fmin(plan->pairs, 2e4 * (double)plan->points)
+                             : plan->pairs;
     NBC_TRY(nbc_start_device(
         solver, nbc_model_cpu_seconds(solver, pairs, plan->variant.mode, plan->variant.is_double)));
     if (plan->variant.is_double) NBC_TRY(nbc_require_double(solver));
-    return nbc_ready_variant(solver, plan->variant, plan->has_systems, &plan->shape);
+    return nbc_ready_direct(solver);
 }
 
 nbc_status nbc_make_plan(nbc_solver *solver, int outputs) {

@@ -79,12 +79,16 @@ static void sum_point(const reference *r, nbc_set_kind kind, nbc_range block, in
     const nbc_range acting = plan->has_systems ? nbc_system_of(r->solver, row_of(r, point)) : block;
     const int64_t end = nbc_min(acting.first + acting.count, block.first + block.count);
     nbc_plain_field total = {{0}, {0}, {{0}}};
-    (void)kind;
+    const double rounding = nbc_field_rounding(r->solver, true);
     for (int64_t first = nbc_max(acting.first, block.first); first < end; first += PARTIAL_ROWS) {
         nbc_plain_field partial = {{0}, {0}, {{0}}};
         for (int64_t j = first; j < nbc_min(first + PARTIAL_ROWS, end); j++) {
             const double *row = (const double *)r->buffers[BLOCK].handle + (j - block.first) * ROW;
-            nbc_plain_particle(plan->variant.law, plan->outputs, position, row, &partial);
+            if (kind == NBC_PARTICLES)
+                nbc_plain_particle(plan->variant.law, plan->outputs, position, row, &partial);
+            if (kind == NBC_SEGMENTS) nbc_plain_segment(position, rounding, row, &partial);
+            if (kind == NBC_CIRCLES)
+                nbc_plain_circle(plan->outputs, position, rounding, row, &partial);
         }
         add_field(&total, &partial);
     }
@@ -93,7 +97,8 @@ static void sum_point(const reference *r, nbc_set_kind kind, nbc_range block, in
 
 static nbc_status sum_block(reference *r, nbc_set_kind kind, nbc_range block) {
     const int threads = r->solver->host->threads;
-    const int64_t step = threads * nbc_divide_up(PAIRS_BETWEEN_REPORTS, block.count);
+    const int64_t step = threads * nbc_divide_up(PAIRS_BETWEEN_REPORTS,
+                                                 block.count * (kind == NBC_CIRCLES ? 256 : 1));
     for (int64_t first = 0; first < r->piece.count; first += step) {
         const int64_t end = nbc_min(first + step, r->piece.count);
 #pragma omp parallel for num_threads(threads) schedule(dynamic, 4)

@@ -7,6 +7,8 @@
 
 typedef enum {
     NBC_PARTICLES,
+    NBC_SEGMENTS,
+    NBC_CIRCLES,
     NBC_SOURCE_KINDS,
     NBC_FIELD = NBC_SOURCE_KINDS,
     NBC_SETS, /* those above take part in a sum */
@@ -18,8 +20,17 @@ typedef enum {
 
 /* The particles' columns. */
 enum { NBC_POSITIONS, NBC_STRENGTHS, NBC_CORES };
+enum { NBC_WIRE_RADII = 3 }; /* the segments' */
 
-typedef enum { NBC_NO_COLUMN, NBC_POSITION, NBC_STRENGTH, NBC_CORE, NBC_LENGTH } nbc_role;
+typedef enum {
+    NBC_NO_COLUMN,
+    NBC_POSITION,
+    NBC_STRENGTH,
+    NBC_CORE,
+    NBC_LENGTH,
+    NBC_DIRECTION,
+    NBC_CURRENT
+} nbc_role;
 
 typedef struct {
     const char *name;

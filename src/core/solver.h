@@ -165,6 +165,12 @@ static inline const nbc_set *nbc_field(const nbc_solver *solver) {
     return &solver->sets[solver->has_field ? NBC_FIELD : NBC_PARTICLES];
 }
 
+/* A point that was rounded to single precision stays that uncertain in a double sum. */
+static inline double nbc_field_rounding(const nbc_solver *solver, bool sum_is_double) {
+    return sum_is_double && solver->whole.sets[NBC_FIELD].column[NBC_POSITIONS].is_double ? 0x1p-53
+                                                                                          : 0x1p-24;
+}
+
 static inline int64_t nbc_output_width(int output) {
     return (1 << output) == NBC_GRADIENT ? 9 : 3;
 }
@@ -177,7 +183,8 @@ nbc_status nbc_check_count(nbc_solver *solver, const char *what, int64_t count);
  * stream. */
 nbc_status nbc_view_array(nbc_solver *solver, nbc_array array, const char *name, int64_t rows,
                           int64_t columns, nbc_view *view);
-nbc_status nbc_survey_view(nbc_solver *solver, nbc_view view, int64_t rows, nbc_survey *survey);
+nbc_status nbc_survey_view(nbc_solver *solver, nbc_view view, int64_t rows, nbc_role role,
+                           nbc_survey *survey);
 
 /* Checks and copies a whole set. It goes to the device if any of its arrays is there. */
 nbc_status nbc_take_set(nbc_solver *solver, nbc_set *set, int64_t count,
@@ -216,12 +223,20 @@ nbc_status nbc_settle_physics(nbc_solver *solver, int outputs);
 nbc_status nbc_make_plan(nbc_solver *solver, int outputs);
 nbc_status nbc_require_double(nbc_solver *solver);
 
+/* Builds the direct sum for every kind of source that there is, and sets the plan's shape. */
+nbc_status nbc_ready_direct(nbc_solver *solver);
+
 /* What the fast multipole method cannot be used with here, or NULL. */
 const char *nbc_obstacle_to_fmm(const nbc_solver *solver);
 
 /* Sets the plan's frame, strength scale and mode for its precision. */
 void nbc_choose_frame(nbc_plan *plan, const nbc_census *whole);
 bool nbc_has_double_positions(const nbc_census *whole);
+
+static inline bool nbc_has_filaments(const nbc_census *whole) {
+    return whole->sets[NBC_SEGMENTS].count > 0 || whole->sets[NBC_CIRCLES].count > 0;
+}
+
 nbc_variant nbc_variant_for(const nbc_plan *plan, nbc_set_kind kind);
 
 /* ---- devices.c, placement.c ---- */

@@ -30,11 +30,12 @@ static nbc_status make_up(nbc_solver *solver, nbc_buffer *buffer, nbc_device *de
     nbc_buffer *staging = &solver->on_host[NBC_STAGING_BUFFER];
     const size_t bytes = (size_t)(rows * width) * nbc_real_size(is_double);
     NBC_TRY(nbc_reserve(staging, solver->host, bytes));
+    const double small = width == NBC_POINT ? 0 : 0x1p-27; /* a point's rounding; a source's size */
     uint64_t state = (uint64_t)width;
     for (int64_t at = 0; at < rows * width; at++) {
         state = state * 6364136223846793005U + 1442695040888963407U;
         put(staging->handle, is_double, at,
-            ((double)(state >> 44) + 0.5) * (at % width == 3 ? 0x1p-27 : 0x1p-20));
+            ((double)(state >> 44) + 0.5) * (at % width == 3 ? small : 0x1p-20));
     }
     return nbc_upload(buffer, device, staging->handle, bytes);
 }
@@ -119,7 +120,11 @@ nbc_status nbc_ready_variant(nbc_solver *solver, nbc_variant variant, bool liste
 /* Grows the sum until one launch is long enough to time, then repeats it. */
 static nbc_status time_device(nbc_solver *solver, nbc_buffer *buffers, double *rate) {
     nbc_device *device = solver->device;
-    nbc_sum sum = {.variant = solver->plan.variant};
+    int commonest = NBC_PARTICLES;
+    for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
+        if (solver->whole.sets[kind].count > solver->whole.sets[commonest].count) commonest = kind;
+    }
+    nbc_sum sum = {.variant = nbc_variant_for(&solver->plan, commonest)};
     NBC_TRY(nbc_ready_variant(solver, sum.variant, false, &sum.shape));
     double seconds = 0;
     double pairs = 0;

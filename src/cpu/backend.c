@@ -154,7 +154,7 @@ static const nbc_cpu_kernels *kernels_of(const nbc_device *device, bool is_doubl
 }
 
 static nbc_status cpu_sum(nbc_device *device, const nbc_sum *sum) {
-    const int variant = sum->variant.law * NBC_MODES + sum->variant.mode;
+    const int variant = NBC_VARIANT_INDEX(sum->variant.law, sum->variant.mode);
     void (*const run)(const nbc_sum *, int64_t) =
         kernels_of(device, sum->variant.is_double)->sum[variant];
     const int64_t groups = sum->job.tasks.count * sum->job.splits;

@@ -5,7 +5,7 @@
 #include "core/backend.h"
 
 typedef struct {
-    /* One group of a launch, at [law * NBC_MODES + mode]. */
+    /* One group of a launch, at NBC_VARIANT_INDEX. */
     void (*const *sum)(const nbc_sum *sum, int64_t group);
     /* A run of items, at [kernel]. */
     void (*const *items)(const nbc_items *items, int64_t first, int64_t end);

@@ -44,6 +44,9 @@ PHYSICS mask less(real a, real b) {
 PHYSICS mask both(mask a, mask b) {
     return a & b;
 }
+PHYSICS mask either(mask a, mask b) {
+    return a | b;
+}
 PHYSICS real choose(mask condition, real yes, real no) {
     return (real)((condition & (lane_bits)yes) | (~condition & (lane_bits)no));
 }

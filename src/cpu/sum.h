@@ -11,11 +11,12 @@
 
 /* Two vectors at once hide the latency of the roots; the gradient's sums leave no registers for it.
  */
-#define VECTORS(law, mode) (1 + (VECTOR_BYTES == 64) * !((mode)&NBC_WITH_GRADIENT))
+#define VECTORS(law, mode)                                                                         \
+    (1 + (VECTOR_BYTES == 64 && (law) < NBC_SEGMENT) * !((mode)&NBC_WITH_GRADIENT))
 enum { MAX_VECTORS = 2 };
 
 typedef struct {
-    vec3 position;
+    field_point point;
     real total[NBC_MAX_COMPONENTS], partial[NBC_MAX_COMPONENTS];
 } vector_state;
 
@@ -37,7 +38,7 @@ PHYSICS void add_tile(int law, int mode, const scalar *record, int64_t count, ve
                              splat(record[7])};
         UNROLL
         for (int v = 0; v < vectors; v++) {
-            add_source(law, mode, state[v].position, from, partial[v]);
+            add_source(law, mode, state[v].point, from, partial[v]);
         }
     }
     UNROLL
@@ -57,9 +58,10 @@ static void load_vector(const nbc_sum *sum, int64_t slot, int64_t first, int64_t
     for (int lane = 0; lane < LANES; lane++) {
         const int64_t i = smaller(first + lane, end - 1);
         const scalar *point = (const scalar *)sum->points + i * NBC_POINT;
-        state->position.x[lane] = point[0];
-        state->position.y[lane] = point[1];
-        state->position.z[lane] = point[2];
+        state->point.position.x[lane] = point[0];
+        state->point.position.y[lane] = point[1];
+        state->point.position.z[lane] = point[2];
+        state->point.rounding[lane] = point[3];
         for (int c = 0; c < components; c++) {
             const scalar *total =
                 (const scalar *)sum->sums + plane_of(sum->job.points, components, slot, c);

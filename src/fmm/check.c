@@ -75,7 +75,7 @@ static nbc_status sum_on_device(nbc_solver *solver, int64_t count,
     plan->points = count;
     plan->variant.is_double = solver->plan.all_have_double;
     nbc_choose_frame(plan, &solver->whole);
-    NBC_TRY(nbc_agree(solver, nbc_ready_variant(solver, plan->variant, false, &plan->shape)));
+    NBC_TRY(nbc_agree(solver, nbc_ready_direct(solver)));
     return nbc_direct_sum(solver, &solver->fmm->sample, views);
 }
 

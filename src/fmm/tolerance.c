@@ -70,8 +70,7 @@ static nbc_status attempt(nbc_solver *solver, const nbc_view outputs[NBC_OUTPUTS
                  plan->order);
         plan->order = 0;
     }
-    NBC_TRY(nbc_agree(solver,
-                      nbc_ready_variant(solver, plan->variant, plan->has_systems, &plan->shape)));
+    NBC_TRY(nbc_agree(solver, nbc_ready_direct(solver)));
     return nbc_direct_sum(solver, nbc_field(solver), outputs);
 }
 

@@ -147,6 +147,17 @@ NBC_API nbc_status nbc_set_sources(nbc_solver *solver, int64_t count, nbc_array 
 /* New strengths for the same particles; count must be theirs. */
 NBC_API nbc_status nbc_set_strengths(nbc_solver *solver, int64_t count, nbc_array strength);
 
+/* Straight filaments: start and end (count, 3), a circulation or current (count), and a wire radius
+ * (count) or nbc_none() for thin wires. Filaments add to the particles' field. The kernel and
+ * core_size options do not apply to them, and they go with neither systems nor the fmm. */
+NBC_API nbc_status nbc_set_segments(nbc_solver *solver, int64_t count, nbc_array start,
+                                    nbc_array end, nbc_array strength, nbc_array core_size);
+
+/* Thin circular filaments: center and normal (count, 3), radius and strength (count). The normal
+ * may have any length but zero, and the strength runs right-handed about it. */
+NBC_API nbc_status nbc_set_circles(nbc_solver *solver, int64_t count, nbc_array center,
+                                   nbc_array normal, nbc_array radius, nbc_array strength);
+
 /* Field points: position (count, 3). */
 NBC_API nbc_status nbc_set_field(nbc_solver *solver, int64_t count, nbc_array position);
 

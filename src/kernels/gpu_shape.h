@@ -5,7 +5,8 @@
 #include "physics/variant.h"
 
 /* Several points share each read of a source, as far as the registers for their sums allow. */
-#define NBC_POINTS_PER_THREAD(law, mode) (((mode)&NBC_WITH_GRADIENT) ? 2 : 4)
+#define NBC_POINTS_PER_THREAD(law, mode)                                                           \
+    ((((mode)&NBC_WITH_GRADIENT) ? 2 : 4) / ((law) >= NBC_SEGMENT ? 2 : 1))
 #define NBC_MAX_POINTS_PER_THREAD 4
 
 #endif

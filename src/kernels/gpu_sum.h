@@ -9,19 +9,29 @@
 #include "physics/interaction.h"
 
 typedef struct {
-    vec3 position;
+    field_point point;
     real total[NBC_MAX_COMPONENTS], partial[NBC_MAX_COMPONENTS];
 } point_state;
 
+PHYSICS void add_record(int law, int mode, SHARED const quad *record, point_state *mine) {
+    const quad a = record[0];
+    const quad b = record[1];
+    const source from = {{a.x, a.y, a.z}, a.w, {b.x, b.y, b.z}, b.w};
+    UNROLL
+    for (int p = 0; p < NBC_POINTS_PER_THREAD(law, mode); p++) {
+        add_source(law, mode, mine[p].point, from, mine[p].partial);
+    }
+}
+
 PHYSICS void add_tile(int law, int mode, SHARED const quad *tile, int count, point_state *mine) {
-    UNROLL_BY_4
-    for (int j = 0; j < count; j++, tile += 2) {
-        const quad a = tile[0];
-        const quad b = tile[1];
-        const source from = {{a.x, a.y, a.z}, a.w, {b.x, b.y, b.z}, b.w};
-        UNROLL
-        for (int p = 0; p < NBC_POINTS_PER_THREAD(law, mode); p++) {
-            add_source(law, mode, mine[p].position, from, mine[p].partial);
+    if (law < NBC_SEGMENT) {
+        UNROLL_BY_4
+        for (int j = 0; j < count; j++, tile += 2) {
+            add_record(law, mode, tile, mine);
+        }
+    } else {
+        for (; count > 0; count--, tile += 2) {
+            add_record(law, mode, tile, mine);
         }
     }
     UNROLL
@@ -47,7 +57,8 @@ PHYSICS void sum_on_gpu(int law, int mode, const nbc_sum_job *job, GLOBAL const 
     for (int p = 0; p < NBC_POINTS_PER_THREAD(law, mode); p++) {
         const int64_t i = THREAD + p * THREADS;
         const quad point = points[task.points.first + smaller(i, task.points.count - 1)];
-        mine[p].position = vec(point.x, point.y, point.z);
+        mine[p].point.position = vec(point.x, point.y, point.z);
+        mine[p].point.rounding = point.w;
         UNROLL
         for (int c = 0; c < NBC_COMPONENTS(mode); c++) {
             const int64_t at = plane_of(job->points, 0, 0, c) + i;

@@ -59,6 +59,7 @@ typedef struct {
 typedef struct {
     nbc_layout layout;
     int64_t rows, columns, rows_each;
+    int64_t is_direction; /* a row of zeros is then unsound too */
 } nbc_survey_job;
 
 typedef struct {
@@ -79,7 +80,8 @@ typedef struct {
     nbc_frame frame;
     nbc_number strength_scale;
     nbc_number core_size; /* for sources with no column of them */
-    int64_t law, mode, has_cores;
+    nbc_number rounding;  /* of field points */
+    int64_t law, mode, has_sizes;
     nbc_layout column[NBC_MAX_COLUMNS];
 } nbc_pack_job;
 

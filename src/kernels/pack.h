@@ -4,6 +4,7 @@
 
 #include "kernels/rows.h"
 #include "physics/interaction.h"
+#include "physics/motion.h"
 
 PHYSICS void pack_position(const nbc_pack_job *job, const item_buffers *buffers, int column,
                            int64_t row, GLOBAL real *to) {
@@ -17,27 +18,49 @@ PHYSICS void pack_position(const nbc_pack_job *job, const item_buffers *buffers,
 PHYSICS void pack_point(const nbc_pack_job *job, int64_t row, item_buffers buffers) {
     GLOBAL real *point = (GLOBAL real *)buffers.at[NBC_MAX_COLUMNS] + row * NBC_POINT;
     pack_position(job, &buffers, 0, row, point);
-    point[3] = REAL(0.0);
+    point[3] = (real)widen(job->rounding);
 }
 
 PHYSICS real packed_size(const nbc_pack_job *job, const item_buffers *buffers, int column,
                          int64_t row) {
-    const wide size = job->has_cores
+    const wide size = job->has_sizes
                           ? load_element(buffers->at[column], &job->column[column], row, 0)
                           : widen(job->core_size);
     return (real)(size * widen(job->frame.length_scale));
 }
 
-/* Buffers: the set's NBC_MAX_COLUMNS columns, then the packed sources. */
+PHYSICS real packed_strength(const nbc_pack_job *job, const item_buffers *buffers, int column,
+                             int64_t row, int c) {
+    return (real)(load_element(buffers->at[column], &job->column[column], row, c) *
+                  widen(job->strength_scale));
+}
+
+/* Buffers: the set's NBC_MAX_COLUMNS columns, in the order of nbc_set_forms; the packed sources. */
 PHYSICS void pack_source(const nbc_pack_job *job, int64_t row, item_buffers buffers) {
     GLOBAL real *record = (GLOBAL real *)buffers.at[NBC_MAX_COLUMNS] + row * NBC_RECORD;
     pack_position(job, &buffers, 0, row, record);
-    record[3] = packed_core((int)job->law, (int)job->mode, packed_size(job, &buffers, 2, row));
-    for (int c = 0; c < 3; c++) {
-        const wide strength = load_element(buffers.at[1], &job->column[1], row, c);
-        record[4 + c] = (real)(strength * widen(job->strength_scale));
+    if (job->law == NBC_SEGMENT) {
+        record[3] = packed_size(job, &buffers, 3, row);
+        pack_position(job, &buffers, 1, row, record + 4);
+        record[7] = packed_strength(job, &buffers, 2, row, 0);
+    } else if (job->law == NBC_CIRCLE) {
+        wide normal[3];
+        for (int c = 0; c < 3; c++) {
+            normal[c] = load_element(buffers.at[1], &job->column[1], row, c);
+        }
+        normalize_wide(normal);
+        record[3] = packed_size(job, &buffers, 2, row);
+        for (int c = 0; c < 3; c++) {
+            record[4 + c] = (real)normal[c];
+        }
+        record[7] = packed_strength(job, &buffers, 3, row, 0);
+    } else {
+        record[3] = packed_core((int)job->law, (int)job->mode, packed_size(job, &buffers, 2, row));
+        for (int c = 0; c < 3; c++) {
+            record[4 + c] = packed_strength(job, &buffers, 1, row, c);
+        }
+        record[7] = REAL(0.0);
     }
-    record[7] = REAL(0.0);
 }
 
 /* Adds a point's slots in a fixed order. Buffers: the sums, the output, an int32 that is set if a

@@ -62,6 +62,13 @@ PHYSICS void survey_rows(const nbc_survey_job *job, int64_t item, item_buffers b
         survey->lowest[c] = as_number(lowest);
         survey->highest[c] = as_number(highest);
     }
+    for (int64_t row = first; row < unsound && job->is_direction; row++) {
+        int is_zero = 1;
+        for (int64_t c = 0; c < 3; c++) {
+            is_zero &= load_element(buffers.at[0], &job->layout, row, c) == 0;
+        }
+        if (is_zero) unsound = row;
+    }
     survey->finest = as_number(finest);
     survey->first_unsound = unsound < end ? unsound : -1;
     survey->first_negative = negative < end ? negative : -1;

@@ -2,10 +2,18 @@
 #ifndef NBC_PHYSICS_INTERACTION_H
 #define NBC_PHYSICS_INTERACTION_H
 
+#include "physics/circle.h"
 #include "physics/particle.h"
+#include "physics/segment.h"
 
-PHYSICS void add_source(int law, int mode, vec3 point, source from, real *sum) {
-    add_particle(law, mode, point, from, sum);
+PHYSICS void add_source(int law, int mode, field_point point, source from, real *sum) {
+    if (law == NBC_SEGMENT) {
+        add_segment(mode, point, from, sum);
+    } else if (law == NBC_CIRCLE) {
+        add_circle(mode, point, from, sum);
+    } else {
+        add_particle(law, mode, point.position, from, sum);
+    }
 }
 
 /* Moves a tile's partial sum into the total, and leaves what rounding lost as the start of the next

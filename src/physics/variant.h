@@ -2,8 +2,17 @@
 #ifndef NBC_PHYSICS_VARIANT_H
 #define NBC_PHYSICS_VARIANT_H
 
-/* The laws, in the order of the kernel option's names. */
-enum { NBC_OFFSET, NBC_SINGULAR, NBC_ROSENHEAD, NBC_WINCKELMANS, NBC_GAUSSIAN_ERF, NBC_LAWS };
+/* The laws, in the order of the kernel option's names; then the filaments'. */
+enum {
+    NBC_OFFSET,
+    NBC_SINGULAR,
+    NBC_ROSENHEAD,
+    NBC_WINCKELMANS,
+    NBC_GAUSSIAN_ERF,
+    NBC_SEGMENT,
+    NBC_CIRCLE,
+    NBC_LAWS
+};
 
 /* gaussian-erf is fitted in rho^2 + this many c^2; build-aux/fit_gaussian.py has the same. */
 enum { NBC_GAUSSIAN_SPREAD = 16 };
@@ -19,13 +28,18 @@ enum { NBC_WITH_POTENTIAL = 1, NBC_WITH_GRADIENT = 2, NBC_QUICK = 4, NBC_MODES }
 #define NBC_COMPONENTS(mode) (NBC_GRADIENT_AT(mode) + 9 * !!((mode)&NBC_WITH_GRADIENT))
 #define NBC_MAX_COMPONENTS 15
 
-/* X(law, mode) for every variant, in the order of a table [NBC_LAWS][NBC_MODES]. */
-#define NBC_EACH_MODE(X, law) X(law, 0) X(law, 1) X(law, 2) X(law, 3) X(law, 4)
+/* X(law, mode) for every variant, in the order of NBC_VARIANT_INDEX. Filaments have no quick mode.
+ */
+#define NBC_VARIANT_INDEX(law, mode) ((law)*NBC_MODES + (mode) - ((law) == NBC_CIRCLE))
+#define NBC_EACH_FILAMENT_MODE(X, law) X(law, 0) X(law, 1) X(law, 2) X(law, 3)
+#define NBC_EACH_MODE(X, law) NBC_EACH_FILAMENT_MODE(X, law) X(law, 4)
 #define NBC_EACH_VARIANT(X)                                                                        \
     NBC_EACH_MODE(X, NBC_OFFSET)                                                                   \
     NBC_EACH_MODE(X, NBC_SINGULAR)                                                                 \
     NBC_EACH_MODE(X, NBC_ROSENHEAD)                                                                \
     NBC_EACH_MODE(X, NBC_WINCKELMANS)                                                              \
-    NBC_EACH_MODE(X, NBC_GAUSSIAN_ERF)
+    NBC_EACH_MODE(X, NBC_GAUSSIAN_ERF)                                                             \
+    NBC_EACH_FILAMENT_MODE(X, NBC_SEGMENT)                                                         \
+    NBC_EACH_FILAMENT_MODE(X, NBC_CIRCLE)
 
 #endif

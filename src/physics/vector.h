@@ -3,7 +3,7 @@
  *   real, mask       a number and a truth value; on the CPU, a vector register of each
  *   PHYSICS, REAL    what declares an inline function, and a literal
  *   madd, magnitude, square_root, inverse_root, reciprocal, log_one_plus
- *   less, both, choose, any_of
+ *   less, both, either, choose, any_of
  *
  * Roots and reciprocals are good to a few ulps, for positive normal arguments. A result never
  * depends on a neighbouring lane or thread, which is what makes any split give the same bits. */
@@ -13,6 +13,11 @@
 typedef struct {
     real x, y, z;
 } vec3;
+
+typedef struct {
+    vec3 position;
+    real rounding; /* of its coordinates, as they were stored or as they are summed */
+} field_point;
 
 /* A packed source of any kind. */
 typedef struct {

@@ -51,8 +51,9 @@ static nbc_status convert_state(nbc_stepper *stepper, nbc_set *next) {
         next->summary.column[c].version++;
         NBC_TRY(nbc_reserve(&next->column[c], solver->device, nbc_column_bytes(next, c)));
         NBC_TRY(nbc_copy(nbc_column(next, c), from, count, staging(stepper)));
-        NBC_TRY(
-            nbc_survey_view(solver, nbc_column(next, c), count, &next->summary.column[c].survey));
+        NBC_TRY(nbc_survey_view(solver, nbc_column(next, c), count,
+                                nbc_set_forms[next->kind].column[c].role,
+                                &next->summary.column[c].survey));
     }
     return NBC_OK;
 }
@@ -110,8 +111,8 @@ nbc_status nbc_review_state(nbc_stepper *stepper, int64_t first_particle) {
         const nbc_column_form *form = &nbc_set_forms[state->kind].column[c];
         nbc_survey *survey = &state->summary.column[c].survey;
         state->summary.column[c].version++;
-        NBC_TRY(
-            nbc_survey_view(stepper->solver, nbc_column(state, c), state->summary.count, survey));
+        NBC_TRY(nbc_survey_view(stepper->solver, nbc_column(state, c), state->summary.count,
+                                form->role, survey));
         const bool is_unsound = survey->first_unsound >= 0;
         if (is_unsound || (form->role == NBC_CORE && survey->first_negative >= 0)) {
             return NBC_FAIL(&stepper->solver->error,

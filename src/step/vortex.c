@@ -36,6 +36,8 @@ static nbc_status check_physics(const nbc_stepper *stepper) {
     const double thinnest = particles->column[NBC_CORES].is_given
                                 ? particles->column[NBC_CORES].survey.lowest[0]
                                 : solver->plan.core_size;
+    if (nbc_has_filaments(&solver->whole))
+        return NBC_REFUSE(&solver->error, "the vortex model moves particles alone, not filaments");
     if (law <= NBC_SINGULAR) {
         return NBC_REFUSE(&solver->error,
                           "the vortex model needs a smooth kernel (rosenhead, winckelmans or "

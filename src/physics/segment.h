@@ -1,0 +1,113 @@
+/* A straight filament from a to b, leaving out the 1/(4 pi). With u = r - a, v = r - b, e = b - a,
+ * n = e x u, L = |e| and s = |u| + |v|:
+ *
+ *   q = |u||v| + u.v = |n|^2 / (|u||v| - u.v)      the form that does not cancel is used
+ *   V = n f,  f = s / (|u||v| q)                   A = (e/L) log1p(L (s + L) / q)
+ *
+ * Within a wire's radius R of its line, f is that of the surface, so that V falls linearly to zero,
+ * and A gains the term that makes its curl equal V. */
+#ifndef NBC_PHYSICS_SEGMENT_H
+#define NBC_PHYSICS_SEGMENT_H
+
+#include "physics/variant.h"
+#include "physics/vector.h"
+
+/* How many roundings of its coordinates a point may be from a wire and count as on it. */
+#define WIRE_ROUNDINGS REAL(8.0)
+
+typedef struct {
+    real uu, vv, uv, nn, ee;
+    real lift; /* R^2 less the squared distance from the line, inside the wire; else 0 */
+    real strength;
+} segment_view;
+
+PHYSICS vec3 magnitudes(vec3 v) {
+    return vec(magnitude(v.x), magnitude(v.y), magnitude(v.z));
+}
+
+/* Each component of n is judged against the coordinates that enter it, so that a point very near a
+ * wire along an axis is not mistaken for one on it. */
+PHYSICS mask is_off_line(field_point point, source from, vec3 e, vec3 n) {
+    const vec3 ends = times_plus(REAL(1.0), magnitudes(from.position), magnitudes(from.vector));
+    const vec3 noise = times(REAL(0.5) * WIRE_ROUNDINGS * point.rounding, ends);
+    const vec3 w = magnitudes(e);
+    return either(less(madd(w.y, noise.z, w.z * noise.y), magnitude(n.x)),
+                  either(less(madd(w.z, noise.x, w.x * noise.z), magnitude(n.y)),
+                         less(madd(w.x, noise.y, w.y * noise.x), magnitude(n.z))));
+}
+
+/* The rare cases: inside a thick wire, on a thin one, or no length at all. */
+PHYSICS segment_view near_the_line(segment_view g, field_point point, source from, vec3 e, vec3 n) {
+    const real zero = REAL(0.0);
+    const real one = REAL(1.0);
+    const real shortfall = madd(from.size * from.size, g.ee, -g.nn);
+    const mask is_inside = less(zero, shortfall);
+    const mask counts =
+        both(less(zero, g.ee),
+             either(is_inside, either(less(zero, g.uv), is_off_line(point, from, e, n))));
+    g.ee = choose(counts, g.ee, one);
+    g.lift = choose(is_inside, shortfall * reciprocal(g.ee), zero);
+    g.uu = choose(counts, g.uu + g.lift, one);
+    g.vv = choose(counts, g.vv + g.lift, one);
+    g.uv = choose(counts, g.uv + g.lift, one);
+    g.nn = choose(is_inside, g.nn + shortfall, g.nn);
+    g.strength = choose(counts, g.strength, zero);
+    return g;
+}
+
+PHYSICS void add_segment(int mode, field_point point, source from, real *sum) {
+    const vec3 e = minus(from.vector, from.position);
+    const vec3 u = minus(point.position, from.position);
+    const vec3 v = minus(point.position, from.vector);
+    segment_view g = {inner(u, u), inner(v, v), inner(u, v),  REAL(0.0),
+                      inner(e, e), REAL(0.0),   from.strength};
+    const mask start_is_nearer = less(g.uu, g.vv);
+    const vec3 n =
+        crossed(e, vec(choose(start_is_nearer, u.x, v.x), choose(start_is_nearer, u.y, v.y),
+                       choose(start_is_nearer, u.z, v.z)));
+    g.nn = inner(n, n);
+
+    const real blur = REAL(4.0) * WIRE_ROUNDINGS * point.rounding;
+    const real reach =
+        madd(blur * blur, inner_plus(point.position, point.position, g.ee), from.size * from.size);
+    if (any_of(less(g.nn, madd(reach, g.ee, DISTANCE_FLOOR))))
+        g = near_the_line(g, point, from, e, n);
+
+    const real over_u = inverse_root(g.uu);
+    const real over_v = inverse_root(g.vv);
+    const real s = madd(g.uu, over_u, g.vv * over_v);
+    const real sum_of_products = madd(g.uu * over_u, g.vv * over_v, magnitude(g.uv));
+    const mask is_between = less(g.uv, REAL(0.0));
+    const real over_q = choose(is_between, sum_of_products, REAL(1.0)) *
+                        reciprocal(choose(is_between, g.nn, sum_of_products));
+    const real f = s * over_u * over_v * over_q;
+    const real weight = g.strength * f;
+    accumulate(sum, weight, n);
+    if (!(mode & (NBC_WITH_POTENTIAL | NBC_WITH_GRADIENT))) return;
+
+    const real over_length = inverse_root(g.ee);
+    const vec3 along = times(over_length, e);
+    if (mode & NBC_WITH_POTENTIAL) {
+        const real length = g.ee * over_length;
+        const real potential =
+            madd(REAL(0.5) * f * length, g.lift, log_one_plus(length * (s + length) * over_q));
+        accumulate(sum + NBC_POTENTIAL_AT, g.strength * potential, along);
+    }
+    if (mode & NBC_WITH_GRADIENT) {
+        /* grad f / f = (q/s^2 - 1) grad q / q - u/|u|^2 - v/|v|^2, along the wire and across it. */
+        const real u_along = inner(u, along);
+        const real v_along = inner(v, along);
+        const real shrink = reciprocal(s * s * over_q) - REAL(1.0);
+        const real lengthwise = shrink * (u_along + v_along) * over_u * over_v -
+                                u_along * over_u * over_u - v_along * over_v * over_v;
+        const real outward = choose(less(REAL(0.0), g.lift), REAL(0.0),
+                                    shrink * s * f - over_u * over_u - over_v * over_v);
+        const vec3 across = times(over_length, crossed(n, along));
+        real *gradient = sum + NBC_GRADIENT_AT(mode);
+        accumulate_outer(gradient, times(weight, n),
+                         times_plus(outward, across, times(lengthwise, along)));
+        accumulate_turn(gradient, weight, e);
+    }
+}
+
+#endif
