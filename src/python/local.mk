@@ -11,6 +11,19 @@ python_modules = \
     src/python/nbody_curl/_result.py \
     src/python/nbody_curl/_solver.py
 
+plot_modules = \
+    src/python/nbody_curl/plot/__init__.py \
+    src/python/nbody_curl/plot/_diagnostics.py \
+    src/python/nbody_curl/plot/_field.py \
+    src/python/nbody_curl/plot/_files.py \
+    src/python/nbody_curl/plot/_page.py \
+    src/python/nbody_curl/plot/_particles.py \
+    src/python/nbody_curl/plot/_reading.py \
+    src/python/nbody_curl/plot/_reports.py \
+    src/python/nbody_curl/plot/_scaling.py
+
+EXTRA_DIST += src/python/nbody_curl_plot
+
 if HAVE_PYTHON
 pkgpython_PYTHON = $(python_modules)
 dist_pkgpython_DATA = src/python/nbody_curl/py.typed
@@ -21,6 +34,22 @@ install-data-local:
 	printf '%s\n' "$(libdir)" >"$(DESTDIR)$(pkgpythondir)/libdir.txt"
 	chmod 644 "$(DESTDIR)$(pkgpythondir)/libdir.txt"
 
+plotdir = $(pkgpythondir)/plot
+plot_PYTHON = $(plot_modules)
+
+# The command learns where the package is: in the sources for the build's copy, else where installed.
+write_plot_command = sed "s|^INSTALLED_IN = \"\"|INSTALLED_IN = \"$$package\"|" \
+    $(srcdir)/src/python/nbody_curl_plot >"$$target" && chmod 755 "$$target"
+noinst_SCRIPTS = nbody_curl_plot
+CLEANFILES += nbody_curl_plot
+
+nbody_curl_plot: src/python/nbody_curl_plot
+	$(AM_V_GEN)package="$(abs_srcdir)/src/python" target=$@; $(write_plot_command)
+
+install-exec-local:
+	$(MKDIR_P) "$(DESTDIR)$(bindir)"
+	package="$(pythondir)" target="$(DESTDIR)$(bindir)/nbody_curl_plot"; $(write_plot_command)
+
 uninstall-local:
-	rm -f "$(DESTDIR)$(pkgpythondir)/libdir.txt"
+	rm -f "$(DESTDIR)$(pkgpythondir)/libdir.txt" "$(DESTDIR)$(bindir)/nbody_curl_plot"
 endif

@@ -1,0 +1,71 @@
+"""Tells the kinds of file apart, and has each drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from . import _diagnostics, _field, _particles, _reports, _scaling
+from ._page import Page
+from ._reading import InputError, hdf5, read_columns, vectors
+
+__all__ = ["InputError", "draw_all"]
+
+FOLDER_PATTERNS = ("*.json", "step_*.h5", "diagnostics.csv")
+
+
+def expand(paths: Sequence[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        if path.is_dir():
+            found = [file for pattern in FOLDER_PATTERNS for file in sorted(path.glob(pattern))]
+            if not found:
+                raise InputError(f"{path} holds none of {', '.join(FOLDER_PATTERNS)}")
+            files += found
+        elif path.exists():
+            files.append(path)
+        else:
+            raise InputError(f"there is no file {path}")
+    return list({file.resolve(): file for file in files}.values())
+
+
+def draw_all(paths: Sequence[Path], folder: Path, *, animate: bool) -> Path:
+    """Reads everything before it writes anything. Returns the summary's path."""
+    runs, fields, tables = [], [], []
+    series: dict[Path, list[_particles.Snapshot]] = {}
+    for path in expand(paths):
+        if path.suffix.lower() == ".json":
+            runs.append(_reports.read(path))
+        elif path.suffix.lower() == ".csv":
+            columns = read_columns(path)
+            if list(columns)[:2] == ["step", "time"] and len(columns) > 2:
+                tables.append((path, columns))
+            elif list(columns)[:6] == ["x", "y", "z", "vx", "vy", "vz"]:
+                rows = np.column_stack(list(columns.values()))
+                fields.append(_field.read(path, "curl", rows[:, :3], rows[:, 3:6]))
+            else:
+                raise InputError(f"{path} starts with neither step,time nor x,y,z,vx,vy,vz")
+        else:
+            with hdf5(path) as file:
+                if "result" in file:
+                    position = vectors(file, "/field/position")
+                    for output in file["result"]:
+                        if output in _field.OUTPUTS:
+                            values = file["result"][output]
+                            fields.append(_field.read(path, output, position, values))
+                else:
+                    group = path.resolve().parent if "step" in file.attrs else path
+                    series.setdefault(group, []).append(_particles.read(path, file))
+
+    page = Page(folder)
+    if runs:
+        _scaling.draw(page, runs)
+    for field in fields:
+        _field.draw(page, field)
+    for snapshots in series.values():
+        _particles.draw(page, snapshots, animate=animate)
+    for path, columns in tables:
+        _diagnostics.draw(page, path, columns)
+    return page.finish()

@@ -1,0 +1,162 @@
+"""Pictures of results, snapshots and diagnostics, and the command itself."""
+
+import itertools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from support import BUILD, PROGRAM, SOURCE
+
+pytest.importorskip("matplotlib")
+from nbody_curl.plot import _diagnostics, _field, _particles, main
+from PIL import Image
+
+
+def grid(*counts):
+    axes = [np.linspace(1, -2, count) if count > 1 else [0.5] for count in counts]
+    return np.array([(x, y, z) for z, y, x in itertools.product(*reversed(axes))])
+
+
+def save(path, datasets, **attributes):
+    with h5py.File(path, "w") as file:
+        file.update(datasets)
+        file.attrs.update(attributes)
+    return path
+
+
+def draw(folder, *files):
+    assert main([*map(str, files), "-o", str(folder / "out")]) == 0
+    return {path.name for path in (folder / "out").iterdir()} - {"summary.md"}
+
+
+def test_every_shape_of_grid_gives_its_middle_planes():
+    for counts in itertools.product((1, 2, 5), repeat=3):
+        points = grid(*counts)
+        lattice = points.reshape(*counts[::-1], 3)
+        middles = [np.take(lattice, lattice.shape[axis] // 2, axis) for axis in range(3)]
+        expected = [plane for plane in middles if min(plane.shape) > 1]
+        planes = _field.grid_planes(points, 2 * points)
+        assert len(planes) == len(expected), counts
+        for (position, values), plane in zip(planes, expected):
+            np.testing.assert_array_equal([position, values], [plane, 2 * plane])
+
+
+def test_other_points_are_no_grid():
+    random = np.random.default_rng(1)
+    for points in (random.random((64, 3)), random.permutation(grid(4, 4, 1)), np.ones((9, 3))):
+        assert not _field.grid_planes(points, points)
+
+
+def test_a_plane_shows_the_magnitude_and_the_direction():
+    points = grid(3, 1, 4)
+    field = _field.read(Path("a"), "curl", points, points * [3, 0, 4])
+    axes = _field.draw_planes(field, "V").axes[0]
+    mesh, arrows = axes.collections
+    size = np.hypot(3 * points[:, 0], 4 * points[:, 2])
+    assert (axes.get_xlabel(), axes.get_ylabel(), axes.get_title()) == ("x", "z", "y = 0.5")
+    np.testing.assert_allclose(np.ravel(mesh.get_array()), size)
+    np.testing.assert_allclose([arrows.U, arrows.V], (points * [3, 0, 4]).T[::2] / size)
+
+
+def test_results_of_every_kind_and_like_names(tmp_path):
+    points = np.random.default_rng(1).random((30, 3))
+    spoiled = np.where(points < 0.1, np.nan, points)
+    files = [
+        save(tmp_path / "a.h5", {"field/position": points, "result/curl": spoiled}),
+        save(tmp_path / "b.h5", {"field/position": points[:0], "result/curl": points[:0]}),
+        save(
+            tmp_path / "c.h5",
+            {"field/position": grid(2, 2, 1), "result/gradient": np.zeros((4, 3, 3))},
+        ),
+        tmp_path / "a.csv",
+    ]
+    files[-1].write_text("x,y,z,vx,vy,vz\n0,0,1,1,2,3\n")
+    assert draw(tmp_path, *files) == {"a.png", "a-2.png", "c_gradient.png"}
+    page = (tmp_path / "out/summary.md").read_text()
+    assert f"not finite at {np.isnan(spoiled).any(axis=1).sum()} of 30" in page
+    assert "no field points" in page
+
+
+def test_tracks_follow_particles_across_the_page():
+    start = np.array([[0.0, 0, 0], [1, 0, 0]])
+    moved = [start + np.array([0, 0, 5 * step]) for step in range(3)]
+    run = [_particles.Snapshot(Path(), 0, 0, 2, "velocity", at, start) for at in moved]
+    axes = _particles.tracks(run, _particles.View(run)).axes[0]
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("z", "x")
+    assert axes.lines[1].get_xydata().tolist() == [[0, 1], [5, 1], [10, 1]]
+
+
+def test_a_vectors_components_share_a_panel():
+    columns = dict(zip(["step", "time", "impulse_x", "impulse_y", "energy"], np.eye(5)))
+    impulse, energy = _diagnostics.against_time(columns).axes
+    assert (impulse.get_ylabel(), len(impulse.lines)) == ("impulse", 2)
+    np.testing.assert_array_equal(energy.lines[0].get_xydata().T, np.eye(5)[[1, 4]])
+
+
+@pytest.mark.skipif(not PROGRAM.exists(), reason="the program was not built")
+@pytest.mark.parametrize("case", ["leapfrog", "box"])
+def test_what_advance_writes(tmp_path, case):
+    advance = "advance in.h5 -o run --dt 0.05 --steps 2 --save-every 1 --json run/report.json"
+    for command in (f"generate {case} -n 32 -o in.h5", f"{advance} --backend cpu"):
+        (tmp_path / "run").mkdir(exist_ok=True)
+        subprocess.run([PROGRAM, *command.split(), "-q"], cwd=tmp_path, check=True, timeout=600)
+    pictures = draw(tmp_path, tmp_path / "run")
+    assert pictures == {"snapshots.png", "tracks.png", "animation.gif", "diagnostics.png"}
+    with Image.open(tmp_path / "out/animation.gif") as animation:
+        assert animation.n_frames == 3
+    page = (tmp_path / "out/summary.md").read_text()
+    assert "to step 2, time 0.1." in page and " a step |" in page
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "complaint"),
+    [
+        ("absent.json", None, "no file"),
+        ("a.json", "{", "cannot read"),
+        ("a.json", "[]", "not a report"),
+        ("a.json", '{"placement": []}', "lacks 'ranks'"),
+        ("a.h5", "text", "cannot read"),
+        ("a.h5", {"other": [1]}, "neither /result nor /sources"),
+        ("a.h5", {"field/position": np.ones((2, 3)), "result/curl": np.ones((3, 3))}, "shape"),
+        ("a.h5", {"sources/position": np.ones((3, 2))}, "shape"),
+        ("a.csv", "a,b\n1,2\n", "neither step,time"),
+        ("a.csv", "step,time,energy\n1,2\n", "columns"),
+    ],
+)
+def test_bad_files_are_named_and_nothing_is_written(tmp_path, capsys, name, content, complaint):
+    if isinstance(content, dict):
+        save(tmp_path / name, content)
+    elif content:
+        (tmp_path / name).write_text(content)
+    assert main([str(tmp_path / name), "-o", str(tmp_path / "out")]) == 2
+    message = capsys.readouterr().err
+    assert name in message and complaint in message
+    assert not (tmp_path / "out").exists()
+
+
+def command(path, folder, **variables):
+    (folder / "diagnostics.csv").write_text("step,time,energy\n")
+    return subprocess.run(
+        [sys.executable, path, folder, "-o", folder],
+        env={**os.environ, "NBC_LIBRARY": "absent", **variables},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+
+
+@pytest.mark.skipif(not (BUILD / "nbody_curl_plot").exists(), reason="configure found no Python")
+def test_the_command_needs_no_c_library(tmp_path):
+    done = command(BUILD / "nbody_curl_plot", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "no rows" in (tmp_path / "summary.md").read_text()
+
+
+def test_a_missing_matplotlib_is_named(tmp_path):
+    (tmp_path / "matplotlib.py").write_text("raise ModuleNotFoundError(name='matplotlib')")
+    done = command(SOURCE / "src/python/nbody_curl_plot", tmp_path, PYTHONPATH=str(tmp_path))
+    assert done.returncode == 1 and "pip install matplotlib" in done.stderr

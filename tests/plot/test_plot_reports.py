@@ -1,0 +1,111 @@
+"""Figures and tables of JSON reports, from made-up reports whose answers are known."""
+
+import json
+
+import pytest
+
+pytest.importorskip("matplotlib")
+from nbody_curl.plot import _reports, _scaling, main
+
+
+def write(folder, n, ranks, seconds, *, m=None, backend="cuda", threads=0, block=128, **more):
+    norm = {"l2": 1.0, "linf": 2.0}
+    report = {
+        "sources": n,
+        "field_points": m or n,
+        "ranks": ranks,
+        "nodes": 1,
+        "method": "direct",
+        "kernel": "offset",
+        "precision": "single",
+        "block_size": 0 if backend == "cpu" else block,
+        "placement": [{"host": "n1", "backend": backend, "device": "X", "threads": threads}]
+        * ranks,
+        "seconds": {"setup": 3 * seconds, "compute": seconds, "device": seconds, "total": 9},
+        "gflops": 29e-9 * n * (m or n) / seconds,
+        "error": {
+            "points": 256,
+            "normalized_l2": ranks * 1e-7,
+            "difference": {"l2": ranks * 1e-7, "linf": None},
+            **dict.fromkeys(("reference", "result", "relative"), norm),
+        },
+        **more,
+    }
+    path = folder / f"{len(list(folder.iterdir()))}.json"
+    path.write_text(json.dumps(report))
+    return path
+
+
+def runs_in(folder):
+    runs = [_reports.read(path) for path in sorted(folder.glob("*.json"))]
+    _reports.label(runs)
+    return runs
+
+
+def curves(axes):
+    return {line.get_label(): line.get_xydata().tolist() for line in axes.lines}
+
+
+@pytest.fixture
+def study(tmp_path):
+    for n, scale in ((100, 1), (200, 4)):
+        write(tmp_path, n, 1, 50 * scale, backend="cpu", threads=1)
+        write(tmp_path, n, 1, 8 * scale)
+        write(tmp_path, n, 1, 16 * scale, block=32)
+        write(tmp_path, n, 4, 4 * scale)
+    return tmp_path
+
+
+def test_curves_hold_the_reports_numbers(study):
+    runs = runs_in(study)
+    assert curves(_scaling.against_size(runs, "", lambda run: run.compute).axes[0]) == {
+        "one CPU core": [[100, 50], [200, 200]],
+        "cuda, 1 rank": [[100, 8], [200, 32]],
+        "cuda, 4 ranks": [[100, 4], [200, 16]],
+    }
+    speedup, efficiency = _scaling.against_ranks(_reports.sweeps(runs)).axes
+    assert curves(speedup)["cuda, N = 200"] == [[1, 1], [4, 2]]
+    assert curves(efficiency)["cuda, N = 200"] == [[1, 100], [4, 50]]
+    blocks, rates = zip(*curves(_scaling.against_block_size(runs).axes[0])["cuda, N = 100, 1 rank"])
+    assert blocks == (32, 128) and rates == pytest.approx((29e-5 / 16, 29e-5 / 8))
+    bars = {
+        bars.get_label(): bars[0].get_width() for bars in _scaling.phases(runs).axes[0].containers
+    }
+    assert (bars["setup"], bars["compute"], sum(bars.values())) == (75, 25, 100)
+
+
+def test_weak_scaling_from_two_ranks(tmp_path):
+    write(tmp_path, 100, 2, 1.0, m=200)
+    write(tmp_path, 100, 8, 1.25, m=800)
+    (sweep,) = _reports.sweeps(runs_in(tmp_path))
+    assert (sweep.kind, sweep.speedups(), sweep.efficiencies()) == ("weak", [1, 3.2], [1, 0.8])
+
+
+@pytest.mark.parametrize(
+    "unlike", [{"precision": "double"}, {"distribute": "ring"}, {"backend": "opencl"}, {"m": 7}]
+)
+def test_unlike_runs_are_no_sweep(tmp_path, unlike):
+    write(tmp_path, 100, 1, 2.0)
+    write(tmp_path, 100, 2, 1.0, **unlike)
+    assert not _reports.sweeps(runs_in(tmp_path))
+
+
+def test_one_core_is_kept_out_of_a_sweep_with_more_threads(tmp_path):
+    for ranks, threads, seconds in ((1, 1, 9), (1, 4, 3), (2, 4, 2)):
+        write(tmp_path, 100, ranks, seconds, backend="cpu", threads=threads)
+    (sweep,) = _reports.sweeps(runs_in(tmp_path))
+    assert sweep.speedups() == [1, 1.5]
+
+
+def test_the_page(study):
+    write(study, 0, 1, 1.0)
+    write(study, 300, 1, 1.0, kernel=r"$\x$|<b>", gflops=None, error=None, warnings=["a|b"])
+    assert main([str(study), "-o", str(study / "out")]) == 0
+    page = (study / "out/summary.md").read_text()
+    pictures = {"time.png", "gigaflops.png", "speedup.png", "phases.png", "block_size.png"}
+    assert {path.name for path in (study / "out").iterdir()} == {*pictures, "summary.md"}
+    assert all(f"]({name})" in page for name in pictures)
+    assert "| cuda, offset | 200 | 200 | 4 | 1 | 16 | 2.00 | 50% |" in page
+    assert "| 200 | 200 | 256 | 1.000e+00 | 1.000e+00 | 4.000e-07 | 1.000e+00 | 4.000e-07 |" in page
+    assert "| 200 | 200 | 256 | 2.000e+00 | 2.000e+00 | not finite | 2.000e+00 |" in page
+    assert r"\$\\x\$\|\<b\>" in page and r"| a\|b |" in page
