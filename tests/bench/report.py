@@ -74,6 +74,8 @@ def markdown(results):
         lines += table(
             ["Target", "Measured", "Bound", "Verdict"], map(target_row, section["targets"])
         )
+        for derived in section["tables"]:
+            lines += [derived["caption"], "", *table(derived["header"], derived["rows"])]
         lines += table(
             ["Race", "Entrant", "Interactions/s", "Seconds: median (range)", "Error", "Notes"],
             [

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 # Each is a module in sections/ with a function measure(section, settings).
-SECTIONS = ("cpu", "cuda", "opencl")
+SECTIONS = ("cpu", "cuda", "opencl", "scaling")
 
 
 def parse_arguments():

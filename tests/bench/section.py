@@ -22,7 +22,7 @@ class Entrant:
 class Section:
     def __init__(self, name, settings):
         self.settings = settings
-        self.record = {"name": name, "skipped": None, "races": [], "targets": []}
+        self.record = {"name": name, "skipped": None, "races": [], "targets": [], "tables": []}
 
     def race(self, title, workload, makers):
         """`makers` maps names to functions from the workload to an Entrant.
@@ -52,6 +52,10 @@ class Section:
         race = {"title": title, "workload": workload.describe(), "entrants": records}
         self.record["races"].append(race)
         return records
+
+    def table(self, caption, header, rows):
+        """Figures derived from the races, as text."""
+        self.record["tables"].append({"caption": caption, "header": header, "rows": rows})
 
     def target(self, title, value, unit, *, at_least=None, under=None, skipped=None):
         judged = value is not None and not self.settings.quick
