@@ -28,6 +28,7 @@ include src/io/local.mk
 include src/app/local.mk
 include src/fortran/local.mk
 include src/python/local.mk
+include jobs/local.mk
 include docs/local.mk
 include tests/local.mk
 

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # variables are shared with .ci/run
 # The stages of .ci/run. To add one, name it here and write stage_NAME: ask for its packages with
 # `need` and `install_packages`, then put `check` before each command that counts as a test.
-stages=(lint test tidy sanitize races arm dist)
+stages=(lint test tidy sanitize races slurm arm dist)
 
 # For every build, as in NBC_CONFIGURE_FLAGS=--without-cuda .ci/run test.
 read -ra configure_flags <<<"--quiet --enable-werror ${NBC_CONFIGURE_FLAGS:-}"
@@ -79,7 +79,8 @@ stage_lint() {
     check ruff format --check
     check ruff check
     list_files '*.py' ':!tests'
-    check mypy --strict --cache-dir "$work/mypy" "${files[@]}"
+    check mypy --strict --cache-dir "$work/mypy" --scripts-are-modules "${files[@]}" \
+        jobs/scaling src/python/nbody_curl_plot
 }
 
 make_value() { make -s -C build --eval="show: ; @echo \$($1)" show; }
@@ -154,6 +155,19 @@ stage_races() {
     install_packages
     main_build
     check race_free "build/$library_test" opencl --small "${launch_cases[@]}" every_variant
+}
+
+# Needs root, for the namespaces that the tests' own Slurm lives in.
+stage_slurm() {
+    local python=${TEST_PYTHON:-/usr/bin/python3} name
+    for name in slurmctld slurmd; do need "$name" test -x "/usr/sbin/$name"; done
+    need slurm-client command -v sbatch
+    need munge test -x /usr/sbin/munged
+    need iproute2 command -v ip
+    for name in pytest numpy h5py matplotlib; do need "python3-$name" "$python" -c "import $name"; done
+    install_packages
+    main_build
+    NBC_TEST_SLURM=1 "$python" -m pytest tests/jobs/test_slurm.py
 }
 
 stage_arm() {

@@ -100,6 +100,15 @@ def test_every_python_file_is_installed(installed):
         assert (package / source.relative_to(SOURCE / "src/python/nbody_curl")).exists()
 
 
+def test_the_job_scripts_find_the_program_and_the_plots(installed, tmp_path):
+    pytest.importorskip("matplotlib")
+    installed.need("bin/nbody_curl", "nbody_curl")
+    scaling = installed.prefix / "share/nbody_curl/jobs/scaling"
+    study = ["--scheduler", "local", "--backends", "cpu", "--ranks", "1", "--sizes", "50"]
+    installed.python(scaling, *study, "-o", tmp_path)
+    assert (tmp_path / "time.png").exists()
+
+
 def test_fortran_module(installed, tmp_path):
     random = np.random.default_rng(1)
     x, w, points = (random.uniform(-1, 1, (n, 3)).astype("f4") for n in (20, 20, 7))
@@ -179,6 +188,8 @@ print(*{line.split()[-1] for line in open("/proc/self/maps") if "libnbody_curl" 
     assert float(speed) == pytest.approx(1 / (4 * math.pi), rel=1e-14)
     assert Path(loaded).parent == site / "nbody_curl"
     assert (site / "nbody_curl" / "py.typed").exists()
+    plot = run(sys.executable, site / "bin/nbody_curl_plot", "--help", PYTHONPATH=str(site))
+    assert "summary.md" in plot
     if configured("MPI_LIBS"):
         pytest.importorskip("mpi4py")
         text = "import nbody_curl; from mpi4py import MPI; nbody_curl.Solver(comm=MPI.COMM_WORLD)"

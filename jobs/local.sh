@@ -1,0 +1,9 @@
+#!/bin/bash
+# One run of nbody_curl on this machine, on NBC_RANKS ranks.
+# shellcheck source=jobs/nbc_common.sh
+source "$(dirname "$0")/nbc_common.sh" || exit 2
+
+ranks=${NBC_RANKS:-1}
+per_node=$ranks
+nbc_command "$@"
+nbc_mpirun "" --oversubscribe
