@@ -38,7 +38,8 @@ limit=$(seconds_of "${times% *}") left=$(seconds_of "${times#* }")
 wall_time=()
 if [[ -n $left ]]; then
     wall_time=(--wall-time $((left > 240 ? left - 60 : left * 3 / 4 + 1)))
-    NBC_TIME=$(printf '%02d:%02d:%02d' $((limit / 3600)) $((limit / 60 % 60)) $((limit % 60)))
+    printf -v NBC_TIME '%02d:%02d:%02d' $((limit / 3600)) $((limit / 60 % 60)) $((limit % 60))
+    export NBC_TIME
 fi
 
 before=$(snapshots)

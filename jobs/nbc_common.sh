@@ -6,15 +6,20 @@ nbc_fail() {
     exit 2
 }
 
-NBC_JOBS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+NBC_JOBS=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 if [[ -n ${NBC_SITE:-} ]]; then
     [[ -f $NBC_SITE ]] || nbc_fail "NBC_SITE names $NBC_SITE, which is not a file"
     [[ $NBC_SITE == /* ]] || NBC_SITE=$PWD/$NBC_SITE
-    # shellcheck source=/dev/null
-    source "$NBC_SITE"
 fi
+
+# The environment wins over the files, as it is what carries submit's options into the job.
+nbc_given=()
+for nbc_name in "${!NBC_@}"; do nbc_given+=("$nbc_name=${!nbc_name}"); done
 # shellcheck source=jobs/site.sh
 source "$NBC_JOBS/site.sh"
+# shellcheck source=/dev/null
+[[ -z ${NBC_SITE:-} ]] || source "$NBC_SITE"
+export "${nbc_given[@]}"
 
 nbc_need_count() {
     [[ $2 =~ ^[1-9][0-9]{0,8}$ ]] || nbc_fail "$1 must be a positive whole number, not '$2'"

@@ -57,7 +57,7 @@ def test_refusals(options, complaint):
 
 def test_settings_come_from_options_then_the_environment_then_the_site(tmp_path):
     site = tmp_path / "site.sh"
-    site.write_text(': "${NBC_QUEUE=long}" "${NBC_ACCOUNT=ours}" "${NBC_TIME=09:00:00}"')
+    site.write_text("NBC_QUEUE=long NBC_ACCOUNT=ours NBC_TIME=09:00:00")
     words = sbatch_options("--time", "00:01:00", "advance", NBC_SITE=site, NBC_QUEUE="short")
     assert {"--partition=short", "--account=ours", "--time=00:01:00"} <= words
     assert str(JOBS / "advance.slurm") in words
