@@ -44,6 +44,14 @@ static inline size_t nbc_real_size(bool is_double) {
     return is_double ? sizeof(double) : sizeof(float);
 }
 
+static inline void nbc_put_real(void *array, bool is_double, int64_t at, double value) {
+    if (is_double) {
+        ((double *)array)[at] = value;
+    } else {
+        ((float *)array)[at] = (float)value;
+    }
+}
+
 static inline int64_t nbc_min(int64_t a, int64_t b) {
     return a < b ? a : b;
 }

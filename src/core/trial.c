@@ -11,14 +11,6 @@ static const double agreement[2] = {1e-4,
                                     1e-11}; /* single, double: to catch faults, not rounding */
 static const double timing_seconds = 0.25;
 
-static void put(void *array, bool is_double, int64_t at, double value) {
-    if (is_double) {
-        ((double *)array)[at] = value;
-    } else {
-        ((float *)array)[at] = (float)value;
-    }
-}
-
 static double get(const void *array, bool is_double, int64_t at) {
     return is_double ? ((const double *)array)[at] : ((const float *)array)[at];
 }
@@ -34,8 +26,8 @@ static nbc_status make_up(nbc_solver *solver, nbc_buffer *buffer, nbc_device *de
     uint64_t state = (uint64_t)width;
     for (int64_t at = 0; at < rows * width; at++) {
         state = state * 6364136223846793005U + 1442695040888963407U;
-        put(staging->handle, is_double, at,
-            ((double)(state >> 44) + 0.5) * (at % width == 3 ? small : 0x1p-20));
+        nbc_put_real(staging->handle, is_double, at,
+                     ((double)(state >> 44) + 0.5) * (at % width == 3 ? small : 0x1p-20));
     }
     return nbc_upload(buffer, device, staging->handle, bytes);
 }

@@ -13,6 +13,7 @@
 enum {
     NBC_LEVELS = NBC_KEY_LEVELS + 1,
     NBC_FIRST_FAR_LEVEL = 2, /* above it all cells are neighbours */
+    NBC_FAR_CELLS = 189,     /* that a cell translates from, at most */
     NBC_PERMUTATIONS = 6,
     NBC_KEPT_OPERATORS = 128
 };
@@ -41,7 +42,7 @@ typedef struct {
 typedef struct {
     nbc_operator_key key;
     int64_t last_used; /* 0 for a free place */
-    nbc_buffer translations, matrices, terms;
+    nbc_buffer translations, matrices, places, signs;
     nbc_range by_permutation[NBC_PERMUTATIONS];
     int64_t padded_terms;
 } nbc_operator;

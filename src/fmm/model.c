@@ -27,11 +27,11 @@ static double pair_weight(const nbc_solver *solver) {
 
 static double translation_cost(const nbc_solver *solver, int order) {
     const double terms = terms_up_to(order);
-    return (0.1 * terms * terms + 100) / pair_weight(solver);
+    return (0.13 * terms * terms + 400) / pair_weight(solver);
 }
 
 static double point_cost(const nbc_solver *solver, int order) {
-    return (12.0 * terms_up_to(order) + 500) / pair_weight(solver);
+    return (15.0 * terms_up_to(order) + 600) / pair_weight(solver);
 }
 
 /* With leaves of the best size, the near and the far field cost the same. */
@@ -39,7 +39,8 @@ double nbc_model_cost(const nbc_solver *solver, int order) {
     const double sources = (double)solver->whole.sets[NBC_PARTICLES].count;
     const double points = (double)solver->whole.sets[NBC_FIELD].count;
     const double launches = solver->device->info.kind == NBC_GPU_DEVICE ? 2e9 : 2e6;
-    return 2 * sqrt(NBC_NEIGHBOURS * 189 * translation_cost(solver, order) * sources * points) +
+    return 2 * sqrt(NBC_NEIGHBOURS * NBC_FAR_CELLS * translation_cost(solver, order) * sources *
+                    points) +
            (sources + points) * point_cost(solver, order) / 2 + launches;
 }
 

@@ -37,15 +37,6 @@ static size_t bytes_of(const class_matrix *class, bool is_double) {
     return (size_t)(padded_rows(class->size) * class->size) * nbc_real_size(is_double);
 }
 
-static void put(void *array, bool is_double, int64_t at, double value) {
-    if (is_double) {
-        ((double *)array)[at] = value;
-    } else {
-        ((float *)array)[at] =
-            fabs(value) < 1e-20 ? 0 : (float)value; /* subnormal products are slow */
-    }
-}
-
 /* The squared entries by the higher of their two degrees, weighted for the derivative. */
 static void weigh_degrees(const double *matrix, int order, double weights[POWERS]) {
     const int64_t terms = terms_up_to(order);
@@ -85,7 +76,10 @@ static bool make_class(nbc_operator_key key, int index, double nearest, class_ma
         for (int64_t column = 0; column < class->size; column++) {
             const int64_t at =
                 (row / NBC_ROW_BLOCK * class->size + column) * NBC_ROW_BLOCK + row % NBC_ROW_BLOCK;
-            put(class->blocks, key.is_double, at, matrix[row * terms + column]);
+            const double entry = matrix[row * terms + column];
+            /* What is far below rounding would only make slow, subnormal products. */
+            nbc_put_real(class->blocks, key.is_double, at,
+                         key.is_double || fabs(entry) > 1e-20 ? entry : 0);
         }
     }
     free(matrix);
@@ -115,6 +109,13 @@ static nbc_status upload_matrices(nbc_solver *solver, nbc_operator *made, class_
     return NBC_OK;
 }
 
+static int largest_first(const void *a, const void *b) {
+    const nbc_translation *x = a;
+    const nbc_translation *y = b;
+    if (x->size != y->size) return y->size - x->size;
+    return x->start != y->start ? x->start - y->start : x->flips - y->flips;
+}
+
 /* Each offset once: under the first permutation that reaches it, and with no zero mirrored. */
 static nbc_status upload_translations(nbc_solver *solver, nbc_operator *made,
                                       const class_matrix *matrices) {
@@ -136,38 +137,48 @@ static nbc_status upload_translations(nbc_solver *solver, nbc_operator *made,
             *listed = true;
         }
         made->by_permutation[p].count = count - made->by_permutation[p].first;
+        qsort(translations + made->by_permutation[p].first, (size_t)made->by_permutation[p].count,
+              sizeof *translations, largest_first);
     }
     return nbc_upload(&made->translations, solver->device, translations, sizeof translations);
 }
 
-static nbc_status upload_terms(nbc_solver *solver, nbc_operator *made) {
-    const int terms = terms_up_to((int)made->key.order);
+static nbc_status upload_places(nbc_solver *solver, nbc_operator *made) {
     nbc_buffer *staging = &solver->on_host[NBC_STAGING_BUFFER];
-    made->padded_terms = padded_rows(terms);
     const size_t bytes = (size_t)(NBC_PERMUTATIONS * made->padded_terms) * sizeof(int32_t);
     NBC_TRY(nbc_reserve(staging, solver->host, bytes));
-    NBC_TRY(nbc_zero(staging, bytes));
-    for (int index = 0; index < terms; index++) {
-        const term t = term_at(index);
-        for (int p = 0; p < NBC_PERMUTATIONS; p++) {
-            int powers[3] = {0};
-            int odd = 0;
-            for (int i = 0; i < 3; i++) {
-                powers[permutations[p][i]] = t.power[i];
-                odd |= (t.power[i] & 1) << i;
-            }
-            ((int32_t *)staging->handle)[p * made->padded_terms + index] =
-                8 * term_index(powers[0], powers[1], powers[2]) + odd;
+    for (int64_t at = 0; at < NBC_PERMUTATIONS * made->padded_terms; at++) {
+        const term t = term_at((int)(at % made->padded_terms));
+        int powers[3] = {0};
+        for (int i = 0; i < 3; i++) {
+            powers[permutations[at / made->padded_terms][i]] = t.power[i];
         }
+        ((int32_t *)staging->handle)[at] = 3 * term_index(powers[0], powers[1], powers[2]);
     }
-    return nbc_upload(&made->terms, solver->device, staging->handle, bytes);
+    return nbc_upload(&made->places, solver->device, staging->handle, bytes);
+}
+
+/* Mirroring an axis changes the sign of its odd powers. */
+static nbc_status upload_signs(nbc_solver *solver, nbc_operator *made) {
+    nbc_buffer *staging = &solver->on_host[NBC_STAGING_BUFFER];
+    const size_t bytes = (size_t)(8 * made->padded_terms) * nbc_real_size(made->key.is_double);
+    NBC_TRY(nbc_reserve(staging, solver->host, bytes));
+    for (int64_t at = 0; at < 8 * made->padded_terms; at++) {
+        const term t = term_at((int)(at % made->padded_terms));
+        const int64_t flips = at / made->padded_terms;
+        const int64_t is_odd =
+            (flips & t.power[0]) ^ (flips >> 1 & t.power[1]) ^ (flips >> 2 & t.power[2]);
+        nbc_put_real(staging->handle, made->key.is_double, at, is_odd & 1 ? -1 : 1);
+    }
+    return nbc_upload(&made->signs, solver->device, staging->handle, bytes);
 }
 
 static nbc_status make_operator(nbc_solver *solver, nbc_operator *made) {
     class_matrix matrices[CLASSES] = {{0}};
     nbc_status status = upload_matrices(solver, made, matrices);
     if (status == NBC_OK) status = upload_translations(solver, made, matrices);
-    if (status == NBC_OK) status = upload_terms(solver, made);
+    if (status == NBC_OK) status = upload_places(solver, made);
+    if (status == NBC_OK) status = upload_signs(solver, made);
     for (int c = 0; c < CLASSES; c++) {
         free(matrices[c].blocks);
     }
@@ -177,7 +188,8 @@ static nbc_status make_operator(nbc_solver *solver, nbc_operator *made) {
 void nbc_release_operator(nbc_operator *kept) {
     nbc_release(&kept->translations);
     nbc_release(&kept->matrices);
-    nbc_release(&kept->terms);
+    nbc_release(&kept->places);
+    nbc_release(&kept->signs);
     *kept = (nbc_operator){0};
 }
 
@@ -213,7 +225,9 @@ nbc_status nbc_get_operator(nbc_solver *solver, nbc_operator_key key, const nbc_
     }
     NBC_TRY(nbc_finish(solver->device));
     const double start = nbc_now();
-    nbc_operator made = {.key = key, .last_used = ++fmm->uses};
+    nbc_operator made = {.key = key,
+                         .last_used = ++fmm->uses,
+                         .padded_terms = padded_rows(terms_up_to((int)key.order))};
     nbc_operator *place = free_place(solver);
     const nbc_status status = make_operator(solver, &made);
     if (status != NBC_OK) nbc_release_operator(&made);

@@ -49,26 +49,31 @@ static nbc_status go_up(const passes *p, int l) {
 }
 
 /* In launches of bounded work, with a wait after each that is large. */
-static nbc_status translate_permutation(const passes *p, int l, const nbc_operator *translator,
-                                        nbc_translate_job job) {
+static nbc_status translate_level(const passes *p, int l, const nbc_operator *with,
+                                  nbc_translate_job job) {
     nbc_solver *solver = p->solver;
-    const nbc_level *level = &solver->fmm->level[l];
-    const int64_t items = level->count * translator->padded_terms / NBC_ROW_BLOCK;
-    const int64_t reach = solver->device->info.kind == NBC_GPU_DEVICE
-                              ? INT64_C(1) << 26
-                              : (int64_t)solver->host->threads << 22;
-    const int64_t step = nbc_divide_up(reach, p->terms);
-    const double cost = solver->fmm->recipe.splits[l - 1].translation_cost / (double)job.channels *
-                        189 / NBC_PERMUTATIONS * (double)level->count / solver->comm.size;
-    for (job.first_item = 0; job.first_item < items; job.first_item += step) {
-        const int64_t count = nbc_min(step, items - job.first_item);
-        NBC_TRY(NBC_LAUNCH(solver, translate, count, &job, level->cells.handle,
-                           level->locals.handle, level[-1].cells.handle, level->moments.handle,
-                           translator->translations.handle, translator->matrices.handle,
-                           translator->terms.handle));
-        if (count == step) NBC_TRY(nbc_finish(solver->device));
-        solver->pace.done = fmin(solver->pace.done + cost * (double)count / (double)items,
-                                 solver->pace.total - solver->fmm->near_pairs);
+    const nbc_fmm *fmm = solver->fmm;
+    const nbc_level *level = &fmm->level[l];
+    const double cell_cost =
+        fmm->recipe.splits[l - 1].translation_cost / (double)job.channels * NBC_FAR_CELLS;
+    const double launch_cost =
+        solver->device->info.kind == NBC_GPU_DEVICE ? 0x1p33 : 0x1p27 * solver->host->threads;
+    const int64_t step = NBC_CELL_RUN * (int64_t)ceil(launch_cost / cell_cost / NBC_CELL_RUN);
+    for (int64_t first = 0; first < level->count; first += step) {
+        job.cells = (nbc_range){first, nbc_min(step, level->count - first)};
+        const int64_t items = nbc_divide_up(job.cells.count, NBC_CELL_RUN) * NBC_CELL_RUN *
+                              job.padded_terms / NBC_ROW_BLOCK;
+        for (job.permutation = 0; job.permutation < NBC_PERMUTATIONS; job.permutation++) {
+            job.translations = with->by_permutation[job.permutation];
+            NBC_TRY(NBC_LAUNCH(solver, translate, items, &job, level->cells.handle,
+                               level->locals.handle, level[-1].cells.handle, level->moments.handle,
+                               with->translations.handle, with->matrices.handle,
+                               with->places.handle, with->signs.handle));
+        }
+        if (job.cells.count == step) NBC_TRY(nbc_finish(solver->device));
+        solver->pace.done =
+            fmin(solver->pace.done + cell_cost * (double)job.cells.count / solver->comm.size,
+                 solver->pace.total - fmm->near_pairs);
         NBC_TRY(nbc_keep_going(solver));
     }
     return NBC_OK;
@@ -84,19 +89,14 @@ static nbc_status cross_over(const passes *p, int l) {
         nbc_operator_key key = {variant.law, p->order, variant.is_double,
                                 nbc_effective_core(variant.law, p->order, core)};
         if (key.core == 0) key.law = NBC_SINGULAR;
-        const nbc_operator *translator = NULL;
-        NBC_TRY(nbc_get_operator(p->solver, key, &translator));
-        for (int permutation = 0; permutation < NBC_PERMUTATIONS; permutation++) {
-            const nbc_translate_job job = {fmm->part,
-                                           translator->by_permutation[permutation],
-                                           p->terms,
-                                           channels.count,
-                                           channel,
-                                           permutation * translator->padded_terms,
-                                           fmm->level[l].count,
-                                           0};
-            NBC_TRY(translate_permutation(p, l, translator, job));
-        }
+        const nbc_operator *with = NULL;
+        NBC_TRY(nbc_get_operator(p->solver, key, &with));
+        NBC_TRY(translate_level(p, l, with,
+                                (nbc_translate_job){.points = fmm->part,
+                                                    .coefficients = p->terms,
+                                                    .padded_terms = with->padded_terms,
+                                                    .channels = channels.count,
+                                                    .channel = channel}));
     }
     return NBC_OK;
 }

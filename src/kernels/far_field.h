@@ -20,6 +20,7 @@ typedef struct {
 
 PHYSICS cell_frame frame_of(const nbc_grid *grid, GLOBAL const nbc_cell *cell) {
     cell_frame frame;
+    UNROLL
     for (int axis = 0; axis < 3; axis++) {
         const wide centre =
             widen(grid->corner[axis]) + (wide)(2 * cell->at[axis] + 1) * widen(grid->width) / 2;
@@ -99,6 +100,7 @@ PHYSICS void gather_moments(const nbc_upward_job *job, int64_t item, item_buffer
         }
         for (int c = 0; c <= order - a - b; c++) {
             GLOBAL real *moment = moments + (int64_t)term_index(a, b, c) * 3;
+            UNROLL
             for (int axis = 0; axis < 3; axis++) {
                 moment[axis] = first == 0 ? sums[c][axis] : moment[axis] + sums[c][axis];
             }
@@ -114,6 +116,7 @@ PHYSICS real transfer_of(GLOBAL const real *transfer, GLOBAL const nbc_cell *chi
 }
 
 PHYSICS void add_scaled(real *sum, real factor, GLOBAL const real *vector) {
+    UNROLL
     for (int axis = 0; axis < 3; axis++) {
         sum[axis] = madd(factor, vector[axis], sum[axis]);
     }
@@ -157,6 +160,7 @@ PHYSICS void lift_moments(const nbc_upward_job *job, int64_t item, item_buffers 
                 lift_child((GLOBAL const real *)buffers.at[4], child, moments, t, share, sum);
         }
     }
+    UNROLL
     for (int axis = 0; axis < 3; axis++) {
         ((GLOBAL real *)buffers.at[1])[item * 3 + axis] = sum[axis];
     }
@@ -182,30 +186,25 @@ PHYSICS void inherit_local(const nbc_downward_job *job, int64_t item, item_buffe
             }
         }
     }
+    UNROLL
     for (int axis = 0; axis < 3; axis++) {
         ((GLOBAL real *)buffers.at[1])[item * 3 + axis] = REAL(0.5) * sum[axis];
     }
 }
 
-/* `terms` gives, for each term of a translation, 8 times the cell's term plus a bit for each odd
- * power. Mirroring an axis changes the sign of its odd powers. */
-PHYSICS real mirror_sign(int32_t entry, int32_t flips) {
-    return (real)(1 - (0x12C >> (entry & flips) & 2));
-}
-
-/* A block of a translation's rows, against one cell's moments. */
+/* A block of a translation's rows, against one cell's moments. `places` has where each of its terms
+ * is in an expansion, and `signs` what mirroring does to it. */
 PHYSICS void apply_block(GLOBAL const real *matrix, GLOBAL const real *moments,
-                         GLOBAL const int32_t *terms, nbc_translation how, int64_t first_row,
-                         real sums[3][NBC_ROW_BLOCK]) {
+                         GLOBAL const int32_t *places, GLOBAL const real *signs, int size,
+                         int64_t first_row, real sums[3][NBC_ROW_BLOCK]) {
     real x[NBC_ROW_BLOCK] = {REAL(0.0)};
     real y[NBC_ROW_BLOCK] = {REAL(0.0)};
     real z[NBC_ROW_BLOCK] = {REAL(0.0)};
-    for (int column = 0; column < how.size; column++, matrix += NBC_ROW_BLOCK) {
-        GLOBAL const real *moment = moments + 3 * (int64_t)(terms[column] >> 3);
-        const real sign = mirror_sign(terms[column], how.flips);
+    for (int column = 0; column < size; column++, matrix += NBC_ROW_BLOCK) {
+        GLOBAL const real *moment = moments + places[column];
         EACH_LANE
         for (int row = 0; row < NBC_ROW_BLOCK; row++) {
-            const real entry = sign * matrix[row];
+            const real entry = signs[column] * matrix[row];
             x[row] = madd(entry, moment[0], x[row]);
             y[row] = madd(entry, moment[1], y[row]);
             z[row] = madd(entry, moment[2], z[row]);
@@ -213,39 +212,50 @@ PHYSICS void apply_block(GLOBAL const real *matrix, GLOBAL const real *moments,
     }
     EACH_LANE
     for (int row = 0; row < NBC_ROW_BLOCK; row++) {
-        const real sign = mirror_sign(terms[first_row + row], how.flips);
-        sums[0][row] = madd(sign, x[row], sums[0][row]);
-        sums[1][row] = madd(sign, y[row], sums[1][row]);
-        sums[2][row] = madd(sign, z[row], sums[2][row]);
+        sums[0][row] = madd(signs[first_row + row], x[row], sums[0][row]);
+        sums[1][row] = madd(signs[first_row + row], y[row], sums[1][row]);
+        sums[2][row] = madd(signs[first_row + row], z[row], sums[2][row]);
     }
 }
 
 /* Moments to locals, for the offsets that share a permutation of the axes: only 16 matrices differ,
- * and the rest are those with axes swapped and mirrored. An item is a block of rows and a cell.
- * Buffers: cells, locals, the parent cells, moments, translations, matrices, terms. */
+ * and the rest are those with axes swapped and mirrored. An item is a run of cells, a block of rows
+ * and a cell of the run, so that a GPU's neighbouring threads read the same entries and a CPU's
+ * caches hold the run's moments.
+ *
+ * Buffers: cells, locals, the parent cells, moments, translations, matrices, places, signs. */
 PHYSICS void translate(const nbc_translate_job *job, int64_t item, item_buffers buffers) {
-    const int64_t index = (job->first_item + item) % job->cells;
-    const int64_t first_row = (job->first_item + item) / job->cells * NBC_ROW_BLOCK;
-    GLOBAL const nbc_cell *cells = (GLOBAL const nbc_cell *)buffers.at[0];
-    GLOBAL const int32_t *terms = (GLOBAL const int32_t *)buffers.at[6] + job->first_term;
-    if (points_within(cells + index, job->points).count == 0) return;
+    const int64_t blocks = job->padded_terms / NBC_ROW_BLOCK;
+    const int64_t index =
+        job->cells.first + item / NBC_CELL_RUN / blocks * NBC_CELL_RUN + item % NBC_CELL_RUN;
+    const int64_t first_row = item / NBC_CELL_RUN % blocks * NBC_ROW_BLOCK;
+    GLOBAL const nbc_cell *cell = (GLOBAL const nbc_cell *)buffers.at[0] + index;
+    GLOBAL const int32_t *places =
+        (GLOBAL const int32_t *)buffers.at[6] + job->permutation * job->padded_terms;
+    if (index >= job->cells.first + job->cells.count || points_within(cell, job->points).count == 0)
+        return;
 
     real sums[3][NBC_ROW_BLOCK] = {{REAL(0.0)}};
+    int is_changed = 0;
     for (int64_t t = 0; t < job->translations.count; t++) {
         const nbc_translation how =
             ((GLOBAL const nbc_translation *)buffers.at[4])[job->translations.first + t];
-        if (first_row >= how.size) continue;
+        if (first_row >= how.size) break;
         const int64_t other =
-            cell_beside(cells + index, (GLOBAL const nbc_cell *)buffers.at[2], how.to_source);
-        if (other < 0 || cells[other].sources == 0) continue;
+            cell_beside(cell, (GLOBAL const nbc_cell *)buffers.at[2], how.to_source, 1);
+        if (other < 0) continue;
         apply_block((GLOBAL const real *)buffers.at[5] + how.start + first_row * how.size,
                     (GLOBAL const real *)buffers.at[3] +
                         (other * job->channels + job->channel) * job->coefficients * 3,
-                    terms, how, first_row, sums);
+                    places, (GLOBAL const real *)buffers.at[7] + how.flips * job->padded_terms,
+                    how.size, first_row, sums);
+        is_changed = 1;
     }
-    for (int row = 0; row < NBC_ROW_BLOCK && first_row + row < job->coefficients; row++) {
-        GLOBAL real *local_term = (GLOBAL real *)buffers.at[1] +
-                                  (index * job->coefficients + (terms[first_row + row] >> 3)) * 3;
+    for (int row = 0; row < NBC_ROW_BLOCK && first_row + row < job->coefficients && is_changed;
+         row++) {
+        GLOBAL real *local_term =
+            (GLOBAL real *)buffers.at[1] + index * job->coefficients * 3 + places[first_row + row];
+        UNROLL
         for (int axis = 0; axis < 3; axis++) {
             local_term[axis] += sums[axis][row];
         }
@@ -260,6 +270,7 @@ PHYSICS void tabulate(int order, real x, real table[POWERS][3]) {
         const real next[3] = {madd(x + x, current[0], -previous[0]),
                               madd(x + x, current[1], REAL(2.0) * current[0] - previous[1]),
                               madd(x + x, current[2], REAL(4.0) * current[1] - previous[2])};
+        UNROLL
         for (int d = 0; d < 3; d++) {
             table[n][d] = previous[d] = current[d];
             current[d] = next[d];
@@ -294,7 +305,9 @@ PHYSICS void differentiate(GLOBAL const real *expansion, int order, int most,
             const int i = n / 9;
             const int j = n / 3 % 3;
             const int k = n % 3;
-            for (int axis = 0; axis < 3 && i + j + k <= most; axis++) {
+            if (i + j + k > most) continue;
+            UNROLL
+            for (int axis = 0; axis < 3; axis++) {
                 slopes[i][j][k][axis] =
                     madd(tables[0][a][i], plane[j][k][axis], slopes[i][j][k][axis]);
             }
@@ -336,6 +349,7 @@ PHYSICS void evaluate_local(const nbc_downward_job *job, int64_t item, item_buff
 
     GLOBAL real *sums = (GLOBAL real *)buffers.at[5] + point;
     const real scale = frame.inverse_half_width;
+    UNROLL
     for (int a = 0; a < 3; a++) {
         sums[plane_of(job->points.count, 0, 0, a)] = curl_of(slopes, a, 3) * scale * scale;
         if (job->mode & NBC_WITH_POTENTIAL)

@@ -10,7 +10,8 @@ enum {
     NBC_DIGITS = 256,    /* of the radix sort */
     NBC_MAX_ORDER = 24,
     NBC_MAX_CHANNELS = 8,
-    NBC_ROW_BLOCK = 16 /* rows of a translation that one item makes */
+    NBC_ROW_BLOCK = 16, /* rows of a translation that one item makes */
+    NBC_CELL_RUN = 32   /* cells whose items for those rows are neighbours */
 };
 
 /* A cell of one level of the tree. Its sources and points are runs of the sorted sets; it has no
@@ -19,6 +20,7 @@ typedef struct {
     int32_t at[3];
     int32_t first_source, sources, first_point, points;
     int32_t splits_points, splits_sources;
+    int32_t source_octants; /* a bit for each child that has sources */
     int32_t parent, child[8], neighbour[NBC_NEIGHBOURS];
 } nbc_cell;
 
@@ -92,10 +94,9 @@ typedef struct {
 } nbc_downward_job;
 
 typedef struct {
-    nbc_range points, translations;
-    int64_t coefficients, channels, channel;
-    int64_t first_term; /* where this permutation's terms begin */
-    int64_t cells, first_item;
+    nbc_range points, cells;
+    nbc_range translations; /* largest first */
+    int64_t coefficients, padded_terms, permutation, channels, channel;
 } nbc_translate_job;
 
 #endif

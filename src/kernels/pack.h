@@ -8,6 +8,7 @@
 
 PHYSICS void pack_position(const nbc_pack_job *job, const item_buffers *buffers, int column,
                            int64_t row, GLOBAL real *to) {
+    UNROLL
     for (int c = 0; c < 3; c++) {
         const wide x = load_element(buffers->at[column], &job->column[column], row, c);
         to[c] = (real)((x - widen(job->frame.origin[c])) * widen(job->frame.length_scale));
@@ -45,17 +46,20 @@ PHYSICS void pack_source(const nbc_pack_job *job, int64_t row, item_buffers buff
         record[7] = packed_strength(job, &buffers, 2, row, 0);
     } else if (job->law == NBC_CIRCLE) {
         wide normal[3];
+        UNROLL
         for (int c = 0; c < 3; c++) {
             normal[c] = load_element(buffers.at[1], &job->column[1], row, c);
         }
         normalize_wide(normal);
         record[3] = packed_size(job, &buffers, 2, row);
+        UNROLL
         for (int c = 0; c < 3; c++) {
             record[4 + c] = (real)normal[c];
         }
         record[7] = packed_strength(job, &buffers, 3, row, 0);
     } else {
         record[3] = packed_core((int)job->law, (int)job->mode, packed_size(job, &buffers, 2, row));
+        UNROLL
         for (int c = 0; c < 3; c++) {
             record[4 + c] = packed_strength(job, &buffers, 1, row, c);
         }

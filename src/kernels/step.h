@@ -6,12 +6,14 @@
 #include "physics/motion.h"
 
 PHYSICS void load_row(GLOBAL const void *array, int64_t row, int width, wide *to) {
+    UNROLL
     for (int c = 0; c < width; c++) {
         to[c] = ((GLOBAL const real *)array)[row * width + c];
     }
 }
 
 PHYSICS void store_row(GLOBAL void *array, int64_t row, int width, const wide *from) {
+    UNROLL
     for (int c = 0; c < width; c++) {
         ((GLOBAL real *)array)[row * width + c] = (real)from[c];
     }
@@ -31,10 +33,12 @@ PHYSICS void vortex_stage(const nbc_stage_job *job, int64_t i, item_buffers buff
     load_row(buffers.at[3], i, 9, gradient);
     load_row(buffers.at[4], i, 3, velocity);
     if (!job->is_first) load_row(buffers.at[5], i, VORTEX_STATE, q);
+    UNROLL
     for (int a = 0; a < 3; a++) {
         velocity[a] += widen(job->freestream[a]);
     }
     vortex_rates(state, velocity, gradient, (int)job->is_reformulated, rate);
+    UNROLL
     for (int c = 0; c < VORTEX_STATE; c++) {
         q[c] = widen(job->keep) * q[c] + widen(job->dt) * rate[c];
         state[c] += widen(job->weight) * q[c];
@@ -73,6 +77,7 @@ PHYSICS void ballistic_step(const nbc_ballistic_job *job, int64_t item, item_buf
     load_row(buffers.at[0], i, 3, x);
     load_row(buffers.at[1], i, 3, v);
     load_row(buffers.at[3], ((GLOBAL const int32_t *)buffers.at[2])[i], 4, box);
+    UNROLL
     for (int a = 0; a < 3; a++) {
         fly(&x[a], &v[a], box[a], box[3], widen(job->dt));
     }

@@ -15,7 +15,7 @@ enum { MOST_SOURCES_IN_A_LEAF = 512 };
 
 /* The cell at an offset of up to three from this one, if its parent neighbours this one's. */
 PHYSICS int32_t cell_beside(GLOBAL const nbc_cell *cell, GLOBAL const nbc_cell *parents,
-                            const int32_t *offset) {
+                            const int32_t *offset, int needs_sources) {
     int direction = 0;
     int octant = 0;
     for (int axis = 2; axis >= 0; axis--) {
@@ -25,7 +25,8 @@ PHYSICS int32_t cell_beside(GLOBAL const nbc_cell *cell, GLOBAL const nbc_cell *
         octant = 2 * octant + along % 2;
     }
     const int32_t uncle = parents[cell->parent].neighbour[direction];
-    return uncle < 0 ? -1 : parents[uncle].child[octant];
+    if (uncle < 0 || (needs_sources && !(parents[uncle].source_octants >> octant & 1))) return -1;
+    return parents[uncle].child[octant];
 }
 
 PHYSICS int is_point_leaf(GLOBAL const nbc_cell *cell) {
@@ -93,7 +94,7 @@ PHYSICS void link_cell(const nbc_split_job *job, int64_t index, item_buffers buf
     for (int n = 0; n < NBC_NEIGHBOURS; n++) {
         const int32_t offset[3] = {n % 3 - 1, n / 3 % 3 - 1, n / 9 - 1};
         const int32_t at_root = n == NBC_NEIGHBOURS / 2 ? 0 : -1;
-        cell->neighbour[n] = job->level > 0 ? cell_beside(cell, parents, offset) : at_root;
+        cell->neighbour[n] = job->level > 0 ? cell_beside(cell, parents, offset, 0) : at_root;
     }
     surroundings near = look_around(cells, index);
     if (job->level > 0 && has_far_sources(cells, index, parents, near.sources))
@@ -139,11 +140,13 @@ PHYSICS void count_children(const nbc_split_job *job, int64_t index, item_buffer
     int32_t sources[9];
     int32_t points[9];
     int32_t children = 0;
+    cell->source_octants = 0;
     cut_cell(cell, job->level, &buffers, sources, points);
     for (int octant = 0; octant < 8; octant++) {
         const int is_filled =
             sources[octant + 1] > sources[octant] || points[octant + 1] > points[octant];
         cell->child[octant] = is_filled ? children++ : -1;
+        cell->source_octants |= (sources[octant + 1] > sources[octant]) << octant;
     }
     ((GLOBAL int32_t *)buffers.at[1])[index] = children;
 }

@@ -11,7 +11,7 @@ enum {
 };
 
 /* A model, for `fastest`: a core's time to move a particle. */
-static const double particle_seconds = 3e-9;
+static const double particle_seconds = 5e-9;
 
 static int64_t systems_of(const nbc_solver *solver) {
     return nbc_max(solver->systems, 1);
