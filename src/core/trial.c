@@ -67,6 +67,7 @@ static nbc_status check_against_host(nbc_solver *solver, nbc_sum sum, nbc_buffer
     const bool is_double = sum.variant.is_double;
     nbc_buffer *fetched = &solver->on_host[NBC_STAGING_BUFFER];
     NBC_TRY(small_sum(solver, solver->device, &sum, there));
+    NBC_TRY(solver->host->backend->shape(solver->host, sum.variant, false, 0, &sum.shape));
     NBC_TRY(small_sum(solver, solver->host, &sum, here));
     NBC_TRY(nbc_reserve(fetched, solver->host, sums_bytes(&sum)));
     NBC_TRY(nbc_read(&there[SUMS], 0, fetched->handle, sums_bytes(&sum)));

@@ -7,7 +7,7 @@
 
 enum {
     ALIGNMENT = 64,
-    SPAN = 64,
+
     GROUPS_WANTED = 256 /* not the number of threads, on which the bits would then depend */
 };
 
@@ -16,21 +16,23 @@ typedef struct {
     nbc_cpu_kernels kernels[2]; /* single, double */
 } instruction_set;
 
-#define KERNELS(isa, precision)                                                                    \
-    { NBC_CPU_TABLE(sum, isa, precision), NBC_CPU_TABLE(items, isa, precision) }
-#define INSTRUCTION_SET(isa, name)                                                                 \
+#define KERNELS(sum_isa, items_isa, precision)                                                     \
+    { NBC_CPU_TABLE(sum, sum_isa, precision), NBC_CPU_TABLE(items, items_isa, precision) }
+#define INSTRUCTION_SET(isa, items_isa, name)                                                      \
     NBC_DECLARE_TABLES(isa, single);                                                               \
     NBC_DECLARE_TABLES(isa, double);                                                               \
-    static const instruction_set isa = {name, {KERNELS(isa, single), KERNELS(isa, double)}}
+    static const instruction_set isa = {                                                           \
+        name, {KERNELS(isa, items_isa, single), KERNELS(isa, items_isa, double)}}
 
 #if defined(__x86_64__)
-INSTRUCTION_SET(baseline, "SSE2");
-INSTRUCTION_SET(avx2, "AVX2");
-INSTRUCTION_SET(avx512, "AVX-512");
+INSTRUCTION_SET(baseline, baseline, "SSE2");
+INSTRUCTION_SET(avx2, avx2, "AVX2");
+INSTRUCTION_SET(avx512, avx512, "AVX-512");
+INSTRUCTION_SET(zen, avx512, "AVX-512 for Zen");
 #elif defined(__aarch64__)
-INSTRUCTION_SET(baseline, "NEON");
+INSTRUCTION_SET(baseline, baseline, "NEON");
 #else
-INSTRUCTION_SET(baseline, "portable vectors");
+INSTRUCTION_SET(baseline, baseline, "portable vectors");
 #endif
 
 typedef struct {
@@ -45,7 +47,8 @@ static const instruction_set *best_instructions(void) {
     if (!cap) cap = "";
     if (strcmp(cap, "baseline") != 0 && __builtin_cpu_supports("avx2") &&
         __builtin_cpu_supports("fma")) {
-        return strcmp(cap, "avx2") != 0 && __builtin_cpu_supports("avx512f") ? &avx512 : &avx2;
+        if (strcmp(cap, "avx2") == 0 || !__builtin_cpu_supports("avx512f")) return &avx2;
+        return strcmp(cap, "avx512") != 0 && __builtin_cpu_is("amd") ? &zen : &avx512;
     }
 #endif
     return &baseline;
@@ -145,7 +148,7 @@ static nbc_status cpu_shape(nbc_device *device, nbc_variant variant, bool listed
     (void)variant;
     (void)listed;
     (void)block_size;
-    *shape = (nbc_shape){.block_size = 0, .span = SPAN, .groups_wanted = GROUPS_WANTED};
+    *shape = (nbc_shape){.block_size = 0, .span = NBC_CPU_SPAN, .groups_wanted = GROUPS_WANTED};
     return NBC_OK;
 }
 

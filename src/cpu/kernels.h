@@ -4,6 +4,8 @@
 
 #include "core/backend.h"
 
+enum { NBC_CPU_SPAN = 64 }; /* the most points in a task */
+
 typedef struct {
     /* One group of a launch, at NBC_VARIANT_INDEX. */
     void (*const *sum)(const nbc_sum *sum, int64_t group);

@@ -1,8 +1,14 @@
-/* AVX-512: 14-bit estimates, refined to the working precision. */
+/* AVX-512. The divider works beside the multipliers, so the roots and reciprocals are shared
+ * between it and refined 14-bit estimates. AMD's takes a root in half the time of Intel's
+ * (NBC_FAST_DIVIDER), and gets more of the work. */
 #ifndef NBC_CPU_LANES_AVX512_H
 #define NBC_CPU_LANES_AVX512_H
 
 #include <immintrin.h>
+
+#ifndef NBC_FAST_DIVIDER
+#define NBC_FAST_DIVIDER 0
+#endif
 
 #if NBC_DOUBLE
 typedef __mmask8 mask;
@@ -41,19 +47,24 @@ PHYSICS real refine_root(real value, real error) {
 }
 
 PHYSICS real inverse_root(real x) {
+    if (NBC_FAST_DIVIDER && !NBC_DOUBLE) return REAL(1.0) / AVX512(sqrt)(x);
     const real guess = AVX512(rsqrt14)(x);
     return refine_root(guess, madd(-(x * guess), guess, REAL(1.0)));
 }
 
 PHYSICS real square_root(real x) {
+    if (NBC_FAST_DIVIDER) return AVX512(sqrt)(x);
     const real guess = AVX512(rsqrt14)(x);
     const real root = x * guess;
     return refine_root(root, madd(-root, guess, REAL(1.0)));
 }
 
-/* The divider works beside the multipliers, which the roots keep busy. */
 PHYSICS real reciprocal(real x) {
-    return REAL(1.0) / x;
+    if (!(NBC_FAST_DIVIDER && NBC_DOUBLE)) return REAL(1.0) / x;
+    const real guess = AVX512(rcp14)(x);
+    const real error = madd(-x, guess, REAL(1.0));
+    const real better = madd(guess, error, guess);
+    return madd(better, error * error, better);
 }
 
 #endif

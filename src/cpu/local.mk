@@ -13,10 +13,12 @@ src_cpu_libcpu_la_SOURCES = \
 src_cpu_libcpu_la_CFLAGS = $(cpu_kernel_cflags) -DNBC_ISA=baseline
 
 if X86_64
-noinst_LTLIBRARIES += src/cpu/libavx2.la src/cpu/libavx512.la
+noinst_LTLIBRARIES += src/cpu/libavx2.la src/cpu/libavx512.la src/cpu/libzen.la
 src_cpu_libavx2_la_SOURCES = $(cpu_kernel_sources)
 src_cpu_libavx2_la_CFLAGS = $(cpu_kernel_cflags) -DNBC_ISA=avx2 -mavx2 -mfma
 src_cpu_libavx512_la_SOURCES = $(cpu_kernel_sources)
 src_cpu_libavx512_la_CFLAGS = $(cpu_kernel_cflags) -DNBC_ISA=avx512 -mavx512f -mfma
-src_cpu_libcpu_la_LIBADD = src/cpu/libavx2.la src/cpu/libavx512.la
+src_cpu_libzen_la_SOURCES = src/cpu/sum_single.c src/cpu/sum_double.c
+src_cpu_libzen_la_CFLAGS = $(cpu_kernel_cflags) -DNBC_ISA=zen -DNBC_FAST_DIVIDER=1 -mavx512f -mfma
+src_cpu_libcpu_la_LIBADD = src/cpu/libavx2.la src/cpu/libavx512.la src/cpu/libzen.la
 endif

@@ -1,4 +1,4 @@
-/* The CPU's tuned loop: vectors of field points against one source at a time. */
+/* The CPU's tuned loop: a vector of field points against one source at a time. */
 #ifndef NBC_CPU_SUM_H
 #define NBC_CPU_SUM_H
 
@@ -9,45 +9,29 @@
 
 #include <string.h>
 
-/* Two vectors at once hide the latency of the roots; the gradient's sums leave no registers for it.
- */
-#define VECTORS(law, mode)                                                                         \
-    (1 + (VECTOR_BYTES == 64 && (law) < NBC_SEGMENT) * !((mode)&NBC_WITH_GRADIENT))
-enum { MAX_VECTORS = 2 };
-
 typedef struct {
     field_point point;
     real total[NBC_MAX_COMPONENTS], partial[NBC_MAX_COMPONENTS];
 } vector_state;
 
 PHYSICS void add_tile(int law, int mode, const scalar *record, int64_t count, vector_state *state) {
-    const int vectors = VECTORS(law, mode);
     const int components = NBC_COMPONENTS(mode);
-    real partial[MAX_VECTORS][NBC_MAX_COMPONENTS];
+    real partial[NBC_MAX_COMPONENTS];
     UNROLL
-    for (int v = 0; v < vectors; v++) {
-        UNROLL
-        for (int c = 0; c < components; c++) {
-            partial[v][c] = state[v].partial[c];
-        }
+    for (int c = 0; c < components; c++) {
+        partial[c] = state->partial[c];
     }
     for (int64_t j = 0; j < count; j++, record += NBC_RECORD) {
         const source from = {{splat(record[0]), splat(record[1]), splat(record[2])},
                              splat(record[3]),
                              {splat(record[4]), splat(record[5]), splat(record[6])},
                              splat(record[7])};
-        UNROLL
-        for (int v = 0; v < vectors; v++) {
-            add_source(law, mode, state[v].point, from, partial[v]);
-        }
+        add_source(law, mode, state->point, from, partial);
     }
     UNROLL
-    for (int v = 0; v < vectors; v++) {
-        UNROLL
-        for (int c = 0; c < components; c++) {
-            carry_over(&state[v].total[c], &partial[v][c]);
-            state[v].partial[c] = partial[v][c];
-        }
+    for (int c = 0; c < components; c++) {
+        carry_over(&state->total[c], &partial[c]);
+        state->partial[c] = partial[c];
     }
 }
 
@@ -75,7 +59,7 @@ static void store_vector(const nbc_sum *sum, int64_t slot, int64_t first, int64_
                          const vector_state *state) {
     const int components = NBC_COMPONENTS(sum->variant.mode);
     const size_t bytes = (size_t)smaller(LANES, end - first) * sizeof(scalar);
-    for (int c = 0; c < components && first < end; c++) {
+    for (int c = 0; c < components; c++) {
         scalar *total =
             (scalar *)sum->sums + plane_of(sum->job.points, components, slot, c) + first;
         memcpy(total, &state->total[c], bytes);
@@ -85,28 +69,30 @@ static void store_vector(const nbc_sum *sum, int64_t slot, int64_t first, int64_
 
 typedef void tile_function(const scalar *record, int64_t count, vector_state *state);
 
-static void sum_group(const nbc_sum *sum, int64_t group, int64_t vectors, tile_function *tile) {
+/* Each tile serves all the vectors while it is in the nearest cache. */
+static void sum_group(const nbc_sum *sum, int64_t group, tile_function *tile) {
     const nbc_sum_job *job = &sum->job;
     const nbc_task task = task_of(job, sum->tasks, group);
     const int64_t slot = group % job->splits;
     const int64_t end = task.points.first + task.points.count;
-    for (int64_t first = task.points.first; first < end; first += vectors * LANES) {
-        vector_state state[MAX_VECTORS];
-        for (int64_t v = 0; v < vectors; v++) {
-            load_vector(sum, slot, first + v * LANES, end, &state[v]);
-        }
-        for (int64_t r = 0; r < task.ranges.count; r++) {
-            const nbc_range range = range_of(job, sum->ranges, task.ranges.first + r);
-            const int64_t last = end_of_tiles(job, range);
-            for (int64_t at = first_tile(job, range, slot); at < last;
-                 at += job->splits * NBC_TILE) {
-                tile((const scalar *)sum->sources + (at - job->first_loaded) * NBC_RECORD,
-                     smaller(NBC_TILE, range.first + range.count - at), state);
+    const int64_t vectors = (task.points.count + LANES - 1) / LANES;
+    vector_state state[NBC_CPU_SPAN / LANES];
+    for (int64_t v = 0; v < vectors; v++) {
+        load_vector(sum, slot, task.points.first + v * LANES, end, &state[v]);
+    }
+    for (int64_t r = 0; r < task.ranges.count; r++) {
+        const nbc_range range = range_of(job, sum->ranges, task.ranges.first + r);
+        const int64_t last = end_of_tiles(job, range);
+        for (int64_t at = first_tile(job, range, slot); at < last; at += job->splits * NBC_TILE) {
+            const scalar *records =
+                (const scalar *)sum->sources + (at - job->first_loaded) * NBC_RECORD;
+            for (int64_t v = 0; v < vectors; v++) {
+                tile(records, smaller(NBC_TILE, range.first + range.count - at), &state[v]);
             }
         }
-        for (int64_t v = 0; v < vectors; v++) {
-            store_vector(sum, slot, first + v * LANES, end, &state[v]);
-        }
+    }
+    for (int64_t v = 0; v < vectors; v++) {
+        store_vector(sum, slot, task.points.first + v * LANES, end, &state[v]);
     }
 }
 
@@ -115,7 +101,7 @@ static void sum_group(const nbc_sum *sum, int64_t group, int64_t vectors, tile_f
         add_tile(law, mode, record, count, state);                                                 \
     }                                                                                              \
     static void sum_##law##_##mode(const nbc_sum *sum, int64_t group) {                            \
-        sum_group(sum, group, VECTORS(law, mode), tile_##law##_##mode);                            \
+        sum_group(sum, group, tile_##law##_##mode);                                                \
     }
 #define LIST_VARIANT(law, mode) sum_##law##_##mode,
 

@@ -51,7 +51,7 @@ nbc_split_job nbc_model_split(const nbc_solver *solver, int order, const nbc_cor
     return (nbc_split_job){
         .level = level,
         .may_split = level < cores->deepest_level,
-        .padding = solver->device == solver->host ? span / 2 : span,
+        .padding = solver->device == solver->host ? span / 4 : span,
         .translation_cost = below * translation_cost(solver, order),
         .cell_cost = 10 * translation_cost(solver, order),
         .point_cost = point_cost(solver, order),
