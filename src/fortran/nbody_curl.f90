@@ -5,6 +5,7 @@ module nbody_curl
                             NBC_CANCELLED, NBC_CURL, NBC_POTENTIAL, NBC_GRADIENT, &
                             nbc_mpi_set_fortran_communicator
     use nbody_curl_solver, only: nbc_solver
+    use nbody_curl_stepper, only: nbc_stepper
     implicit none
     public
 end module

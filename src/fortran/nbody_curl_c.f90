@@ -166,6 +166,75 @@ module nbody_curl_c
             integer(c_int), intent(out) :: index
         end function
 
+        integer(c_int) function nbc_stepper_create(solver, stepper) bind(c)
+            import
+            type(c_ptr), value :: solver
+            type(c_ptr), intent(out) :: stepper
+        end function
+
+        subroutine nbc_stepper_destroy(stepper) bind(c)
+            import
+            type(c_ptr), value :: stepper
+        end subroutine
+
+        integer(c_int) function nbc_stepper_set_option(stepper, name, value) bind(c)
+            import
+            type(c_ptr), value :: stepper
+            character(kind=c_char), intent(in) :: name(*), value(*)
+        end function
+
+        integer(c_int) function nbc_stepper_set_number(stepper, name, value) bind(c)
+            import
+            type(c_ptr), value :: stepper
+            character(kind=c_char), intent(in) :: name(*)
+            real(c_double), value :: value
+        end function
+
+        integer(c_int) function nbc_stepper_set_ballistic(stepper, count, position, velocity) &
+            bind(c)
+            import
+            type(c_ptr), value :: stepper
+            integer(c_int64_t), value :: count
+            type(nbc_array), value :: position, velocity
+        end function
+
+        integer(c_int) function nbc_stepper_set_boxes(stepper, count, half_width, acceleration) &
+            bind(c)
+            import
+            type(c_ptr), value :: stepper
+            integer(c_int64_t), value :: count
+            type(nbc_array), value :: half_width, acceleration
+        end function
+
+        integer(c_int) function nbc_stepper_advance(stepper, dt, steps) bind(c)
+            import
+            type(c_ptr), value :: stepper
+            real(c_double), value :: dt
+            integer(c_int64_t), value :: steps
+        end function
+
+        integer(c_int) function nbc_stepper_get_state(stepper, count, position, vector, core_size) &
+            bind(c)
+            import
+            type(c_ptr), value :: stepper
+            integer(c_int64_t), value :: count
+            type(nbc_array), value :: position, vector, core_size
+        end function
+
+        integer(c_int) function nbc_stepper_get_number(stepper, name, value) bind(c)
+            import
+            type(c_ptr), value :: stepper
+            character(kind=c_char), intent(in) :: name(*)
+            real(c_double), intent(out) :: value
+        end function
+
+        integer(c_int) function nbc_stepper_diagnostics(stepper, room, values) bind(c)
+            import
+            type(c_ptr), value :: stepper
+            integer(c_int), value :: room
+            real(c_double), intent(inout) :: values(*)
+        end function
+
         ! In the MPI library: link with pkg-config nbody_curl_mpi as well.
         integer(c_int) function nbc_mpi_set_fortran_communicator(solver, communicator) bind(c)
             import

@@ -1,78 +1,31 @@
 ! The solver as a Fortran type. Its procedures are those of nbody_curl.h, less the counts.
 !
 ! Vectors are (3, n), of either real kind; the gradient is g(b, a, i) = dV_a/dx_b at point i.
-! As with allocate, a call that fails sets `stat` if that is present (message() then says why),
-! and otherwise stops the program with the message.
 module nbody_curl_solver
-    use, intrinsic :: iso_fortran_env, only: error_unit
     use nbody_curl_c
     use nbody_curl_arrays
+    use nbody_curl_object
     implicit none
     private
 
     integer(c_int64_t), parameter :: at_sources = -1
 
-    type, public :: nbc_solver
-        ! The C object. Give it data only through the procedures below, which keep the counts.
-        type(c_ptr) :: handle = c_null_ptr
+    ! Give it data only through these procedures, which keep the counts.
+    type, public, extends(nbc_object) :: nbc_solver
         integer(c_int64_t), private :: sources = 0, field_points = at_sources
-        character(:), allocatable, private :: problem
     contains
-        procedure :: create, destroy, message
-        generic :: set_option => set_text, set_integer, set_logical, set_real32, set_real64
+        procedure :: create, destroy, give_text, give_number
         generic :: set_sources => set_sources32, set_sources64
         generic :: set_strengths => set_strengths32, set_strengths64
         generic :: set_field => set_field32, set_field64
         procedure :: set_field_at_sources, set_systems
         procedure :: prepare, evaluate, evaluate_reference
         procedure :: get_text, get_number, warning
-        procedure, private :: set_text, set_integer, set_logical, set_real32, set_real64
         procedure, private :: set_sources32, set_sources64, set_strengths32, set_strengths64
         procedure, private :: set_field32, set_field64
     end type
 
 contains
-
-    ! ---- Errors ----
-
-    ! Begins a call. Whatever is in `problem` from here on keeps it from reaching the library.
-    subroutine begin(self)
-        class(nbc_solver), intent(inout) :: self
-        self%problem = ''
-        if (.not. c_associated(self%handle)) self%problem = 'call create before using a solver'
-    end subroutine
-
-    ! Whether the call is over, refused for a problem that was found on this side.
-    logical function refused(self, stat)
-        class(nbc_solver), intent(inout) :: self
-        integer, intent(out), optional :: stat
-        refused = len(self%problem) > 0
-        if (refused) call finish(self, NBC_ERROR_ARGUMENT, stat)
-    end function
-
-    subroutine finish(self, status, stat)
-        class(nbc_solver), intent(in) :: self
-        integer(c_int), intent(in) :: status
-        integer, intent(out), optional :: stat
-        if (present(stat)) then
-            stat = status
-        else if (status /= NBC_OK) then
-            write (error_unit, '(2a)') 'nbody_curl: ', self%message()
-            flush (error_unit)
-            error stop 1
-        end if
-    end subroutine
-
-    ! Why the last call failed; '' if it did not.
-    function message(self) result(text)
-        class(nbc_solver), intent(in) :: self
-        character(:), allocatable :: text
-        text = ''
-        if (allocated(self%problem)) text = self%problem
-        if (len(text) == 0 .and. c_associated(self%handle)) then
-            text = nbc_from_c(nbc_message(self%handle))
-        end if
-    end function
 
     ! ---- Life ----
 
@@ -83,6 +36,7 @@ contains
         integer(c_int) :: status
         call self%destroy()
         status = nbc_create(self%handle)
+        self%speaker = self%handle
         if (status /= NBC_OK) self%problem = 'no memory for a solver'
         call finish(self, status, stat)
     end subroutine
@@ -91,56 +45,25 @@ contains
     subroutine destroy(self)
         class(nbc_solver), intent(inout) :: self
         call nbc_destroy(self%handle)
-        self%handle = c_null_ptr
+        call forget(self)
         self%sources = 0
         self%field_points = at_sources
-        if (allocated(self%problem)) deallocate (self%problem)
     end subroutine
 
     ! ---- Options ----
 
-    subroutine set_text(self, name, value, stat)
-        class(nbc_solver), intent(inout) :: self
+    integer(c_int) function give_text(self, name, value)
+        class(nbc_solver), intent(in) :: self
         character(*), intent(in) :: name, value
-        integer, intent(out), optional :: stat
-        call begin(self)
-        if (refused(self, stat)) return
-        call finish(self, nbc_set_option(self%handle, nbc_to_c(name), nbc_to_c(value)), stat)
-    end subroutine
+        give_text = nbc_set_option(self%handle, nbc_to_c(name), nbc_to_c(value))
+    end function
 
-    subroutine set_real64(self, name, value, stat)
-        class(nbc_solver), intent(inout) :: self
+    integer(c_int) function give_number(self, name, value)
+        class(nbc_solver), intent(in) :: self
         character(*), intent(in) :: name
         real(c_double), intent(in) :: value
-        integer, intent(out), optional :: stat
-        call begin(self)
-        if (refused(self, stat)) return
-        call finish(self, nbc_set_number(self%handle, nbc_to_c(name), value), stat)
-    end subroutine
-
-    subroutine set_real32(self, name, value, stat)
-        class(nbc_solver), intent(inout) :: self
-        character(*), intent(in) :: name
-        real(c_float), intent(in) :: value
-        integer, intent(out), optional :: stat
-        call set_real64(self, name, real(value, c_double), stat)
-    end subroutine
-
-    subroutine set_integer(self, name, value, stat)
-        class(nbc_solver), intent(inout) :: self
-        character(*), intent(in) :: name
-        integer, intent(in) :: value
-        integer, intent(out), optional :: stat
-        call set_real64(self, name, real(value, c_double), stat)
-    end subroutine
-
-    subroutine set_logical(self, name, value, stat)
-        class(nbc_solver), intent(inout) :: self
-        character(*), intent(in) :: name
-        logical, intent(in) :: value
-        integer, intent(out), optional :: stat
-        call set_integer(self, name, merge(1, 0, value), stat)
-    end subroutine
+        give_number = nbc_set_number(self%handle, nbc_to_c(name), value)
+    end function
 
     ! ---- Data ----
     ! Inputs come through a procedure for each kind, so that the compiler checks their type and

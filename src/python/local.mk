@@ -9,7 +9,8 @@ python_modules = \
     src/python/nbody_curl/_options.py \
     src/python/nbody_curl/_progress.py \
     src/python/nbody_curl/_result.py \
-    src/python/nbody_curl/_solver.py
+    src/python/nbody_curl/_solver.py \
+    src/python/nbody_curl/_stepper.py
 
 plot_modules = \
     src/python/nbody_curl/plot/__init__.py \

@@ -12,6 +12,7 @@ import installation
 import numpy as np
 import oracle
 import pytest
+from advance import stepping_oracle
 from installation import configured, make_in_build, run
 from support import SOURCE
 
@@ -109,18 +110,22 @@ def test_the_job_scripts_find_the_program_and_the_plots(installed, tmp_path):
     assert (tmp_path / "time.png").exists()
 
 
-def test_fortran_module(installed, tmp_path):
+def run_fortran(installed, tmp_path, source):
+    """The program, what it said by label, and its positions, strengths, cores and field points."""
     random = np.random.default_rng(1)
     x, w, points = (random.uniform(-1, 1, (n, 3)).astype("f4") for n in (20, 20, 7))
     cores = random.uniform(0.1, 0.3, 20).astype("f4")
     data = np.concatenate([array.ravel() for array in (x, w, cores, points)])
     np.savetxt(tmp_path / "data", data)
-    source = HERE / "fortran_calls.f90"
-    program = installed.compile(configured("FC"), source, ["nbody_curl_fortran"], tmp_path)
+    program = installed.compile(configured("FC"), HERE / source, ["nbody_curl_fortran"], tmp_path)
     said = dict(
         line.split(":", 1) for line in installed.run(program, tmp_path / "data").splitlines()
     )
+    return program, said, (x, w, cores, points)
 
+
+def test_fortran_module(installed, tmp_path):
+    program, said, (x, w, cores, points) = run_fortran(installed, tmp_path, "fortran_calls.f90")
     at_points = oracle.field(x, w, points, "winckelmans", cores)
     halves = [oracle.field(x[s], w[s], None, "rosenhead", 0.25) for s in (slice(8), slice(8, None))]
     for label, wanted, tolerance in [
@@ -146,6 +151,29 @@ def test_fortran_module(installed, tmp_path):
     }.items():
         assert re.match(text, said[label]), label
     assert "colour" in installed.run(program, tmp_path / "data", "stop", status=1)
+
+
+def test_fortran_stepper(installed, tmp_path):
+    _, said, (x, w, cores, _) = run_fortran(installed, tmp_path, "fortran_steps.f90")
+    data = {"sources/position": x, "sources/strength": w, "sources/core_size": cores}
+    options = {"formulation": "reformulated", "relaxation": 0.25}
+    vortex = stepping_oracle.vortex(data, 0.01, 2, "winckelmans", **options)
+    data |= {"sources/velocity": w, "systems/size": [8, 12], "systems/half_width": [1, 2]}
+    data["systems/acceleration"] = [[0, 0, -1], [0.5, 0, 0]]
+    for label, wanted, tolerance in [
+        ("vortex", np.column_stack(list(vortex.values())), 1e-13),
+        ("diagnostics", stepping_oracle.vortex_diagnostics(vortex, "winckelmans"), 1e-13),
+        ("ballistic", list(stepping_oracle.ballistic(data, 0.25, 9).values()), 2e-6),
+    ]:
+        assert oracle.error(said[label].split(), np.ravel(wanted)) < tolerance, label
+    for label, text in {
+        "no solver": "2 create the solver",
+        "not created": "2 call create",
+        "option": "2 .*relaxation",
+        "shape": r"2 position must have shape \(3, 20\)",
+        "step": "42$",
+    }.items():
+        assert re.match(text, said[label]), label
 
 
 def test_fortran_with_mpi(installed, tmp_path):

@@ -1,6 +1,7 @@
 /* Callers' arrays on a CUDA device. Built only where there is a CUDA runtime to link to. */
 #include "gpu_memory.h"
 #include "layout.h"
+#include "motion.h"
 #include "topics.h"
 
 #include <math.h>
@@ -157,9 +158,34 @@ static void cuda_callers_device_stays_current(void) {
     EXPECT(gpu_current_device(&after) && after == before);
 }
 
+static void cuda_arrays_in_the_stepper(void) {
+    need_cuda();
+    for (int trial = 0; trial < 2; trial++) {
+        run (*start)(nbc_solver *, const problem *) = trial ? start_vortices : start_ballistic;
+        problem task = vortices(&RICH_DOUBLE, 40), other = vortices(&RICH_DOUBLE, 40);
+        run from_host = start(new_solver(), &task), moving = start(new_solver(), &other);
+        nbc_array x = device_doubles(task.position, 120), w = device_doubles(task.strength, 120);
+        OK(moving.solver,
+           trial ? nbc_set_sources(moving.solver, 40, x, w, device_doubles(task.cores, 40))
+                 : nbc_stepper_set_ballistic(moving.stepper, 40, x, w));
+        REFUSED(moving.solver, nbc_stepper_set_boxes(moving.stepper, 1, nbc_none(), x));
+        OK(moving.solver, nbc_stepper_advance(moving.stepper, 0.1, 2));
+        OK(moving.solver, nbc_stepper_get_state(moving.stepper, 40, w, x, nbc_none()));
+        answer got = blank_answer(40, NBC_CURL | NBC_POTENTIAL);
+        EXPECT(gpu_download(got.value[POSITIONS], w.data, 120 * sizeof(double)));
+        EXPECT(gpu_download(got.value[VECTORS], x.data, 120 * sizeof(double)));
+        EXPECT_SAME_BITS(got, state_after(&from_host, 0.1, 2));
+    }
+}
+
 const test_case cuda_array_cases[] = {
-    CASE(cuda_arrays_in_any_layout),         CASE(cuda_and_host_arrays_mixed),
-    CASE(cuda_arrays_in_little_memory),      CASE(cuda_arrays_in_the_reference_loop),
-    CASE(cuda_arrays_wait_for_the_stream),   CASE(cuda_arrays_are_checked),
-    CASE(cuda_callers_device_stays_current), {0},
+    CASE(cuda_arrays_in_the_stepper),
+    CASE(cuda_arrays_in_any_layout),
+    CASE(cuda_and_host_arrays_mixed),
+    CASE(cuda_arrays_in_little_memory),
+    CASE(cuda_arrays_in_the_reference_loop),
+    CASE(cuda_arrays_wait_for_the_stream),
+    CASE(cuda_arrays_are_checked),
+    CASE(cuda_callers_device_stays_current),
+    {0},
 };

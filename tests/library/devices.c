@@ -83,15 +83,8 @@ static void automatic_backends(void) {
     EXPECT(fact_is(solver, "backend", "cpu"));
 }
 
-static void unset_variable(void *name) {
-    unsetenv(name);
-}
-
 static void device_without_double_precision(void) {
-    if (!backend_is("opencl")) skip("only OpenCL devices may lack it");
-    static char variable[] = "NBC_OPENCL_NO_FP64";
-    EXPECT(setenv(variable, "1", 1) == 0);
-    at_case_end(unset_variable, variable);
+    hide_double_precision();
     nbc_solver *solver = new_solver();
     EXPECT(strcmp(device_text(solver, 0, "double"), "false") == 0);
     problem wide = cloud(&PLAIN_DOUBLE, 30, 10);

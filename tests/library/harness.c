@@ -86,6 +86,17 @@ nbc_solver *new_solver(void) {
     return solver;
 }
 
+static void unset_variable(void *name) {
+    unsetenv(name);
+}
+
+void hide_double_precision(void) {
+    if (!backend_is("opencl")) skip("only OpenCL devices may lack double precision");
+    static char variable[] = "NBC_OPENCL_NO_FP64";
+    EXPECT(setenv(variable, "1", 1) == 0);
+    at_case_end(unset_variable, variable);
+}
+
 void set_option(nbc_solver *solver, const char *name, const char *value) {
     OK(solver, nbc_set_option(solver, name, value));
 }

@@ -64,6 +64,9 @@ void *scratch(int64_t count, size_t size);
 /* On the back end under test, until the case ends. */
 nbc_solver *new_solver(void);
 
+/* Until the case ends, new solvers see devices that lack it. Skips where none can. */
+void hide_double_precision(void);
+
 void set_option(nbc_solver *solver, const char *name, const char *value);
 void set_number(nbc_solver *solver, const char *name, double value);
 double number_fact(nbc_solver *solver, const char *name);

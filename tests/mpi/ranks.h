@@ -6,7 +6,7 @@
 
 #include <nbody_curl_mpi.h>
 
-extern const test_case sum_cases[], failure_cases[];
+extern const test_case sum_cases[], failure_cases[], step_cases[];
 
 typedef struct team {
     nbc_solver *solver;

@@ -32,6 +32,7 @@ def test_two_ranks(backend):
         "any_shares",
         "unlike_array_types_and_backends",
         "little_memory",
+        "steps_with_any_shares",
         "same_bits_for_any_number_of_ranks",
     )
 

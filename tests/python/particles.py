@@ -13,6 +13,13 @@ def cloud(sources=70, points=45, seed=1):
     return [random.uniform(-1, 1, (count, 3)) for count in (sources, sources, points)]
 
 
+def rings(count, heights):
+    """Positions and strengths of unit rings about z."""
+    angle = np.tile(np.linspace(0, 2 * np.pi, count, endpoint=False), len(heights))
+    positions = np.c_[np.cos(angle), np.sin(angle), np.repeat(heights, count)]
+    return positions, 2 * np.pi / count * np.c_[-np.sin(angle), np.cos(angle), 0 * angle]
+
+
 def script(text):
     """The command that runs `text` with the package and the tests' modules importable."""
     folders = [str(SOURCE / folder) for folder in ("src/python", "tests", "tests/python")]

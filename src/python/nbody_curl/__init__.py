@@ -1,6 +1,6 @@
 """Biot-Savart sums on CUDA, OpenCL and the CPU.
 
-Use curl() for one sum, and a Solver to set up once and evaluate often.
+Use curl() for one sum, a Solver to set up once and evaluate often, and a Stepper to move particles.
 """
 
 from ._devices import Device, devices, why_unavailable
@@ -8,6 +8,7 @@ from ._errors import CancelledError, SolverWarning, ToleranceError
 from ._library import core as _core
 from ._result import Result
 from ._solver import Solver, curl
+from ._stepper import State, Stepper
 
 __version__: str = _core.nbc_version().decode()
 
@@ -17,6 +18,8 @@ __all__ = [
     "Result",
     "Solver",
     "SolverWarning",
+    "State",
+    "Stepper",
     "ToleranceError",
     "curl",
     "devices",

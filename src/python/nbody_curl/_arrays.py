@@ -130,6 +130,15 @@ def integers(name: str, value: object) -> npt.NDArray[np.int64]:
     return np.array(array, np.int64, order="C")
 
 
+def vector(name: str, value: object) -> list[float]:
+    """Three finite numbers on the host."""
+    array = _as_numpy(name, value, "iuf", "real numbers")
+    _count_rows(name, array.shape, (), 3)
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite")
+    return [float(component) for component in array]
+
+
 def common_stream(views: tuple[View, ...]) -> int:
     streams = {view.stream for view in views if view.stream is not None}
     if len(streams) > 1:

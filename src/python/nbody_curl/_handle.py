@@ -1,4 +1,4 @@
-"""Owns one nbc_solver, and turns its statuses into exceptions."""
+"""Owns one nbc_solver and its steppers, and turns their statuses into exceptions."""
 
 # ruff: noqa: ANN401
 from __future__ import annotations
@@ -24,7 +24,9 @@ def from_c(text: bytes | None) -> str:
     return (text or b"").decode(errors="replace")
 
 
-def _destroy(pointer: ctypes.c_void_p, on_mpi: threading.Event) -> None:
+def _destroy(pointer: ctypes.c_void_p, steppers: set[int], on_mpi: threading.Event) -> None:
+    while steppers:
+        core.nbc_stepper_destroy(steppers.pop())
     mpi = sys.modules.get("mpi4py.MPI")
     # Freeing a communicator after MPI_Finalize would abort the process.
     if not (on_mpi.is_set() and mpi is not None and mpi.Is_finalized()):
@@ -41,7 +43,12 @@ class Handle:
         self._pointer = ctypes.c_void_p()
         if core.nbc_create(ctypes.byref(self._pointer)):
             raise MemoryError("no memory for a solver")
-        self._finalizer = weakref.finalize(self, _destroy, self._pointer, self.on_mpi)
+        self.steppers: set[int] = set()
+        # A stepper may be collected in the middle of a call, so it waits here for the next.
+        self.dropped_steppers: list[int] = []
+        self._finalizer = weakref.finalize(
+            self, _destroy, self._pointer, self.steppers, self.on_mpi
+        )
         # At exit, other ranks may be gone and other threads may still be summing.
         self._finalizer.atexit = False
         self._raised: list[BaseException] = []
@@ -67,6 +74,9 @@ class Handle:
             self._refuse_reentry()
             if not self._finalizer.alive:
                 raise ValueError("the solver is closed")
+            while self.dropped_steppers:
+                self.steppers.remove(stepper := self.dropped_steppers.pop())
+                core.nbc_stepper_destroy(stepper)
             try:
                 self._in_call = True
                 self._raised.clear()

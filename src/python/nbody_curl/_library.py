@@ -26,7 +26,7 @@ class Array(ctypes.Structure):
 
 ProgressFunction = ctypes.CFUNCTYPE(c_int, ctypes.py_object, c_double)
 
-# Functions that take a solver and return a status, with their other arguments.
+# Functions that take a solver or a stepper and return a status, with their other arguments.
 _SOLVER_FUNCTIONS: dict[str, list[Any]] = {
     "nbc_set_option": [c_char_p, c_char_p],
     "nbc_set_progress": [ProgressFunction, ctypes.py_object],
@@ -44,11 +44,20 @@ _SOLVER_FUNCTIONS: dict[str, list[Any]] = {
     "nbc_get_number": [c_char_p, POINTER(c_double)],
     "nbc_device_count": [c_char_p, POINTER(c_int)],
     "nbc_device_text": [c_char_p, c_int, c_char_p, POINTER(c_char_p)],
+    "nbc_stepper_create": [POINTER(c_void_p)],
+    "nbc_stepper_set_option": [c_char_p, c_char_p],
+    "nbc_stepper_set_ballistic": [c_int64, Array, Array],
+    "nbc_stepper_set_boxes": [c_int64, Array, Array],
+    "nbc_stepper_advance": [c_double, c_int64],
+    "nbc_stepper_get_state": [c_int64, Array, Array, Array],
+    "nbc_stepper_get_number": [c_char_p, POINTER(c_double)],
+    "nbc_stepper_diagnostics": [c_int, POINTER(c_double)],
 }
 _OTHER_FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "nbc_version": (c_char_p, []),
     "nbc_create": (c_int, [POINTER(c_void_p)]),
     "nbc_destroy": (None, [c_void_p]),
+    "nbc_stepper_destroy": (None, [c_void_p]),
     "nbc_message": (c_char_p, [c_void_p]),
     "nbc_warning": (c_char_p, [c_void_p, c_int]),
 }

@@ -1,0 +1,163 @@
+"""Time stepping on a solver's device."""
+
+from __future__ import annotations
+
+import ctypes
+import warnings
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _arrays, _cuda, _options
+from ._arrays import ArrayLike
+from ._errors import SolverWarning
+from ._handle import to_c
+from ._library import core
+from ._options import Option
+from ._solver import Solver
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """positions (N, 3), with strengths (N, 3) and core_size (N), or else velocities (N, 3)."""
+
+    positions: Any
+    strengths: Any = None
+    core_size: Any = None
+    velocities: Any = None
+
+
+class Stepper:
+    """Moves particles through time, on the solver's device and with its options and systems.
+
+    The vortex model moves the solver's sources, and the ballistic one those of set_ballistic().
+    The keywords are the stepper's options in nbody_curl.h, with the free stream as one vector.
+    """
+
+    def __init__(
+        self,
+        solver: Solver,
+        *,
+        model: str = "vortex",
+        formulation: str = "classic",
+        relaxation: float = 0.0,
+        viscosity: float = 0.0,
+        freestream: Sequence[float] | None = None,
+        launch: str = "batched",
+        copy_back: bool = False,
+        step: int = 0,
+    ) -> None:
+        if not isinstance(solver, Solver):
+            raise ValueError(f"a stepper needs a Solver, not a {type(solver).__name__}")
+        self._solver, self._handle = solver, solver._handle
+        self._is_vortex = True
+        self._ballistic_allocator: _cuda.Allocator = np.empty
+        pointer = ctypes.c_void_p()
+        with self._handle.lock:
+            self._handle.call(core.nbc_stepper_create, ctypes.byref(pointer))
+            self._pointer = pointer.value or 0
+            self._handle.steppers.add(self._pointer)
+        self._finalizer = weakref.finalize(
+            self, self._handle.dropped_steppers.append, self._pointer
+        )
+        self.set_options(
+            model=model,
+            formulation=formulation,
+            relaxation=relaxation,
+            viscosity=viscosity,
+            freestream=freestream,
+            launch=launch,
+            copy_back=copy_back,
+            step=step,
+        )
+
+    def __reduce__(self) -> str:
+        raise TypeError("a stepper cannot be copied or pickled: save its state() instead")
+
+    def _own(self, function: Callable[..., int]) -> Callable[..., int]:
+        """A function of this stepper, as one that the solver's handle can call."""
+        return lambda _solver, *arguments: function(self._pointer, *arguments)
+
+    def _count(self, name: bytes) -> int:
+        return int(self._handle.number(self._own(core.nbc_stepper_get_number), name))
+
+    def set_options(self, **options: Option | Sequence[float]) -> None:
+        """Changes options, in the order given."""
+        for name, value in options.items():
+            if name == "freestream":
+                x, y, z = _arrays.vector(name, (0, 0, 0) if value is None else value)
+                self.set_options(freestream_x=x, freestream_y=y, freestream_z=z)
+                continue
+            text = _options.as_text(name, value)
+            self._handle.call(self._own(core.nbc_stepper_set_option), to_c(name), to_c(text))
+            if name.strip().lower() == "model":
+                self._is_vortex = text.strip().lower() == "vortex"
+
+    def set_ballistic(self, positions: ArrayLike, velocities: ArrayLike) -> None:
+        """The particles of the ballistic model, (N, 3) each."""
+        position = _arrays.to_read("positions", positions)
+        velocity = _arrays.to_read("velocities", velocities, rows=position.rows)
+        give = self._own(core.nbc_stepper_set_ballistic)
+        self._solver._pass(give, [position.rows], position, velocity)
+        self._ballistic_allocator = position.allocator()
+
+    def set_boxes(
+        self, half_width: ArrayLike | None = None, acceleration: ArrayLike | None = None
+    ) -> None:
+        """For each of the solver's S systems: half_width (S) and acceleration (S, 3).
+
+        None means 1 and 0.
+        """
+        widths, pulls, rows = _arrays.NONE, _arrays.NONE, None
+        if half_width is not None:
+            widths = _arrays.to_read("half_width", half_width, ())
+            rows = widths.rows
+        if acceleration is not None:
+            pulls = _arrays.to_read("acceleration", acceleration, rows=rows)
+            rows = pulls.rows
+        self._solver._pass(self._own(core.nbc_stepper_set_boxes), [rows or 0], widths, pulls)
+
+    def advance(self, dt: float, steps: int = 1) -> None:
+        """Takes `steps` steps. If it raises, the state is that after the last whole step."""
+        if not _options.is_number(dt):
+            raise ValueError(f"dt must be a number, not {dt!r}")
+        count = int(_arrays.integers("steps", [steps])[0])
+        with self._handle.lock:
+            self._handle.call(self._own(core.nbc_stepper_advance), float(dt), count)
+            for text in self._solver.warnings:
+                warnings.warn(text, SolverWarning, stacklevel=2)
+
+    @property
+    def step(self) -> int:
+        """The number of the current step."""
+        return self._count(b"step")
+
+    def state(self) -> State:
+        """A copy of this rank's particles: all that a run needs in order to go on."""
+        with self._handle.lock:
+            rows, dtype = self._count(b"particles"), f"float{8 * self._count(b'state_bytes')}"
+            allocate = self._solver._sources[1] if self._is_vortex else self._ballistic_allocator
+            shapes = {"positions": (3,), "strengths": (3,), "core_size": ()}
+            if not self._is_vortex:
+                shapes = {"positions": (3,), "velocities": (3,)}
+            arrays = {name: allocate((rows, *row), dtype) for name, row in shapes.items()}
+            views = [_arrays.to_fill(name, arrays[name], row, rows) for name, row in shapes.items()]
+            views += [_arrays.NONE] * (3 - len(views))
+            self._solver._pass(self._own(core.nbc_stepper_get_state), [rows], *views)
+        return State(**arrays)
+
+    def diagnostics(self) -> dict[str, Any]:
+        """Sums over all ranks' particles.
+
+        They are strength, impulse and angular_impulse (three each), energy and enstrophy; or in
+        the ballistic model, kinetic_energy.
+        """
+        sums = (ctypes.c_double * 11)()
+        self._handle.call(self._own(core.nbc_stepper_diagnostics), len(sums), sums)
+        if not self._is_vortex:
+            return {"kinetic_energy": sums[0]}
+        vectors = zip(("strength", "impulse", "angular_impulse"), np.reshape(sums[:9], (3, 3)))
+        return {**dict(vectors), "energy": sums[9], "enstrophy": sums[10]}
