@@ -5,13 +5,14 @@ PYTEST_FLAGS =
 
 test_harness = \
     tests/library/exact.c tests/library/harness.c tests/library/motion.c \
-    tests/library/problem.c tests/library/variants.c
+    tests/library/problem.c tests/library/variants.c tests/library/wires.c
 library_tests = $(test_harness) \
     tests/library/accuracy.c tests/library/allocations.c tests/library/arrays.c \
     tests/library/bad_input.c tests/library/determinism.c tests/library/devices.c \
     tests/library/identities.c tests/library/known_values.c tests/library/layout.c \
     tests/library/main.c tests/library/options.c tests/library/process.c tests/library/progress.c \
-    tests/library/reuse.c tests/library/scales.c tests/library/sizes.c tests/library/stepping.c
+    tests/library/reuse.c tests/library/scales.c tests/library/sizes.c tests/library/stepping.c \
+    tests/library/fast_method.c tests/library/filaments.c
 
 # -no-install makes real executables, not libtool's scripts, so that checkers can run them.
 check_PROGRAMS += tests/library/test_library
@@ -33,7 +34,7 @@ if HAVE_MPI
 check_PROGRAMS += tests/mpi/test_mpi
 tests_mpi_test_mpi_SOURCES = \
     $(test_harness) tests/mpi/failures.c tests/mpi/main.c tests/mpi/ranks.c tests/mpi/sums.c \
-    tests/mpi/steps.c
+    tests/mpi/methods.c tests/mpi/steps.c
 tests_mpi_test_mpi_CFLAGS = $(AM_CFLAGS) $(MPI_CFLAGS)
 tests_mpi_test_mpi_LDFLAGS = -no-install
 tests_mpi_test_mpi_LDADD = libnbody_curl_mpi.la libnbody_curl.la $(MPI_LIBS) -lm

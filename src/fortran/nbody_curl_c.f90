@@ -78,6 +78,22 @@ module nbody_curl_c
             type(nbc_array), value :: strength
         end function
 
+        integer(c_int) function nbc_set_segments(solver, count, start, end, strength, core_size) &
+            bind(c)
+            import
+            type(c_ptr), value :: solver
+            integer(c_int64_t), value :: count
+            type(nbc_array), value :: start, end, strength, core_size
+        end function
+
+        integer(c_int) function nbc_set_circles(solver, count, center, normal, radius, strength) &
+            bind(c)
+            import
+            type(c_ptr), value :: solver
+            integer(c_int64_t), value :: count
+            type(nbc_array), value :: center, normal, radius, strength
+        end function
+
         integer(c_int) function nbc_set_field(solver, count, position) bind(c)
             import
             type(c_ptr), value :: solver

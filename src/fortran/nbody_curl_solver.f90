@@ -17,11 +17,14 @@ module nbody_curl_solver
         procedure :: create, destroy, give_text, give_number
         generic :: set_sources => set_sources32, set_sources64
         generic :: set_strengths => set_strengths32, set_strengths64
+        generic :: set_segments => set_segments32, set_segments64
+        generic :: set_circles => set_circles32, set_circles64
         generic :: set_field => set_field32, set_field64
         procedure :: set_field_at_sources, set_systems
         procedure :: prepare, evaluate, evaluate_reference
         procedure :: get_text, get_number, warning
         procedure, private :: set_sources32, set_sources64, set_strengths32, set_strengths64
+        procedure, private :: set_segments32, set_segments64, set_circles32, set_circles64
         procedure, private :: set_field32, set_field64
     end type
 
@@ -135,6 +138,79 @@ contains
         call describe_vectors('strength', strength, self%sources, strengths, self%problem)
         if (refused(self, stat)) return
         call finish(self, nbc_set_strengths(self%handle, self%sources, strengths), stat)
+    end subroutine
+
+    subroutine set_segments32(self, start, end, strength, core_size, stat)
+        class(nbc_solver), intent(inout) :: self
+        real(c_float), intent(in), target, contiguous :: start(:, :), end(:, :), strength(:)
+        real(c_float), intent(in), target, optional :: core_size(:)
+        integer, intent(out), optional :: stat
+        if (present(core_size)) then
+            call set_any_segments(self, start, end, strength, core_size, stat)
+        else
+            call set_any_segments(self, start, end, strength, stat=stat)
+        end if
+    end subroutine
+
+    subroutine set_segments64(self, start, end, strength, core_size, stat)
+        class(nbc_solver), intent(inout) :: self
+        real(c_double), intent(in), target, contiguous :: start(:, :), end(:, :), strength(:)
+        real(c_double), intent(in), target, optional :: core_size(:)
+        integer, intent(out), optional :: stat
+        if (present(core_size)) then
+            call set_any_segments(self, start, end, strength, core_size, stat)
+        else
+            call set_any_segments(self, start, end, strength, stat=stat)
+        end if
+    end subroutine
+
+    subroutine set_any_segments(self, start, end, strength, core_size, stat)
+        class(nbc_solver), intent(inout) :: self
+        class(*), intent(in), target :: start(:, :), end(:, :), strength(:)
+        class(*), intent(in), target, optional :: core_size(:)
+        integer, intent(out), optional :: stat
+        type(nbc_array) :: starts, ends, strengths, wires
+        integer(c_int64_t) :: count
+        call begin(self)
+        count = size(start, 2, c_int64_t)
+        call describe_vectors('start', start, count, starts, self%problem)
+        call describe_vectors('end', end, count, ends, self%problem)
+        call describe_scalars('strength', strength, count, strengths, self%problem)
+        call describe_scalars('core_size', core_size, count, wires, self%problem)
+        if (refused(self, stat)) return
+        call finish(self, nbc_set_segments(self%handle, count, starts, ends, strengths, wires), stat)
+    end subroutine
+
+    subroutine set_circles32(self, center, normal, radius, strength, stat)
+        class(nbc_solver), intent(inout) :: self
+        real(c_float), intent(in), target, contiguous :: center(:, :), normal(:, :)
+        real(c_float), intent(in), target, contiguous :: radius(:), strength(:)
+        integer, intent(out), optional :: stat
+        call set_any_circles(self, center, normal, radius, strength, stat)
+    end subroutine
+
+    subroutine set_circles64(self, center, normal, radius, strength, stat)
+        class(nbc_solver), intent(inout) :: self
+        real(c_double), intent(in), target, contiguous :: center(:, :), normal(:, :)
+        real(c_double), intent(in), target, contiguous :: radius(:), strength(:)
+        integer, intent(out), optional :: stat
+        call set_any_circles(self, center, normal, radius, strength, stat)
+    end subroutine
+
+    subroutine set_any_circles(self, center, normal, radius, strength, stat)
+        class(nbc_solver), intent(inout) :: self
+        class(*), intent(in), target :: center(:, :), normal(:, :), radius(:), strength(:)
+        integer, intent(out), optional :: stat
+        type(nbc_array) :: centers, axes, radii, strengths
+        integer(c_int64_t) :: count
+        call begin(self)
+        count = size(center, 2, c_int64_t)
+        call describe_vectors('center', center, count, centers, self%problem)
+        call describe_vectors('normal', normal, count, axes, self%problem)
+        call describe_scalars('radius', radius, count, radii, self%problem)
+        call describe_scalars('strength', strength, count, strengths, self%problem)
+        if (refused(self, stat)) return
+        call finish(self, nbc_set_circles(self%handle, count, centers, axes, radii, strengths), stat)
     end subroutine
 
     subroutine set_field32(self, position, stat)

@@ -91,5 +91,20 @@ program fortran_calls
     call solver%set_option('kernel', 'singular')
     call solver%evaluate(own)
     print '("warning:", a, 1x, l1)', solver%warning(1), solver%warning(2) == ''
+
+    call solver%create()
+    call solver%set_option('backend', 'cpu')
+    call solver%set_field(points)
+    call solver%set_segments(table(1:3, :), w, table(4, :), core_size=table(7, :))
+    call solver%set_circles(real(x, real32), real(w, real32), real(cores, real32), &
+                            real(w(2, :), real32))
+    call solver%set_segments(x, w, cores(2:), stat=stat)
+    print outcome, 'segment shape', stat, solver%message()
+    call solver%evaluate(v)
+    print values, 'filaments', v
+    call solver%set_segments(real(x, real32), real(w, real32), real(cores, real32))
+    call solver%set_circles(x(:, :0), w(:, :0), cores(:0), cores(:0))
+    call solver%evaluate(v)
+    print values, 'thin segments', v
     call solver%destroy()
 end program

@@ -16,6 +16,8 @@ from advance import stepping_oracle
 from installation import configured, make_in_build, run
 from support import SOURCE
 
+from python import filament_oracle
+
 EXAMPLES = SOURCE / "docs" / "examples"
 HERE = Path(__file__).parent
 LOOP_FIELD = 4e-7 * math.pi * 1000 / 2  # at the centre of the examples' current loop
@@ -127,6 +129,8 @@ def run_fortran(installed, tmp_path, source):
 def test_fortran_module(installed, tmp_path):
     program, said, (x, w, cores, points) = run_fortran(installed, tmp_path, "fortran_calls.f90")
     at_points = oracle.field(x, w, points, "winckelmans", cores)
+    thick = filament_oracle.segments(points, x, w, w[:, 0], cores)
+    circles = filament_oracle.circles(points, x, w, cores, w[:, 1])
     halves = [oracle.field(x[s], w[s], None, "rosenhead", 0.25) for s in (slice(8), slice(8, None))]
     for label, wanted, tolerance in [
         *((name, value, 1e-13) for name, value in at_points.items()),
@@ -134,6 +138,8 @@ def test_fortran_module(installed, tmp_path):
         ("section", -at_points["curl"], 1e-13),
         ("gradient section", -at_points["gradient"], 1e-13),
         ("reference", -at_points["curl"][[6, 0]], 1e-13),
+        ("filaments", thick["curl"] + circles["curl"], 1e-13),
+        ("thin segments", filament_oracle.segments(points, x, w, cores)["curl"], 1e-13),
         ("systems", 3 * np.concatenate([half["potential"] for half in halves]), 1e-13),
     ]:
         assert oracle.error(np.array(said[label].split(), float), wanted.ravel()) < tolerance, label
@@ -143,6 +149,7 @@ def test_fortran_module(installed, tmp_path):
         "not created": "2 call create",
         "option": "2 .*colour",
         "shape": r"2 strength must have shape \(3, 20\), not \(3, 19\)",
+        "segment shape": r"2 strength must have shape \(20\), not \(19\)",
         "output shape": r"2 curl must have shape \(3, 7\), not \(3, 6\)",
         "output type": "2 curl must be real",
         "output spacing": "2 gradient .*evenly",

@@ -3,6 +3,7 @@
 #include "layout.h"
 #include "motion.h"
 #include "topics.h"
+#include "wires.h"
 
 #include <math.h>
 
@@ -76,6 +77,29 @@ static void cuda_arrays_in_little_memory(void) {
         load_from_device(solver, &tasks[t]);
         EXPECT_EXACT(evaluate_on_device(solver, &tasks[t]), &tasks[t]);
     }
+}
+
+static void cuda_arrays_in_the_fmm(void) {
+    need_cuda();
+    nbc_solver *solver = new_solver();
+    use_small_tree(solver);
+    problem task = strand(&PLAIN_DOUBLE, 200, 150);
+    load_from_device(solver, &task);
+    EXPECT_CLOSE(evaluate_on_device(solver, &task), exact(&task), SMALL_TREE_TOLERANCE);
+    expect_real_tree(solver);
+}
+
+static void cuda_arrays_of_filaments(void) {
+    need_cuda();
+    nbc_solver *solver = new_solver();
+    problem task = cloud(&PLAIN_DOUBLE, 5, 9);
+    wires all = random_wires(20);
+    nbc_array a = device_doubles(all.first, 60), b = device_doubles(all.second, 60);
+    nbc_array strength = device_doubles(all.strength, 20), size = device_doubles(all.size, 20);
+    load_from_device(solver, &task);
+    OK(solver, nbc_set_segments(solver, 20, a, b, strength, size));
+    OK(solver, nbc_set_circles(solver, 7, a, b, size, strength));
+    EXPECT_CLOSE(evaluate_on_device(solver, &task), plain_sum(&task, &all, 20, 7), 1e-13);
 }
 
 static void cuda_arrays_in_the_reference_loop(void) {
@@ -180,6 +204,8 @@ static void cuda_arrays_in_the_stepper(void) {
 
 const test_case cuda_array_cases[] = {
     CASE(cuda_arrays_in_the_stepper),
+    CASE(cuda_arrays_in_the_fmm),
+    CASE(cuda_arrays_of_filaments),
     CASE(cuda_arrays_in_any_layout),
     CASE(cuda_and_host_arrays_mixed),
     CASE(cuda_arrays_in_little_memory),

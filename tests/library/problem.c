@@ -32,6 +32,15 @@ problem cloud(const variant *kind, int64_t sources, int64_t points) {
     return task;
 }
 
+problem strand(const variant *kind, int64_t sources, int64_t points) {
+    problem task = cloud(kind, sources, points);
+    for (int64_t j = 0; j < sources; j++)
+        task.position[3 * j] *= 16;
+    for (int64_t i = 0; points != AT_SOURCES && i < points; i++)
+        task.field[3 * i] *= 16;
+    return task;
+}
+
 problem unit_particles(const variant *kind, int64_t sources, int64_t points, double core_size) {
     problem task = cloud(kind, sources, points);
     scale_and_shift(task.position, 3 * sources, 0, 0);
@@ -130,6 +139,16 @@ answer evaluate(nbc_solver *solver, const problem *task) {
 answer solve(nbc_solver *solver, const problem *task) {
     load(solver, task);
     return evaluate(solver, task);
+}
+
+void use_small_tree(nbc_solver *solver) {
+    set_option(solver, "method", "fmm");
+    set_number(solver, "tolerance", SMALL_TREE_TOLERANCE);
+    set_number(solver, "leaf_size", 3);
+}
+
+void expect_real_tree(nbc_solver *solver) {
+    EXPECT(fact_is(solver, "method", "fmm") && number_fact(solver, "levels") > 3);
 }
 
 double tolerance(const problem *task) {

@@ -56,6 +56,9 @@ int output_width(int output);
 /* Points uniform in the unit cube, strengths in [-1, 1], and cores near 0.1, a few of them zero. */
 problem cloud(const variant *kind, int64_t sources, int64_t points);
 
+/* A cloud drawn out along x, so that few points make a deep tree. */
+problem strand(const variant *kind, int64_t sources, int64_t points);
+
 /* Copies of the particle (0, 0, 1) at the origin, and field points there too. */
 problem unit_particles(const variant *kind, int64_t sources, int64_t points, double core_size);
 
@@ -77,6 +80,11 @@ void load(nbc_solver *solver, const problem *task);
 nbc_status evaluate_into(nbc_solver *solver, const answer *result);
 answer evaluate(nbc_solver *solver, const problem *task);
 answer solve(nbc_solver *solver, const problem *task);
+
+/* Asks for the fast multipole method, with leaves so small that a few points make a real tree. */
+#define SMALL_TREE_TOLERANCE 1e-2
+void use_small_tree(nbc_solver *solver);
+void expect_real_tree(nbc_solver *solver);
 
 /* Summed in long double, from the formulas. */
 answer exact(const problem *task);

@@ -2,6 +2,11 @@
 
 const char *const DISTRIBUTIONS[2] = {"replicate", "ring"};
 
+int cancel_at_once(void *context, double fraction) {
+    (void)context;
+    return fraction >= 0;
+}
+
 static team team_of(MPI_Comm ranks) {
     team group = {.solver = new_solver(), .ranks = ranks};
     EXPECT_MPI(MPI_Comm_rank(ranks, &group.rank));

@@ -6,7 +6,10 @@
 
 #include <nbody_curl_mpi.h>
 
-extern const test_case sum_cases[], failure_cases[], step_cases[];
+extern const test_case sum_cases[], failure_cases[], step_cases[], method_cases[];
+
+/* A progress function that stops at once. */
+int cancel_at_once(void *context, double fraction);
 
 typedef struct team {
     nbc_solver *solver;

@@ -56,11 +56,6 @@ static void one_ranks_overflow_undoes_all(void) {
     }
 }
 
-static int cancel(void *context, double fraction) {
-    (void)context;
-    return fraction >= 0;
-}
-
 static void one_rank_stops_the_steps(void) {
     for (int trial = 0; trial < 2; trial++) {
         team all = join(MPI_COMM_WORLD);
@@ -72,7 +67,7 @@ static void one_rank_stops_the_steps(void) {
         EXPECT_MESSAGE(all.solver, "freestream_x");
         set_stepping(&moving, "freestream_x", "1");
 
-        if (all.rank == 1) OK(all.solver, nbc_set_progress(all.solver, cancel, NULL));
+        if (all.rank == 1) OK(all.solver, nbc_set_progress(all.solver, cancel_at_once, NULL));
         EXPECT_STATUS(all.solver, nbc_stepper_advance(moving.stepper, 1e-6, 1LL << 40),
                       NBC_CANCELLED);
         double step = stepper_number(&moving, "step"), first = step;

@@ -33,6 +33,9 @@ def test_two_ranks(backend):
         "unlike_array_types_and_backends",
         "little_memory",
         "steps_with_any_shares",
+        "fmm_with_any_shares",
+        "fmm_with_unlike_ranks",
+        "filaments_with_any_shares",
         "same_bits_for_any_number_of_ranks",
     )
 

@@ -109,6 +109,13 @@ def to_read(name: str, value: object, row: tuple[int, ...] = (3,), rows: int | N
     return _in_place(name, host, host.__array_interface__, _HOST, rows)
 
 
+def per_row(name: str, value: object, rows: int) -> View:
+    """An input of one number for each row, or one for all."""
+    if np.isscalar(value) or (isinstance(value, np.ndarray) and value.ndim == 0):
+        value = np.full(rows, value)
+    return to_read(name, value, (), rows)
+
+
 def to_fill(name: str, value: object, row: tuple[int, ...], rows: int) -> View:
     """An output, which is never copied."""
     if interface := getattr(value, "__cuda_array_interface__", None):

@@ -33,6 +33,8 @@ _SOLVER_FUNCTIONS: dict[str, list[Any]] = {
     "nbc_set_stream": [c_void_p],
     "nbc_set_sources": [c_int64, Array, Array, Array],
     "nbc_set_strengths": [c_int64, Array],
+    "nbc_set_segments": [c_int64, Array, Array, Array, Array],
+    "nbc_set_circles": [c_int64, Array, Array, Array, Array],
     "nbc_set_field": [c_int64, Array],
     "nbc_set_field_at_sources": [],
     "nbc_set_systems": [c_int64, c_void_p],

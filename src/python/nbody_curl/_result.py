@@ -10,6 +10,7 @@ from . import _arrays, _cuda
 
 # The shape of each output's rows, in the order of nbc_evaluate's arguments and of their flags.
 _ROW_SHAPES = {"curl": (3,), "potential": (3,), "gradient": (3, 3)}
+NAMES = tuple(_ROW_SHAPES)
 
 
 @dataclass(frozen=True, eq=False)

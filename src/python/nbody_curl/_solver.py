@@ -36,10 +36,15 @@ _COUNT_FACTS = (
     "cores",
     "field_points",
     "interactions",
+    "order",
+    "levels",
 )
+_ERROR_FACTS = ("tolerance", *(f"sampled_error_{output}" for output in _result.NAMES))
 _TIME_FACTS = tuple(
     f"seconds_{part}" for part in ("setup", "exchange", "compute", "device", "check")
 )
+# Rounding a result to float32 costs up to 6e-8, which must be a small part of the tolerance.
+_TIGHTEST_FOR_FLOAT32 = 1e-6
 
 
 class Solver:
@@ -67,6 +72,9 @@ class Solver:
         epsilon: float | None = None,
         scale: float = 1.0,
         magnetic: bool = False,
+        method: str = "auto",
+        tolerance: float | None = None,
+        leaf_size: int = 0,
         block_size: int = 0,
         threads: int = 0,
         distribute: str = "replicate",
@@ -94,6 +102,9 @@ class Solver:
             core_size=_options.either_core(core_size, epsilon),
             scale=scale,
             magnetic=magnetic,
+            method=method,
+            tolerance=tolerance,
+            leaf_size=leaf_size,
             block_size=block_size,
             threads=threads,
             distribute=distribute,
@@ -174,6 +185,38 @@ class Solver:
         strength = _arrays.to_read("strengths", strengths)
         self._pass(core.nbc_set_strengths, [strength.rows], strength)
 
+    def set_segments(
+        self,
+        start: ArrayLike,
+        end: ArrayLike,
+        strength: ArrayLike,
+        core_size: ArrayLike | None = None,
+    ) -> None:
+        """Straight filaments from start to end, (K, 3) each.
+
+        strength and the wire radius core_size are (K), or one number for all.
+        """
+        first = _arrays.to_read("start", start)
+        last = _arrays.to_read("end", end, rows=first.rows)
+        current = _arrays.per_row("strength", strength, first.rows)
+        wire = _arrays.NONE
+        if core_size is not None:
+            wire = _arrays.per_row("core_size", core_size, first.rows)
+        self._pass(core.nbc_set_segments, [first.rows], first, last, current, wire)
+
+    def set_circles(
+        self, center: ArrayLike, normal: ArrayLike, radius: ArrayLike, strength: ArrayLike
+    ) -> None:
+        """Thin circles, right-handed about their normals; center and normal are (C, 3).
+
+        radius and strength are (C), or one number for all.
+        """
+        middle = _arrays.to_read("center", center)
+        axis = _arrays.to_read("normal", normal, rows=middle.rows)
+        size = _arrays.per_row("radius", radius, middle.rows)
+        current = _arrays.per_row("strength", strength, middle.rows)
+        self._pass(core.nbc_set_circles, [middle.rows], middle, axis, size, current)
+
     def set_field(self, points: ArrayLike | None) -> None:
         """Field points, (M, 3). None, the default, means at the sources."""
         with self._handle.lock:
@@ -199,8 +242,9 @@ class Solver:
     ) -> Result:
         """Sums `outputs`: some of curl (the default), potential and gradient.
 
-        New arrays are in the working precision, and on the GPU if the field points were given as a
-        CuPy or torch array there. With `out`, its arrays are filled instead.
+        New arrays are in the working precision, or float64 for a tolerance under 1e-6, and on the
+        GPU if the field points were given as a CuPy or torch array there.
+        With `out`, its arrays are filled instead.
         """
         filled = None if out is None else _result.names_in(out)
         names = _result.output_names((filled or "curl") if outputs is None else outputs)
@@ -210,7 +254,9 @@ class Solver:
             self.prepare(names)
             rows, allocator = int(self.fact("field_points")), (self._field or self._sources)[1]
             if out is None:
-                dtype = "float32" if self.fact("precision") == "single" else "float64"
+                is_tight = 0 < float(self.fact("tolerance")) < _TIGHTEST_FOR_FLOAT32
+                is_double = is_tight or self.fact("precision") == "double"
+                dtype = "float64" if is_double else "float32"
                 out = _result.allocate(names, rows, dtype, allocator)
             try:
                 self._pass(core.nbc_evaluate, [], *_result.views(out, rows))
@@ -248,9 +294,10 @@ class Solver:
 
     @property
     def facts(self) -> dict[str, str | float]:
-        """What ran, where, and how long it took."""
+        """What ran, where, how accurately, and how long it took."""
         with self._handle.lock:
-            return {name: self.fact(name) for name in _TEXT_FACTS + _COUNT_FACTS + _TIME_FACTS}
+            names = _TEXT_FACTS + _COUNT_FACTS + _ERROR_FACTS + _TIME_FACTS
+            return {name: self.fact(name) for name in names}
 
     @property
     def warnings(self) -> list[str]:
