@@ -7,7 +7,8 @@ stages=(lint test tidy sanitize races slurm arm dist)
 read -ra configure_flags <<<"--quiet --enable-werror ${NBC_CONFIGURE_FLAGS:-}"
 library_test=tests/library/test_library
 # Its cases that vary how kernels are launched. The rest vary numbers, and take minutes in a checker.
-launch_cases=(block_sizes new_strengths sizes_off_the_tile systems_of_unequal_sizes)
+launch_cases=(block_sizes new_strengths sizes_off_the_tile systems_of_unequal_sizes
+    vortex_steps ballistic_boxes fmm_passes filaments_off_the_tile)
 
 # ---- Shared steps ----
 

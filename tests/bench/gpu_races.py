@@ -10,6 +10,7 @@ from bench.section import OURS, UnavailableError
 from bench.workload import Cube
 
 ALL_PEERS = {"KeOps": keops.enter, "torch.compile": torch_compile.enter, "textbook": textbook.enter}
+GPU_BACKENDS = ("cuda", "opencl")
 KEOPS_ALONE = {"KeOps": keops.enter}
 
 
@@ -19,6 +20,16 @@ def need_gpu(backend, settings):
         raise UnavailableError(reason)
     if not settings.quick and all(device.kind != "gpu" for device in nbody_curl.devices(backend)):
         raise UnavailableError(f"no {backend} device is a GPU")
+
+
+def judged_devices(section):
+    """The CPU, and the back ends that have a GPU. The others are noted in the section."""
+    present = [
+        name for name in GPU_BACKENDS if any(d.kind == "gpu" for d in nbody_curl.devices(name))
+    ]
+    if absent := [[name, "no device is a GPU"] for name in GPU_BACKENDS if name not in present]:
+        section.table("Not measured:", ["Back end", "Reason"], absent)
+    return ["cpu", *present]
 
 
 def against_keops(section, backend, cube, peers, at_least, *, judge_overhead=False):

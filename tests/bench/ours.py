@@ -13,7 +13,8 @@ from support import SOURCE
 
 def by_device_time(workload, overheads=None, **options):
     """Gives the inputs anew each time. `overheads` collects compute minus device."""
-    solver = nbody_curl.Solver(kernel=workload.kernel, precision=workload.precision, **options)
+    precision = "auto" if "tolerance" in options else workload.precision
+    solver = nbody_curl.Solver(kernel=workload.kernel, precision=precision, **options)
     workload.give_to(solver)
     result = solver.evaluate(workload.outputs)
 
@@ -25,6 +26,12 @@ def by_device_time(workload, overheads=None, **options):
         return solver.fact("seconds_device")
 
     detail = solver.fact("device_name")
+    if solver.fact("tolerance"):
+        detail += (
+            ": {method} in {precision} at {tolerance:.2g}, order {order}, {levels} levels".format(
+                **solver.facts
+            )
+        )
     return Entrant(run, lambda: {name: getattr(result, name) for name in workload.outputs}, detail)
 
 

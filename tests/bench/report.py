@@ -117,6 +117,17 @@ def plot_section(section, figure):
     accuracy.set_xlabel("normalized L2 error")
 
 
+def plot_curves(record, figure):
+    axes = figure.subplots()
+    for label, (xs, ys) in record["curves"].items():
+        axes.loglog(xs, ys, "o--" if "batched" in label else "o-", label=label)
+    for text, x in record["crossings"].items():
+        if x:
+            axes.axvline(x, color="gray", linestyle=":", label=f"{text} at {x:.3g}")
+    axes.set(xlabel=record["x"], ylabel=record["y"])
+    axes.legend(fontsize="small")
+
+
 def plot(results, folder):
     try:
         from matplotlib.figure import Figure
@@ -124,7 +135,11 @@ def plot(results, folder):
         print("no plots: matplotlib is not installed", file=sys.stderr)
         return
     for section in results["sections"]:
-        if section["races"]:
+        for record in section["figures"]:
+            figure = Figure(figsize=(8, 5), layout="constrained")
+            plot_curves(record, figure)
+            figure.savefig(folder / f"{section['name']}_{record['name']}.png")
+        if section["races"] and not section["figures"]:
             figure = Figure(figsize=(12, 1.5 + 0.6 * len(section["races"])), layout="constrained")
             plot_section(section, figure)
             figure.savefig(folder / f"{section['name']}.png")

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 # Each is a module in sections/ with a function measure(section, settings).
-SECTIONS = ("cpu", "cuda", "opencl", "scaling")
+SECTIONS = ("cpu", "cuda", "opencl", "scaling", "stepping", "fmm", "filaments")
 
 
 def parse_arguments():

@@ -1,5 +1,6 @@
 """Times entrants side by side, and holds the results against targets."""
 
+import math
 import statistics
 import sys
 from collections.abc import Callable
@@ -19,12 +20,22 @@ class Entrant:
     detail: str = ""
 
 
+def crossover(xs, ours, theirs):
+    """The x from which `ours` stays the lower, interpolated in logarithms; None if none is seen."""
+    gaps = [math.log(a / b) for a, b in zip(ours, theirs)]
+    last = max((i for i, gap in enumerate(gaps) if gap >= 0), default=None)
+    if last in (None, len(xs) - 1):
+        return None
+    return xs[last] * (xs[last + 1] / xs[last]) ** (gaps[last] / (gaps[last] - gaps[last + 1]))
+
+
 class Section:
     def __init__(self, name, settings):
         self.settings = settings
         self.record = {"name": name, "skipped": None, "races": [], "targets": [], "tables": []}
+        self.record["figures"] = []
 
-    def race(self, title, workload, makers):
+    def race(self, title, workload, makers, most_rounds=None):
         """`makers` maps names to functions from the workload to an Entrant.
 
         Each round runs every entrant once, starting with a different one, so that a drifting
@@ -40,7 +51,7 @@ class Section:
             except UnavailableError as reason:
                 records[name] = {"skipped": str(reason)}
         names = [name for name in records if not records[name]["skipped"]]
-        for _ in range(self.settings.repeat):
+        for _ in range(min(self.settings.repeat, most_rounds or math.inf)):
             for name in names:
                 records[name]["seconds"].append(entrants[name].run())
             names = names[1:] + names[:1]
@@ -56,6 +67,23 @@ class Section:
     def table(self, caption, header, rows):
         """Figures derived from the races, as text."""
         self.record["tables"].append({"caption": caption, "header": header, "rows": rows})
+
+    def figure(self, name, x_label, y_label, curves, crossings=None):
+        """A log-log plot of {label: (xs, ys)}. `crossings` maps texts to an x, or None if never."""
+        crossings = crossings or {}
+        figure = {
+            "name": name,
+            "x": x_label,
+            "y": y_label,
+            "curves": curves,
+            "crossings": crossings,
+        }
+        self.record["figures"].append(figure)
+        if crossings:
+            rows = [
+                [text, f"{x:.3g}" if x else "not in this range"] for text, x in crossings.items()
+            ]
+            self.table("Crossovers:", ["", x_label], rows)
 
     def target(self, title, value, unit, *, at_least=None, under=None, skipped=None):
         judged = value is not None and not self.settings.quick

@@ -7,7 +7,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from bench.section import OURS, Entrant, Section, UnavailableError
+from bench.section import OURS, Entrant, Section, UnavailableError, crossover
 from support import SOURCE
 
 LIMITS = {"single": 1e-6, "double": 1e-13}
@@ -45,6 +45,34 @@ def test_quick_run(name, tmp_path, request):
         assert (target["value"] is None) == bool(target["skipped"])
     if importlib.util.find_spec("matplotlib"):
         assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "name, limit, plots",
+    [
+        ("stepping", 1e-6, ["stepping_systems"]),
+        ("fmm", 1e-2, ["fmm_error_cpu", "fmm_crossover_cpu"]),
+        ("filaments", 1e-6, ["filaments"]),
+    ],
+)
+def test_quick_run_on_any_device(name, limit, plots, tmp_path):
+    """The limits show that every entrant, peers too, does the right sum."""
+    done = run_bench(tmp_path, name, "--quick", "--repeat", "1")
+    assert done.returncode == 0, done.stderr
+    (section,) = json.loads((tmp_path / "results.json").read_text())["sections"]
+    assert section["races"] and section["targets"]
+    for race in section["races"]:
+        ran = [entrant for entrant in race["entrants"].values() if not entrant["skipped"]]
+        assert ran and all(entrant["error"] < limit for entrant in ran), race
+    assert all(target["met"] is None for target in section["targets"])
+    for plot in plots if importlib.util.find_spec("matplotlib") else []:
+        assert (tmp_path / f"{plot}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_crossovers():
+    assert crossover([1, 100, 1000], [10, 10, 10], [1, 100, 1000]) == pytest.approx(10)
+    assert crossover([1, 4, 16], [1, 4, 1], [2, 2, 2]) == pytest.approx(8)
+    assert crossover([1, 2], [3, 3], [1, 2]) is None and crossover([1, 2], [1, 1], [2, 2]) is None
 
 
 def test_rounds_take_turns_and_targets_are_judged():

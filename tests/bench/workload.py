@@ -7,6 +7,8 @@ import nbody_curl
 import numpy as np
 import oracle
 
+from fmm import shapes
+
 SAMPLE = 512
 TOY_COUNT = 600
 
@@ -49,7 +51,7 @@ class Cube:
     def reference(self):
         with nbody_curl.Solver(kernel=self.kernel, backend="cpu") as solver:
             self.give_to(solver)
-            return solver.evaluate_reference(self.outputs, rows=np.arange(SAMPLE))
+            return solver.evaluate_reference(self.outputs, rows=np.arange(min(SAMPLE, self.count)))
 
     def error(self, result):
         """The worst normalized L2 error of any output, at a sample; None if it is not finite."""
@@ -58,3 +60,83 @@ class Cube:
             for name in self.outputs
         ]
         return max(errors) if all(map(math.isfinite, errors)) else None
+
+
+def system_sizes(total, size):
+    """The last system takes what is left."""
+    return np.diff([*range(0, total, size), total])
+
+
+class Systems(Cube):
+    """The cube's sources as independent systems."""
+
+    def __init__(self, settings, count, size):
+        super().__init__(settings, count, "offset", "single")
+        self.field, self.sizes = None, system_sizes(self.count, size)
+        self.interactions = int((self.sizes**2).sum())
+
+    def __str__(self):
+        return f"{super().__str__()}, in systems of {self.sizes[0]}"
+
+    def describe(self):
+        return super().describe() | {"systems": len(self.sizes)}
+
+    def give_to(self, solver):
+        super().give_to(solver)
+        solver.set_systems(self.sizes)
+
+
+class Flow(Cube):
+    """A shape of tests/fmm with coherent strengths, in random order."""
+
+    def __init__(
+        self,
+        settings,
+        shape,
+        count,
+        *,
+        kernel="offset",
+        core_size=1e-6,
+        outputs=("curl",),
+        precision="single",
+        at_sources=False,
+        toy_count=4 * TOY_COUNT,
+    ):
+        self.count = toy_count if settings.quick else count
+        self.shape, self.kernel, self.precision, self.outputs = shape, kernel, precision, outputs
+        self.core_size, self.rich = 0.0 if kernel == "singular" else core_size, False
+        self.interactions = self.count**2
+        made = shapes.make(shape, self.count).as_type("f4" if precision == "single" else "f8")
+        order = np.random.default_rng(1).permutation(self.count)
+        self.position, self.strength = made.position[order], made.strength[order]
+        self.field = None if at_sources else made.field
+
+    def __str__(self):
+        return f"{self.shape}, {self.kernel}, N = {self.count}, {' and '.join(self.outputs)}"
+
+    def describe(self):
+        return super().describe() | {"case": self.shape}
+
+
+class Filaments(Cube):
+    """Short segments, or circles about z, and as many field points in the unit cube."""
+
+    def __init__(self, settings, kind, count):
+        super().__init__(settings, count, "offset", "double")
+        self.kind, self.first, self.current = kind, self.position, self.strength[:, 0].copy()
+        self.radius = np.linspace(0.1, 0.5, self.count)
+        upward = np.tile([0.0, 0.0, 1.0], (self.count, 1))
+        self.second = self.position + self.strength / 10 if kind == "segments" else upward
+
+    def __str__(self):
+        return f"{self.count} {self.kind} and field points, double"
+
+    def describe(self):
+        return {"case": self.kind, "points": self.count, "precision": self.precision}
+
+    def give_to(self, solver):
+        if self.kind == "segments":
+            solver.set_segments(self.first, self.second, self.current)
+        else:
+            solver.set_circles(self.first, self.second, self.radius, self.current)
+        solver.set_field(self.field)

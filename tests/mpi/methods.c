@@ -78,6 +78,7 @@ static void fmm_with_unlike_ranks(void) {
 static void fmm_failures_reach_all_ranks(void) {
     team all = join(MPI_COMM_WORLD);
     use_small_tree(all.solver);
+    set_option(all.solver, "backend", "cpu"); /* a GPU could finish the long sum */
     problem large = cloud(&PLAIN_DOUBLE, 1 << 18, AT_SOURCES);
     problem given = deal(&all, &large, EVEN, EVEN).given;
     answer unused = blank_answer(given.points, NBC_CURL);

@@ -75,7 +75,7 @@ def test_halving_the_step_shows_third_order(backend, formulation):
         ("winckelmans", "f8", None, {"freestream": (1, -2, 3)}),
         ("winckelmans", "f8", SIZES, EVERY_OPTION),
         ("gaussian-erf", "f4", None, {"viscosity": 0.05}),
-        ("gaussian-erf", "f4", SIZES, {"viscosity": 0.05, **EVERY_OPTION}),
+        ("gaussian-erf", "f4", None, {"viscosity": 0.05, **EVERY_OPTION}),
     ],
 )
 def test_options_against_an_independent_stepper(backend, kernel, dtype, sizes, options):

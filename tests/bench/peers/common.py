@@ -3,6 +3,7 @@
 import importlib
 import time
 
+import numpy as np
 from bench.section import UnavailableError
 
 
@@ -26,6 +27,13 @@ def pair_flags(workload):
         f"-DSINGLE={int(workload.precision == 'single')}",
         f"-DROSENHEAD={('offset', 'rosenhead').index(workload.kernel)}",
     ]
+
+
+def curl_of(slopes):
+    """From slopes[i, a, b] = dA_a/dx_b."""
+    return np.stack(
+        [slopes[:, b, a] - slopes[:, a, b] for a, b in ((1, 2), (2, 0), (0, 1))], axis=1
+    )
 
 
 class Timed:
