@@ -8,7 +8,7 @@ read -ra configure_flags <<<"--quiet --enable-werror ${NBC_CONFIGURE_FLAGS:-}"
 library_test=tests/library/test_library
 # Its cases that vary how kernels are launched. The rest vary numbers, and take minutes in a checker.
 launch_cases=(block_sizes new_strengths sizes_off_the_tile systems_of_unequal_sizes
-    vortex_steps ballistic_boxes fmm_passes filaments_off_the_tile)
+    vortex_steps ballistic_boxes filaments_off_the_tile)
 
 # ---- Shared steps ----
 
@@ -128,7 +128,7 @@ stage_sanitize() {
     check "$library_test" cpu --small
     # PoCL's compiler leaks, and tracing that takes minutes.
     ASAN_OPTIONS+=:detect_leaks=0 POCL_CACHE_DIR=$root/build/pocl-cache \
-        check "$library_test" opencl --small "${launch_cases[@]}" small_memory_limits
+        check "$library_test" opencl --small "${launch_cases[@]}" small_memory_limits fmm_passes
 
     # Telling MPI's leaks from ours takes whole stacks.
     ASAN_OPTIONS+=:fast_unwind_on_malloc=0
