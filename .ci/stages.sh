@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # variables are shared with .ci/run
 # The stages of .ci/run. To add one, name it here and write stage_NAME: ask for its packages with
 # `need` and `install_packages`, then put `check` before each command that counts as a test.
-stages=(lint test tidy sanitize races slurm arm dist)
+stages=(lint test tidy sanitize fuzz vtk races slurm arm dist)
 
 # For every build, as in NBC_CONFIGURE_FLAGS=--without-cuda .ci/run test.
 read -ra configure_flags <<<"--quiet --enable-werror ${NBC_CONFIGURE_FLAGS:-}"
@@ -141,6 +141,35 @@ stage_sanitize() {
         --outputs curl,potential,gradient --distribute ring --max-error 1e-13
     head -c 1000 cube.h5 >truncated.h5
     check exits_with 2 mpi 2 "${solve[@]}" truncated.h5
+    check mpi 2 "${solve[@]}" "$root/inputs/coils.torus" --mgrid 1:2:3,0:1:2,2 --check 3 -o mgrid.nc
+    check mpi 2 "${solve[@]}" "$root/inputs/coils.torus" --field result.h5 -o result.csv
+}
+
+# The same inputs on every run: comparisons are not traced, as some are of addresses. Older ASans
+# collide with a program that is loaded at a random place.
+stage_fuzz() {
+    need clang command -v clang
+    need libclang-rt-dev dpkg -s libclang-rt-dev
+    install_packages
+    rm -rf "$work/fuzz"
+    mkdir -p "$work/fuzz/corpus"
+    clang -std=c11 -O1 -g -D_GNU_SOURCE -Isrc -fno-pie -no-pie -o "$work/fuzz/fuzz_text" \
+        -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all tests/fuzz/fuzz_text.c \
+        src/io/{atomic_file,cells,coils,error,held_input,input,role,table_head,table_input,text,text_input}.c
+    check "$work/fuzz/fuzz_text" -seed=1 -runs=10000 -max_len=400 -use_cmp=0 -use_memmem=0 -reload=0 \
+        -verbosity=0 -artifact_prefix="$work/fuzz/" "$work/fuzz/corpus" tests/fuzz/seeds
+}
+
+# Reads our XDMF files as ParaView does. The other stages skip these tests, for want of VTK.
+stage_vtk() {
+    local module site=$work/vtk-9.7.2
+    for module in pytest numpy h5py; do need "python3-$module" /usr/bin/python3 -c "import $module"; done
+    python_tools
+    main_build
+    [[ -d $site ]] || pip install -q --disable-pip-version-check --no-deps --target "$site" vtk==9.7.2
+    export PYTHONPATH=$site
+    /usr/bin/python3 -c 'import vtkmodules.vtkIOXdmf2'
+    /usr/bin/python3 -m pytest -k test_vtk tests/program tests/advance
 }
 
 # Oclgrind exits 0 whatever it finds, so its log is the verdict. That must be a pipe, as each new

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import tempfile
 
 import pytest
 from support import BUILD, LIBRARY
@@ -22,6 +23,11 @@ for variable, value in {
     "NBC_LIBRARY": str(LIBRARY),
 }.items():
     os.environ.setdefault(variable, value)
+
+# Runs without a launcher share one session folder, which a run that ends removes from under one
+# that is starting. So each worker has its own.
+MPI_SESSIONS = tempfile.TemporaryDirectory(prefix="mpi", dir="/tmp", ignore_cleanup_errors=True)
+os.environ["OMPI_MCA_orte_tmpdir_base"] = MPI_SESSIONS.name
 
 
 @functools.cache

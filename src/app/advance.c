@@ -28,7 +28,7 @@ struct advance {
     struct progress progress;
     double stepping_since;
     int64_t leg; /* the steps now being taken */
-    char method[WORD_SIZE];
+    struct method method;
 
     /* On rank 0 alone. */
     struct origin origin;
@@ -265,8 +265,7 @@ static bool take_steps(struct advance *run) {
 /* ---- Reporting ---- */
 
 static bool survey(struct advance *run) {
-    if (is_vortex(run->options))
-        solver_text(run->job, run->solver, "method", run->method, sizeof run->method);
+    if (is_vortex(run->options)) solver_method(run->job, run->solver, &run->problem, &run->method);
     return survey_ranks(run->job, run->options, run->solver, &run->places);
 }
 
@@ -278,7 +277,7 @@ static void conclude(struct advance *run) {
                             .options = options,
                             .problem = &run->problem,
                             .places = run->places,
-                            .method = is_vortex(options) ? run->method : NULL};
+                            .method = is_vortex(options) ? &run->method : NULL};
     job->seconds[PHASE_DEVICE] = job->seconds[PHASE_COMPUTE];
     job->seconds[PHASE_SETUP] += solver_number(job, run->solver, "seconds_setup");
     job->seconds[PHASE_TOTAL] = clock_now() - job->started;

@@ -1,5 +1,6 @@
 #include "app/comparison.h"
 
+#include "app/opening.h"
 #include "app/random.h"
 #include "app/shares.h"
 
@@ -93,11 +94,14 @@ static bool plan_file(struct comparison *comparison, struct job *job,
 }
 
 /* Leaves `reason` empty if the input's own reference serves. */
-static void why_unusable(const struct problem *problem, char *reason, size_t size) {
+static void why_unusable(const struct problem *problem, const struct options *options, char *reason,
+                         size_t size) {
     const struct physics made_for = physics_of(problem->input, &problem->input->reference_physics);
     if (problem->field_input) {
         snprintf(reason, size, "it is for other field points than those of %s",
                  problem->field_input->name);
+    } else if (option_given(options, OPTION_DATASET)) {
+        snprintf(reason, size, "--dataset chooses other arrays than it was made for");
     } else if (!(problem->outputs & NBC_CURL)) {
         snprintf(reason, size, "the curl is not among --outputs");
     } else if (!same_physics(&made_for, &problem->physics)) {
@@ -117,7 +121,7 @@ static bool plan(struct comparison *comparison, struct job *job, const struct pr
     if (!option_given(options, OPTION_CHECK) && !option_given(options, OPTION_OPERAND) && !has_file)
         sample = BUILT_IN_SAMPLE;
     if (has_file) {
-        comparison->file = input_open(option_text(options, OPTION_REFERENCE), &job->error);
+        comparison->file = open_named(job, options, FOR_REFERENCE);
         if (!comparison->file) return false;
     }
     if (sample > 0) {
@@ -135,7 +139,7 @@ static bool plan(struct comparison *comparison, struct job *job, const struct pr
                                "give --check K or --reference FILE",
                                input->name);
     char reason[WARNING_SIZE] = "";
-    why_unusable(problem, reason, sizeof reason);
+    why_unusable(problem, options, reason, sizeof reason);
     if (!reason[0]) return adopt_reference(comparison, job, problem, input, ROLE_REFERENCE);
     if (needed)
         return fail(&job->error, EXIT_USAGE,

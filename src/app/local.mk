@@ -10,7 +10,9 @@ nbody_curl_SOURCES = \
     src/app/grid.c src/app/grid.h \
     src/app/job.c src/app/job.h \
     src/app/main.c \
+    src/app/mgrid.c src/app/mgrid.h \
     src/app/norms.c src/app/norms.h \
+    src/app/opening.c src/app/opening.h \
     src/app/option_table.c \
     src/app/options.c src/app/options.h \
     src/app/origin.c src/app/origin.h \
@@ -24,6 +26,7 @@ nbody_curl_SOURCES = \
     src/app/report_advance.c src/app/report_advance.h \
     src/app/report_json.c \
     src/app/report_table.c \
+    src/app/result_file.c src/app/result_file.h \
     src/app/results.c src/app/results.h \
     src/app/saving.c src/app/saving.h \
     src/app/settings.c src/app/settings.h \

@@ -12,8 +12,8 @@ static const struct command {
     const char *usage, *purpose, *details;
 } commands[] = {
     {COMMAND_SOLVE, "solve", run_solve, "[solve] [INPUT] [options]", "evaluate the field",
-     "INPUT is an HDF5 file of sources and field points. Without one, solve makes the\n"
-     "cube case in memory and checks a sample of the result.\n"},
+     "INPUT is an HDF5 file, a text table or a MAKEGRID coils file. Without one, solve\n"
+     "makes the cube case in memory and checks a sample of the result.\n"},
     {COMMAND_GENERATE, "generate", run_generate, "generate CASE -o FILE", "write an input file",
      "CASE is one of\n"
      "  cube       random sources and field points in the unit cube\n"
@@ -39,7 +39,8 @@ static void print_help(const struct command *chosen, bool named) {
     printf("\n%s\nOptions of %s:\n", chosen->details, chosen->name);
     options_print_help(chosen->id, stdout);
     printf("\nExit codes: 0 done; 1 failure while running; 2 bad usage or input; 3 error above\n"
-           "--max-error; 75 stopped early, with a snapshot saved. See also 'man nbody_curl'.\n");
+           "--max-error or --tolerance; 75 stopped early, with a snapshot saved. See also\n"
+           "'man nbody_curl'.\n");
 }
 
 static bool is_question(const struct options *options) {

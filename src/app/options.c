@@ -65,9 +65,11 @@ static bool parse_integer(const char *text, int64_t *integer) {
 
 static bool parse_value(const struct option_spec *spec, const char *name, const char *text,
                         struct option_value *value, struct error *error) {
-    if (snprintf(value->text, sizeof value->text, "%s", text) >= (int)sizeof value->text)
+    const size_t kept = spec->kind == KIND_LIST ? strlen(value->text) : 0;
+    const size_t room = sizeof value->text - kept;
+    if (snprintf(value->text + kept, room, "%s%s", kept ? "\n" : "", text) >= (int)room)
         return fail(error, EXIT_USAGE, "%s is longer than %zu bytes", name, sizeof value->text - 1);
-    if (spec->kind != KIND_TEXT) normalize_word(value->text);
+    if (spec->kind != KIND_TEXT && spec->kind != KIND_LIST) normalize_word(value->text);
     const char *word = value->text;
     if (!*word) return fail(error, EXIT_USAGE, "%s is empty", name);
     switch (spec->kind) {

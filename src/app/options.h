@@ -22,7 +22,15 @@ enum option_id {
     OPTION_CORE_SIZE,
     OPTION_MAGNETIC,
     OPTION_PRECISION,
+    OPTION_METHOD,
+    OPTION_TOLERANCE,
+    OPTION_LEAF_SIZE,
+    OPTION_DATASET,
+    OPTION_FIELD,
     OPTION_GRID,
+    OPTION_CURRENTS,
+    OPTION_MGRID,
+    OPTION_MGRID_MODE,
     OPTION_SOURCES,
     OPTION_FIELD_POINTS,
     OPTION_SYSTEMS,
@@ -62,6 +70,7 @@ enum option_id {
 enum option_kind {
     KIND_FLAG,    /* integer is 0 or 1 */
     KIND_TEXT,    /* text, as given */
+    KIND_LIST,    /* text: a line for each time that it is given */
     KIND_WORD,    /* text, in lower case and unpadded */
     KIND_CHOICE,  /* the same, and one of those that `argument` lists as a|b|c */
     KIND_SET,     /* some of those that `argument` lists as a,b,c; integer has a bit for each */

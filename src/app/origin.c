@@ -1,5 +1,6 @@
 #include "app/origin.h"
 
+#include "app/opening.h"
 #include "app/random.h"
 #include "app/settings.h"
 #include "io/atomic_file.h"
@@ -84,6 +85,35 @@ void origin_save(const struct origin *origin, struct saving *saving) {
         save_text(saving, "/", digest_names[d], origin->digests[d]);
 }
 
+/* ---- The input ---- */
+
+static bool refuse_static(void *context, int64_t first, int64_t count, const void *rows,
+                          struct error *error) {
+    const struct input *input = context;
+    for (int64_t i = 0; i < count; i++)
+        if (get_real(rows, REAL64, i) != 0)
+            return fail(error, EXIT_USAGE,
+                        "%s: %s, row %" PRId64 ", marks a static particle, and advance moves them "
+                        "all; leave those out, or use solve",
+                        input->name, input->arrays[ROLE_STATIC].name, first + i);
+    return true;
+}
+
+static struct input *open_particles(struct job *job, const struct options *options) {
+    struct input *input = open_named(job, options, FOR_ADVANCE);
+    if (!input) return NULL;
+    if (input->arrays[ROLE_SEGMENT_START].rows || input->arrays[ROLE_CIRCLE_CENTER].rows)
+        record_failure(&job->error, EXIT_USAGE,
+                       "%s: has filaments (%s), and advance moves only particles; use solve",
+                       input->name, input->is_coils ? "coils" : "/segments or /circles");
+    else if (!input_has(input, ROLE_STATIC) ||
+             stream_read(job, (struct rows){input, ROLE_STATIC, REAL64},
+                         (struct consumer){refuse_static, input}))
+        return input;
+    input_close(input);
+    return NULL;
+}
+
 /* ---- Resuming ---- */
 
 static bool is_snapshot_of_run(const struct origin *origin, const char *path) {
@@ -107,7 +137,7 @@ static bool check_input(const struct origin *origin, const struct options *optio
     }
     if (is_snapshot_of_run(origin, path)) return true;
     char digests[DIGESTS][WORD_SIZE];
-    struct input *input = input_open(path, &job->error);
+    struct input *input = open_particles(job, options);
     const bool read = input && check_input_is_spared(options, input, &job->error) &&
                       digest_input(job, input, is_vortex(options), digests);
     input_close(input);
@@ -146,7 +176,8 @@ static struct input *open_snapshot(struct origin *origin, struct options *option
     origin->step = origin->directory.steps[origin->directory.snapshots - 1];
     snapshot_path(&origin->directory, origin->step, origin->snapshot);
     struct error cause = {0};
-    struct input *snapshot = input_open(origin->snapshot, &cause);
+    struct input *snapshot =
+        input_open(origin->snapshot, &(struct input_request){.purpose = FOR_ADVANCE}, &cause);
     if (!snapshot) {
         record_failure(&job->error, cause.code,
                        "%s; without this file, the run resumes from the snapshot before it",
@@ -203,9 +234,8 @@ bool origin_find(struct origin *origin, struct problem *problem, struct options 
                  struct job *job) {
     struct error *error = &job->error;
     if (!enter(&origin->directory, options, false, job)) return false;
-    struct input *input = origin->directory.snapshots > 0
-                              ? open_snapshot(origin, options, job)
-                              : input_open(option_text(options, OPTION_OPERAND), error);
+    struct input *input = origin->directory.snapshots > 0 ? open_snapshot(origin, options, job)
+                                                          : open_particles(job, options);
     problem->input = input;
     if (!input || !choose_model(options, input, error) || !settings_check_model(options, error))
         return false;
@@ -215,7 +245,7 @@ bool origin_find(struct origin *origin, struct problem *problem, struct options 
                     input->name, input->arrays[ROLE_FIELD].name);
         input->arrays[ROLE_FIELD].name = NULL;
     }
-    if (!problem_define(problem, input, options, error) ||
+    if (!problem_define(problem, input, options, job) ||
         !check_input_is_spared(options, input, error))
         return false;
     problem->outputs = is_vortex(options) ? NBC_CURL | NBC_GRADIENT : 0;

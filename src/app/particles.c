@@ -142,16 +142,6 @@ bool particles_load(struct particles *particles, struct job *job, const struct p
 
 /* ---- Saving ---- */
 
-static bool count_up(struct input *input, enum role role, int64_t first, int64_t count,
-                     enum real_type type, void *rows, struct error *error) {
-    (void)input;
-    (void)role;
-    (void)error;
-    for (int64_t i = 0; i < count; i++)
-        set_real(rows, type, i, (double)(first + i));
-    return true;
-}
-
 void particles_save(const struct particles *particles, struct saving *saving,
                     const struct problem *problem, const nbc_solver *solver, nbc_stepper *stepper) {
     struct job *job = saving->job;
@@ -177,9 +167,7 @@ void particles_save(const struct particles *particles, struct saving *saving,
         if (particles->system_arrays[i])
             save_rows(saving, system_roles[i], REAL64, particles->system_arrays[i],
                       systems_of(problem));
-    struct input index = {.name = "the index", .read = count_up};
-    index.arrays[ROLE_INDEX] = (struct input_array){"the index", problem->sources, REAL64};
-    save_copy(saving, ROLE_INDEX, (struct rows){&index, ROLE_INDEX, REAL64});
+    save_index(saving, problem->sources);
 }
 
 void particles_free(struct particles *particles) {

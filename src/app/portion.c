@@ -15,6 +15,8 @@ void portion_release_sources(struct portion *portion) {
     release(&portion->position);
     release(&portion->strength);
     release(&portion->core_size);
+    for (int i = 0; i < FILAMENT_ROLES; i++)
+        release(&portion->filaments[i]);
 }
 
 static void divide_systems(struct portion *portion, const struct job *job,
@@ -28,6 +30,12 @@ static void divide_systems(struct portion *portion, const struct job *job,
     }
 }
 
+static void share_sources(const struct portion *portion, const struct job *job, int64_t count,
+                          int64_t *start) {
+    for (int rank = 1; rank <= job->ranks; rank++)
+        start[rank] = portion->ring ? even_start(count, job->ranks, rank) : count;
+}
+
 static void divide(struct portion *portion, const struct job *job, const struct problem *problem,
                    const double *rate) {
     if (problem->systems) {
@@ -35,9 +43,9 @@ static void divide(struct portion *portion, const struct job *job, const struct 
         return;
     }
     share_items(problem->field_points, job->ranks, rate, portion->field_start);
-    for (int rank = 1; rank <= job->ranks; rank++)
-        portion->source_start[rank] =
-            portion->ring ? even_start(problem->sources, job->ranks, rank) : problem->sources;
+    share_sources(portion, job, problem->sources, portion->source_start);
+    share_sources(portion, job, problem->segments, portion->segment_start);
+    share_sources(portion, job, problem->circles, portion->circle_start);
 }
 
 /* A lower bound: the library's copy of what the rank works on, and beside it the larger of the
@@ -61,16 +69,33 @@ static bool check_memory(const struct portion *portion, struct job *job,
 
 bool portion_plan(struct portion *portion, struct job *job, const struct problem *problem,
                   const double *rate, int64_t result_bytes) {
-    /* The three lists of shares are one block. */
+    /* The lists of shares are one block. */
+    enum { LISTS = 5 };
     const int64_t entries = job->ranks + 1;
     if (!portion->source_start)
-        portion->source_start = allocate(3 * entries, sizeof(int64_t), "the shares", &job->error);
+        portion->source_start =
+            allocate(LISTS * entries, sizeof(int64_t), "the shares", &job->error);
     if (!job_agree(job) || !portion->source_start) return false;
     portion->field_start = portion->source_start + entries;
     portion->system_start = portion->field_start + entries;
+    portion->segment_start = portion->system_start + entries;
+    portion->circle_start = portion->segment_start + entries;
     if (job->rank == 0) divide(portion, job, problem, rate);
-    job_broadcast(job, portion->source_start, (int)(3 * entries * sizeof(int64_t)));
+    job_broadcast(job, portion->source_start, (int)(LISTS * entries * sizeof(int64_t)));
     return check_memory(portion, job, problem, result_bytes);
+}
+
+static bool give_filaments(const struct portion *portion, struct job *job,
+                           const struct problem *problem, nbc_solver *solver) {
+    nbc_array given[FILAMENT_ROLES];
+    for (int i = 0; i < FILAMENT_ROLES; i++)
+        given[i] = host_array(portion->filaments[i], problem->filaments[i].type);
+    return solver_did(job, solver,
+                      nbc_set_segments(solver, share_size(portion->segment_start, job->rank),
+                                       given[0], given[1], given[2], given[3])) &&
+           solver_did(job, solver,
+                      nbc_set_circles(solver, share_size(portion->circle_start, job->rank),
+                                      given[4], given[5], given[6], given[7]));
 }
 
 static bool give_sources(const struct portion *portion, struct job *job,
@@ -80,7 +105,8 @@ static bool give_sources(const struct portion *portion, struct job *job,
                         host_array(portion->position, problem->position.type),
                         host_array(portion->strength, problem->strength.type),
                         host_array(portion->core_size, problem->core_size.type));
-    if (!solver_did(job, solver, status)) return false;
+    if (!solver_did(job, solver, status) || !give_filaments(portion, job, problem, solver))
+        return false;
     return !problem->systems ||
            solver_did(job, solver,
                       nbc_set_systems(solver, share_size(portion->system_start, job->rank),
@@ -108,6 +134,20 @@ static bool deal_systems(struct portion *portion, struct job *job, const struct 
     return dealt;
 }
 
+static bool deal_filaments(struct portion *portion, struct job *job,
+                           const struct problem *problem) {
+    for (int i = 0; i < FILAMENT_ROLES; i++) {
+        const struct rows from = problem->filaments[i];
+        const int64_t *start =
+            from.role < ROLE_CIRCLE_CENTER ? portion->segment_start : portion->circle_start;
+        if (start[job->ranks] == 0 ||
+            (from.role == ROLE_SEGMENT_CORE_SIZE && !problem->has_wire_radii))
+            continue;
+        if (!stream_deal(job, from, start, &portion->filaments[i])) return false;
+    }
+    return true;
+}
+
 bool portion_deal_sources(struct portion *portion, struct job *job, const struct problem *problem) {
     const int64_t *start = portion->source_start;
     portion_release_sources(portion);
@@ -115,6 +155,7 @@ bool portion_deal_sources(struct portion *portion, struct job *job, const struct
            stream_deal(job, problem->strength, start, &portion->strength) &&
            (!isnan(problem->physics.core_size) ||
             stream_deal(job, problem->core_size, start, &portion->core_size)) &&
+           deal_filaments(portion, job, problem) &&
            (!problem->systems || deal_systems(portion, job, problem));
 }
 
@@ -138,6 +179,13 @@ bool portion_load_field(struct portion *portion, struct job *job, const struct p
     if (!portion->keep) release(&portion->field);
     job_charge(job, PHASE_DISTRIBUTE, &since);
     return job_agree(job);
+}
+
+bool portion_load_group(struct portion *portion, struct job *job, const struct problem *problem,
+                        nbc_solver *solver) {
+    share_sources(portion, job, problem->segments, portion->segment_start);
+    share_sources(portion, job, problem->circles, portion->circle_start);
+    return portion_load_sources(portion, job, problem, solver);
 }
 
 bool portion_give_again(const struct portion *portion, struct job *job,

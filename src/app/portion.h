@@ -10,10 +10,11 @@ struct portion {
     bool keep; /* hold the arrays for portion_give_again; otherwise only the library does */
 
     /* The shares of all ranks, as in shares.h. */
-    int64_t *source_start, *field_start, *system_start;
+    int64_t *source_start, *field_start, *system_start, *segment_start, *circle_start;
 
     int64_t *system_size;
     void *position, *strength, *core_size, *field;
+    void *filaments[FILAMENT_ROLES];
 };
 
 /* Divides the problem, evenly or by each rank's rate, and checks that it fits in memory along with
@@ -21,7 +22,7 @@ struct portion {
 bool portion_plan(struct portion *portion, struct job *job, const struct problem *problem,
                   const double *rate, int64_t result_bytes);
 
-/* Brings this rank's sources and systems into the arrays above. Collective. */
+/* Brings this rank's sources, of every kind, and systems into the arrays above. Collective. */
 bool portion_deal_sources(struct portion *portion, struct job *job, const struct problem *problem);
 void portion_release_sources(struct portion *portion);
 
@@ -31,7 +32,11 @@ bool portion_load_sources(struct portion *portion, struct job *job, const struct
 bool portion_load_field(struct portion *portion, struct job *job, const struct problem *problem,
                         nbc_solver *solver);
 
-/* Gives it both anew, from the arrays that were kept. Collective. */
+/* Gives it other filaments, once the problem has been left with one group of coils. Collective. */
+bool portion_load_group(struct portion *portion, struct job *job, const struct problem *problem,
+                        nbc_solver *solver);
+
+/* Gives it sources and field points anew, from the arrays that were kept. Collective. */
 bool portion_give_again(const struct portion *portion, struct job *job,
                         const struct problem *problem, nbc_solver *solver);
 

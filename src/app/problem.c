@@ -1,6 +1,8 @@
 #include "app/problem.h"
 
 #include "app/grid.h"
+#include "app/opening.h"
+#include "io/coils.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -58,7 +60,8 @@ void describe_physics(const struct physics *physics, char *text, size_t size) {
 
 static bool choose_physics(struct problem *problem, const struct options *options,
                            struct error *error) {
-    struct stated_physics asked = {"", NAN, option_given(options, OPTION_MAGNETIC) ? MU0 : 1};
+    const bool magnetic = option_given(options, OPTION_MAGNETIC) || problem->input->is_coils;
+    struct stated_physics asked = {"", NAN, magnetic ? MU0 : 1};
     if (!option_is(options, OPTION_KERNEL, "auto"))
         snprintf(asked.kernel, sizeof asked.kernel, "%.*s", WORD_SIZE - 1,
                  option_text(options, OPTION_KERNEL));
@@ -77,7 +80,7 @@ static struct rows rows_of(struct input *input, enum role role) {
 
 static const char *what_is_needed(const struct problem *problem) {
     if (input_has(problem->input, ROLE_CURL))
-        return "it is a result, which serves only as a --reference";
+        return "it is a result, which serves only for --reference and --field";
     if (problem->is_ballistic)
         return "the ballistic model needs positions and velocities, each (N, 3), in /sources";
     if (input_has(problem->input, ROLE_VELOCITY))
@@ -85,39 +88,79 @@ static const char *what_is_needed(const struct problem *problem) {
     return "an input needs positions and strengths, each (N, 3), in /sources";
 }
 
-static bool find_sources(struct problem *problem, struct error *error) {
-    struct input *input = problem->input;
-    const struct input_array *position = &input->arrays[ROLE_POSITION];
-    const enum role vector = problem->is_ballistic ? ROLE_VELOCITY : ROLE_STRENGTH;
-    const enum role roles[] = {ROLE_POSITION, vector, ROLE_CORE_SIZE};
-    for (int i = 0; i < (problem->is_ballistic ? 2 : 3); i++) {
-        const enum role role = roles[i];
-        const struct input_array *array = &input->arrays[role];
-        if (!array->name && role != ROLE_CORE_SIZE)
-            return fail(error, EXIT_USAGE, "%s: has no %s; %s", input->name, role_path(role),
-                        what_is_needed(problem));
-        if (array->name && array->rows != position->rows)
+/* Arrays that have a row for each of the same things. The first `required` must be there. */
+static bool check_set(const struct input *input, const enum role *roles, int count, int required,
+                      const char *advice, struct error *error) {
+    const struct input_array *first = &input->arrays[roles[0]];
+    for (int i = 0; i < count; i++) {
+        const struct input_array *array = &input->arrays[roles[i]];
+        if (!array->name && i < required)
+            return fail(error, EXIT_USAGE, "%s: has no %s; %s", input->name, role_path(roles[i]),
+                        advice);
+        if (array->name && array->rows != first->rows)
             return fail(error, EXIT_USAGE,
                         "%s: %s has %" PRId64 " rows, but %s has %" PRId64 "; they must agree",
-                        input->name, array->name, array->rows, position->name, position->rows);
+                        input->name, array->name, array->rows, first->name, first->rows);
     }
-    problem->sources = position->rows;
+    return true;
+}
+
+static bool has_filaments(const struct input *input) {
+    return input_has(input, ROLE_SEGMENT_START) || input_has(input, ROLE_CIRCLE_CENTER);
+}
+
+static bool find_sources(struct problem *problem, struct error *error) {
+    struct input *input = problem->input;
+    const enum role vector = problem->is_ballistic ? ROLE_VELOCITY : ROLE_STRENGTH;
+    const enum role roles[] = {ROLE_POSITION, vector, ROLE_CORE_SIZE};
+    if ((input_has(input, ROLE_POSITION) || !has_filaments(input)) &&
+        !check_set(input, roles, problem->is_ballistic ? 2 : 3, 2, what_is_needed(problem), error))
+        return false;
+    problem->sources = input->arrays[ROLE_POSITION].rows;
     problem->position = rows_of(input, ROLE_POSITION);
     problem->strength = rows_of(input, vector);
     problem->core_size = rows_of(input, ROLE_CORE_SIZE);
     return true;
 }
 
-static bool find_field(struct problem *problem, const struct options *options,
-                       struct error *error) {
+static void count_filaments(struct problem *problem) {
+    problem->segments = problem->input->arrays[ROLE_SEGMENT_START].rows;
+    problem->circles = problem->input->arrays[ROLE_CIRCLE_CENTER].rows;
+}
+
+static bool find_filaments(struct problem *problem, struct error *error) {
     struct input *input = problem->input;
-    if (option_given(options, OPTION_GRID)) {
-        input = problem->field_input = grid_open(option_text(options, OPTION_GRID), error);
-        if (!input) return false;
+    enum role roles[FILAMENT_ROLES];
+    for (int i = 0; i < FILAMENT_ROLES; i++) {
+        roles[i] = (enum role)(FIRST_FILAMENT_ROLE + i);
+        problem->filaments[i] = rows_of(input, roles[i]);
     }
+    count_filaments(problem);
+    problem->has_wire_radii = input_has(input, ROLE_SEGMENT_CORE_SIZE);
+    problem->groups = input->is_coils ? coils_of(input)->groups : 0;
+    return (!input_has(input, ROLE_SEGMENT_START) ||
+            check_set(input, roles, 4, 3, "/segments needs start, end and strength", error)) &&
+           (!input_has(input, ROLE_CIRCLE_CENTER) ||
+            check_set(input, roles + 4, 4, 4, "/circles needs center, normal, radius and strength",
+                      error));
+}
+
+static bool find_field(struct problem *problem, const struct options *options, struct job *job) {
+    struct error *error = &job->error;
+    if (option_given(options, OPTION_GRID))
+        problem->field_input = grid_open(option_text(options, OPTION_GRID), error);
+    else if (option_given(options, OPTION_MGRID))
+        problem->field_input = grid_open_cylindrical(option_text(options, OPTION_MGRID),
+                                                     coils_of(problem->input)->periods, error);
+    else if (option_given(options, OPTION_FIELD))
+        problem->field_input = open_named(job, options, FOR_FIELD);
+    if (error->code != EXIT_DONE) return false;
+    struct input *input = problem->field_input ? problem->field_input : problem->input;
     problem->field = rows_of(input, input_has(input, ROLE_FIELD) ? ROLE_FIELD : ROLE_POSITION);
     problem->field_points = input->arrays[problem->field.role].rows;
-    return true;
+    return input_has(input, problem->field.role) ||
+           fail(error, EXIT_USAGE, "%s: has filaments, but no field points; give --field FILE%s",
+                input->name, input->is_coils ? ", --grid or --mgrid" : " or --grid");
 }
 
 static bool add_up_systems(struct problem *problem, const double *size, struct error *error) {
@@ -144,6 +187,10 @@ static bool find_systems(struct problem *problem, struct error *error) {
                     input->name, array->name,
                     problem->field_input ? problem->field_input->name
                                          : input->arrays[ROLE_FIELD].name);
+    if (problem->segments || problem->circles)
+        return fail(error, EXIT_USAGE,
+                    "%s: has %s, and filaments belong to no system; leave one out", input->name,
+                    array->name);
     problem->systems = array->rows;
     problem->system_size = allocate(array->rows, sizeof(int64_t), array->name, error);
     double *size = allocate(array->rows, sizeof *size, array->name, error);
@@ -154,21 +201,59 @@ static bool find_systems(struct problem *problem, struct error *error) {
     return found;
 }
 
-bool problem_define(struct problem *problem, struct input *input, const struct options *options,
-                    struct error *error) {
-    problem->input = input;
-    if (!input || !find_sources(problem, error) || !find_field(problem, options, error) ||
-        !find_systems(problem, error) ||
-        (!problem->is_ballistic && !choose_physics(problem, options, error)))
-        return false;
-    /* Settled here, as a rank with no points could not tell. */
-    const bool narrow = problem->position.type == REAL32 && problem->field.type == REAL32;
+/* The library refuses these too, but only once everything has been read. */
+static bool check_method(const struct problem *problem, const struct options *options,
+                         struct error *error) {
+    if (option_given(options, OPTION_TOLERANCE) && option_number(options, OPTION_TOLERANCE) == 0)
+        return fail(error, EXIT_USAGE, "--tolerance must be more than 0");
+    const char *obstacle = option_is(options, OPTION_DISTRIBUTE, "ring") ? "--distribute ring"
+                           : option_given(options, OPTION_REPRODUCIBLE)  ? "--reproducible"
+                           : problem->systems                            ? "the input's /systems"
+                           : problem->segments || problem->circles       ? "the input's filaments"
+                                                                         : NULL;
+    return !obstacle || !option_is(options, OPTION_METHOD, "fmm") ||
+           fail(error, EXIT_USAGE,
+                "--method fmm cannot go with %s; --method auto takes the direct sum there",
+                obstacle);
+}
+
+static bool has_double_positions(const struct problem *problem) {
+    static const enum role roles[] = {ROLE_POSITION, ROLE_SEGMENT_START, ROLE_SEGMENT_END,
+                                      ROLE_CIRCLE_CENTER};
+    bool has = problem->field.type == REAL64;
+    for (size_t i = 0; i < sizeof roles / sizeof *roles; i++)
+        has = has || rows_of(problem->input, roles[i]).type == REAL64;
+    return has;
+}
+
+/* Settled here, as a rank with no points could not tell. While it is open, this is its widest. */
+static void choose_precision(struct problem *problem, const struct options *options) {
+    const bool is_auto = option_is(options, OPTION_PRECISION, "auto");
+    problem->precision_is_open = is_auto && (option_given(options, OPTION_TOLERANCE) ||
+                                             option_is(options, OPTION_METHOD, "fmm"));
     const bool single = option_is(options, OPTION_PRECISION, "single") ||
-                        (narrow && option_is(options, OPTION_PRECISION, "auto"));
+                        (is_auto && !problem->precision_is_open && !has_double_positions(problem));
     problem->precision = single ? REAL32 : REAL64;
-    problem->outputs = option_given(options, OPTION_OUTPUTS)
-                           ? (int)option_integer(options, OPTION_OUTPUTS)
-                           : NBC_CURL;
+}
+
+bool problem_define(struct problem *problem, struct input *input, const struct options *options,
+                    struct job *job) {
+    struct error *error = &job->error;
+    problem->input = input;
+    if (!input || !find_sources(problem, error) || !find_filaments(problem, error) ||
+        !find_field(problem, options, job) || !find_systems(problem, error) ||
+        (!problem->is_ballistic && !choose_physics(problem, options, error)) ||
+        !check_method(problem, options, error))
+        return false;
+    if (problem->physics.core_size > 0 && problem->sources == 0 && has_filaments(input))
+        add_warning(&job->warnings,
+                    "the core size is that of particles, and %s has none; a segment's wire radius "
+                    "is %s",
+                    input->name, role_path(ROLE_SEGMENT_CORE_SIZE));
+    choose_precision(problem, options);
+    problem->outputs = NBC_CURL | (option_given(options, OPTION_MGRID) ? NBC_POTENTIAL : 0);
+    if (option_given(options, OPTION_OUTPUTS))
+        problem->outputs = (int)option_integer(options, OPTION_OUTPUTS);
     return true;
 }
 
@@ -178,8 +263,18 @@ bool problem_announce(struct problem *problem, struct job *job) {
     if (job->rank == 0) return true;
     problem->position.input = problem->strength.input = problem->core_size.input = NULL;
     problem->field.input = problem->input = problem->field_input = NULL;
+    for (int i = 0; i < FILAMENT_ROLES; i++)
+        problem->filaments[i].input = NULL;
     problem->system_size = NULL;
     return true;
+}
+
+bool problem_select_group(struct problem *problem, struct job *job, int group) {
+    if (job->rank == 0) {
+        coils_select(coils_of(problem->input), group);
+        count_filaments(problem);
+    }
+    return problem_announce(problem, job);
 }
 
 void problem_close(struct problem *problem) {

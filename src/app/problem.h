@@ -12,11 +12,15 @@ struct physics {
 
 struct problem {
     bool is_ballistic; /* set by the caller: there is no sum, and `strength` is the velocity */
-    int64_t sources, field_points, systems;
+    int64_t sources, segments, circles, field_points, systems;
+    int groups; /* of a coils file */
     struct physics physics;
     enum real_type precision;
-    int outputs; /* a sum of NBC_CURL, NBC_POTENTIAL and NBC_GRADIENT */
+    bool precision_is_open; /* the library picks it, to meet a tolerance */
+    int outputs;            /* a sum of NBC_CURL, NBC_POTENTIAL and NBC_GRADIENT */
     struct rows position, strength, core_size, field;
+    struct rows filaments[FILAMENT_ROLES];
+    bool has_wire_radii;
 
     /* On rank 0 alone. */
     struct input *input;
@@ -26,10 +30,13 @@ struct problem {
 
 /* Takes ownership of `input`. On rank 0 alone. */
 bool problem_define(struct problem *problem, struct input *input, const struct options *options,
-                    struct error *error);
+                    struct job *job);
 
 /* Tells the other ranks, unless one has failed. Collective. */
 bool problem_announce(struct problem *problem, struct job *job);
+
+/* Leaves the problem with one group of its coils. Collective. */
+bool problem_select_group(struct problem *problem, struct job *job, int group);
 
 void problem_close(struct problem *problem);
 

@@ -2,6 +2,8 @@
 
 #include "io/atomic_file.h"
 
+#include <math.h>
+
 const char *const phase_names[PHASE_COUNT] = {"read",  "setup",  "distribute", "compute", "device",
                                               "check", "gather", "write",      "total"};
 const char *const norm_names[NORM_COUNT] = {"reference", "result", "difference", "relative"};
@@ -9,7 +11,8 @@ const char *const norm_names[NORM_COUNT] = {"reference", "result", "difference",
 double report_interactions(const struct report *report) {
     const struct problem *problem = report->problem;
     if (problem->is_ballistic) return 0;
-    if (!problem->systems) return (double)problem->sources * (double)problem->field_points;
+    const int64_t sources = problem->sources + problem->segments + problem->circles;
+    if (!problem->systems) return (double)sources * (double)problem->field_points;
     double pairs = 0;
     for (int64_t s = 0; s < problem->systems; s++)
         pairs += (double)problem->system_size[s] * (double)problem->system_size[s];
@@ -18,6 +21,7 @@ double report_interactions(const struct report *report) {
 
 double report_rate(const struct report *report) {
     const double interactions = report_interactions(report);
+    if (report->method->order > 0) return NAN;
     return interactions > 0 ? interactions / report->seconds[PHASE_COMPUTE] : 0;
 }
 

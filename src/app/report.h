@@ -15,7 +15,7 @@ struct report {
     const struct problem *problem;
     const struct placement *places;
     const struct comparison *comparison;
-    const char *method;
+    const struct method *method; /* NULL if there is no sum */
     double seconds[PHASE_COUNT]; /* the most of any rank */
 };
 
@@ -25,7 +25,7 @@ extern const char *const norm_names[NORM_COUNT];
 /* Source and field-point pairs; within systems, if there are any. */
 double report_interactions(const struct report *report);
 
-/* Not finite if nothing was timed. */
+/* Not finite if nothing was timed, and for the fast multipole method. */
 double report_rate(const struct report *report);
 
 /* That of the first rank that has one; else 0. */

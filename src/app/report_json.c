@@ -2,19 +2,36 @@
 
 #include <math.h>
 
+static void json_fmm(struct json *json, const struct method *method, int outputs) {
+    if (!method || method->order == 0) {
+        json_null(json, "fmm");
+        return;
+    }
+    json_open(json, "fmm", '{');
+    json_integer(json, "order", method->order);
+    json_integer(json, "levels", method->levels);
+    json_open(json, "sampled_error", '{');
+    for (int kind = 0; kind < OUTPUT_KINDS; kind++)
+        if (outputs & 1 << kind) json_number(json, output_name(kind), method->sampled_error[kind]);
+    json_close(json, '}');
+    json_close(json, '}');
+}
+
 void json_settings(struct json *json, const struct report *report) {
     const struct problem *problem = report->problem;
     const struct options *options = report->options;
     json_text(json, "version", nbc_version());
     json_text(json, "input", option_given(options, OPTION_OPERAND) ? problem->input->name : NULL);
     json_integer(json, "sources", problem->sources);
-    json_integer(json, "segments", 0);
-    json_integer(json, "circles", 0);
+    json_integer(json, "segments", problem->segments);
+    json_integer(json, "circles", problem->circles);
     json_integer(json, "field_points", problem->field_points);
     json_integer(json, "systems", problem->systems);
     json_integer(json, "ranks", report->job->ranks);
     json_integer(json, "nodes", report->job->nodes);
-    json_text(json, "method", report->method);
+    const struct method *method = report->method;
+    json_text(json, "method", method ? method->name : NULL);
+    json_number(json, "tolerance", method && method->tolerance > 0 ? method->tolerance : NAN);
     const bool has_sum = !problem->is_ballistic;
     json_text(json, "kernel", has_sum ? problem->physics.kernel : NULL);
     json_number(json, "core_size", has_sum ? problem->physics.core_size : NAN);
@@ -28,7 +45,7 @@ void json_settings(struct json *json, const struct report *report) {
     json_text(json, "distribute", option_text(options, OPTION_DISTRIBUTE));
     json_text(json, "balance", option_text(options, OPTION_BALANCE));
     json_flag(json, "reproducible", option_given(options, OPTION_REPRODUCIBLE));
-    json_null(json, "fmm");
+    json_fmm(json, method, problem->outputs);
     json_open(json, "warnings", '[');
     for (int i = 0; i < report->job->warnings.count; i++)
         json_text(json, NULL, report->job->warnings.text[i]);

@@ -1,6 +1,9 @@
 #include "app/report.h"
 
+#include "io/coils.h"
+
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 static const char *plural(int64_t count) {
@@ -9,17 +12,35 @@ static const char *plural(int64_t count) {
 
 static void print_sum(const struct report *report) {
     const struct problem *problem = report->problem;
+    const struct method *method = report->method;
     char physics[256];
     describe_physics(&problem->physics, physics, sizeof physics);
     printf("\n  field points  %" PRId64 "\n", problem->field_points);
-    printf("  kernel        %s\n", physics);
+    if (problem->sources || !(problem->segments || problem->circles))
+        printf("  kernel        %s\n", physics);
+    else if (problem->physics.scale != 1)
+        printf("  scale         mu0: amperes and metres give tesla\n");
     printf("  outputs      ");
     for (int kind = 0; kind < OUTPUT_KINDS; kind++)
         if (problem->outputs & 1 << kind) printf(" %s", output_name(kind));
-    printf("\n  method        %s, %s precision", report->method,
-           precision_name(problem->precision));
+    printf("\n  method        %s, %s precision", method->name, precision_name(problem->precision));
+    if (method->order)
+        printf(", order %d, %d level%s", method->order, method->levels, plural(method->levels));
     if (report_block_size(report)) printf(", block size %d", report_block_size(report));
     if (option_given(report->options, OPTION_REPRODUCIBLE)) printf(", reproducible");
+    if (method->tolerance == 0) return;
+    printf("\n  tolerance     %g", method->tolerance);
+    for (int kind = 0; kind < OUTPUT_KINDS; kind++)
+        if (!isnan(method->sampled_error[kind]))
+            printf("; sampled error of the %s %.2e", output_name(kind),
+                   method->sampled_error[kind]);
+}
+
+/* In the order that --currents and an mgrid file use. */
+static void print_groups(const struct coils *coils) {
+    for (int g = 0; g < coils->groups; g++)
+        printf("\n  %-14s%d: %s, first coil %.9g A", g ? "" : "coil groups", g + 1,
+               coils->group[g].name, coils->group[g].current);
 }
 
 void print_settings(const struct report *report) {
@@ -30,6 +51,9 @@ void print_settings(const struct report *report) {
     printf("  sources       %" PRId64, problem->sources);
     if (problem->systems)
         printf(" in %" PRId64 " system%s", problem->systems, plural(problem->systems));
+    if (problem->segments) printf("\n  segments      %" PRId64, problem->segments);
+    if (problem->circles) printf("\n  circles       %" PRId64, problem->circles);
+    if (problem->groups) print_groups(coils_of(problem->input));
     if (problem->is_ballistic)
         printf("\n  precision     %s", precision_name(problem->precision));
     else
@@ -69,6 +93,7 @@ void print_phases(const struct report *report) {
 
 static void print_rate(const struct report *report) {
     printf("\n  interactions  %.0f\n", report_interactions(report));
+    if (report->method->order) return;
     printf("  rate          %.4g interactions/s, %.5g gigaflops at %d operations each\n",
            report_rate(report), 1e-9 * FLOPS_PER_INTERACTION * report_rate(report),
            FLOPS_PER_INTERACTION);

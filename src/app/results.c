@@ -1,6 +1,7 @@
 #include "app/results.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 const char *output_name(int kind) {
     static const char *const names[OUTPUT_KINDS] = {"curl", "potential", "gradient"};
@@ -16,7 +17,8 @@ int64_t results_bytes(int outputs, enum real_type type) {
 
 bool results_allocate(struct results *results, struct job *job, int outputs, enum real_type type,
                       int64_t points) {
-    results->type = type;
+    results_free(results);
+    *results = (struct results){.type = type};
     for (int kind = 0; kind < OUTPUT_KINDS; kind++)
         if (outputs & 1 << kind)
             results->values[kind] =
@@ -28,10 +30,24 @@ static nbc_array array_of(const struct results *results, int kind) {
     return host_array(results->values[kind], results->type);
 }
 
-bool results_evaluate(struct results *results, struct job *job, nbc_solver *solver) {
-    return solver_did(
-        job, solver,
-        nbc_evaluate(solver, array_of(results, 0), array_of(results, 1), array_of(results, 2)));
+bool results_evaluate(struct results *results, struct job *job, nbc_solver *solver,
+                      struct error *unmet) {
+    const nbc_status status =
+        nbc_evaluate(solver, array_of(results, 0), array_of(results, 1), array_of(results, 2));
+    if (status != NBC_ERROR_TOLERANCE) return solver_did(job, solver, status);
+    record_failure(unmet, EXIT_ACCURACY, "%s", nbc_message(solver));
+    return true;
+}
+
+void results_narrow(struct results *results, int64_t points) {
+    for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
+        char *bytes = results->values[kind];
+        for (int64_t i = 0; bytes && i < points * role_columns(output_role(kind)); i++) {
+            const float value = (float)get_real(bytes, REAL64, i);
+            memcpy(bytes + i * REAL32, &value, sizeof value);
+        }
+    }
+    results->type = REAL32;
 }
 
 bool results_evaluate_plainly(struct results *results, struct job *job, nbc_solver *solver,

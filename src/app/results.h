@@ -4,9 +4,6 @@
 
 #include "app/solver.h"
 
-/* Output k has the bit 1 << k in a problem's `outputs`. */
-enum { OUTPUT_KINDS = 3 };
-
 struct results {
     enum real_type type;
     void *values[OUTPUT_KINDS]; /* NULL if not wanted */
@@ -25,9 +22,15 @@ int64_t results_bytes(int outputs, enum real_type type);
 bool results_allocate(struct results *results, struct job *job, int outputs, enum real_type type,
                       int64_t points);
 
-/* By the tuned sum; by the plain one, at the points that `rows` lists (NULL: the first `count`).
- * Collective. */
-bool results_evaluate(struct results *results, struct job *job, nbc_solver *solver);
+/* By the tuned sum. A tolerance that cannot be met goes to `unmet`, and is no failure yet: the
+ * results are then the best attempt. Collective. */
+bool results_evaluate(struct results *results, struct job *job, nbc_solver *solver,
+                      struct error *unmet);
+
+/* From double to single, in place. */
+void results_narrow(struct results *results, int64_t points);
+
+/* By the plain sum, at the points that `rows` lists (NULL: the first `count`). Collective. */
 bool results_evaluate_plainly(struct results *results, struct job *job, nbc_solver *solver,
                               int64_t count, const int64_t *rows);
 

@@ -5,14 +5,11 @@
 #include <math.h>
 #include <signal.h>
 #include <string.h>
-#include <strings.h>
 
 static bool check_output(const struct options *options, double bytes, struct error *error) {
     const char *path = option_text(options, OPTION_OUTPUT);
-    const char *suffix = strrchr(path, '.');
-    if (strcmp(path, "-") == 0 || (suffix && strcasecmp(suffix, ".csv") == 0))
-        return fail(error, EXIT_USAGE, "-o %s: this version writes only HDF5 files; name it *.h5",
-                    path);
+    if (strcmp(path, "-") == 0)
+        return fail(error, EXIT_USAGE, "-o takes a file's name, such as result.h5, and not -");
     if (option_given(options, OPTION_JSON) && same_file(path, option_text(options, OPTION_JSON)))
         return fail(error, EXIT_USAGE, "-o and --json both name %s; choose two names", path);
     return atomic_file_probe(path, bytes, error);
@@ -43,7 +40,7 @@ static const int endings[] = {SIGHUP, SIGINT, SIGTERM};
 enum { ENDINGS = sizeof endings / sizeof *endings };
 static struct sigaction earlier[ENDINGS];
 
-static void restore_signals(void) {
+void restore_signals(void) {
     for (int i = 0; i < ENDINGS; i++)
         (void)sigaction(endings[i], &earlier[i], NULL);
 }
@@ -55,7 +52,7 @@ static void abandon_and_end(int number) {
 }
 
 /* Done only now, as OpenCL's compilers replace handlers when they start. */
-static void guard_signals(const struct job *job) {
+void guard_signals(const struct job *job) {
     const struct sigaction action = {.sa_handler = abandon_and_end};
     for (int i = 0; i < ENDINGS; i++)
         if (sigaction(endings[i], NULL, &earlier[i]) == 0 && earlier[i].sa_handler != SIG_IGN &&
@@ -118,6 +115,22 @@ void save_rows(struct saving *saving, enum role role, enum real_type type, const
     if (is_writer(saving) && output_declare(saving->output, role, count, type, error))
         (void)output_write(saving->output, role, 0, count, rows, error);
     job_charge(saving->job, PHASE_WRITE, &since);
+}
+
+static bool count_up(struct input *input, enum role role, int64_t first, int64_t count,
+                     enum real_type type, void *rows, struct error *error) {
+    (void)input;
+    (void)role;
+    (void)error;
+    for (int64_t i = 0; i < count; i++)
+        set_real(rows, type, i, (double)(first + i));
+    return true;
+}
+
+void save_index(struct saving *saving, int64_t points) {
+    struct input index = {.name = "the index", .read = count_up};
+    index.arrays[ROLE_INDEX] = (struct input_array){"the index", points, REAL64};
+    save_copy(saving, ROLE_INDEX, (struct rows){&index, ROLE_INDEX, REAL64});
 }
 
 void save_text(struct saving *saving, const char *owner, const char *name, const char *value) {

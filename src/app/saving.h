@@ -11,12 +11,17 @@ bool check_input_is_spared(const struct options *options, const struct input *in
                            struct error *error);
 bool check_destinations(const struct options *options, double bytes, struct error *error);
 
+/* Between these, a signal that ends rank 0 first removes its unfinished file. */
+void guard_signals(const struct job *job);
+void restore_signals(void);
+
 struct saving {
     struct job *job;
     struct output *output; /* on rank 0 */
 };
 
-/* All are collective. After a failure the rest do nothing, and saving_end removes the file. */
+/* saving_begin, save_shares and saving_end are collective. After a failure the rest do nothing, and
+ * saving_end removes the file. */
 void saving_begin(struct saving *saving, struct job *job, const char *path);
 void save_copy(struct saving *saving, enum role role, struct rows from);
 void save_shares(struct saving *saving, enum role role, enum real_type type, const void *mine,
@@ -24,6 +29,8 @@ void save_shares(struct saving *saving, enum role role, enum real_type type, con
 /* Rows that rank 0 holds. */
 void save_rows(struct saving *saving, enum role role, enum real_type type, const void *rows,
                int64_t count);
+/* ROLE_INDEX, for so many points. */
+void save_index(struct saving *saving, int64_t points);
 void save_text(struct saving *saving, const char *owner, const char *name, const char *value);
 void save_number(struct saving *saving, const char *owner, const char *name, double value);
 void save_integer(struct saving *saving, const char *owner, const char *name, int64_t value);

@@ -8,7 +8,7 @@
 
 /* What a resumed run does with a recorded value. */
 enum on_resuming {
-    FIXED, /* takes it up, and refuses any other: it is physics */
+    FIXED, /* takes it up, and refuses any other: it is physics, or the accuracy */
     KEPT,  /* takes it up unless given another: it moves only the last bits */
     NOTED  /* nothing: it suits the machine or the job, which may have changed */
 };
@@ -31,6 +31,9 @@ static const struct setting {
     {OPTION_RELAXATION, "relaxation", FIXED, .vortex_only = true, .for_stepper = true},
     {OPTION_VISCOSITY, "viscosity", FIXED, .vortex_only = true, .for_stepper = true},
     {OPTION_FREESTREAM, "freestream", FIXED, .vortex_only = true},
+    {OPTION_METHOD, "method", FIXED, .vortex_only = true},
+    {OPTION_TOLERANCE, "tolerance", FIXED, .vortex_only = true},
+    {OPTION_LEAF_SIZE, "leaf_size", KEPT, .vortex_only = true},
     {OPTION_DISTRIBUTE, "distribute", .rule = KEPT},
     {OPTION_REPRODUCIBLE, "reproducible", .rule = KEPT},
     {OPTION_BALANCE, "balance", .rule = NOTED},
@@ -162,7 +165,8 @@ bool settings_resume(struct options *options, const struct root *snapshot, const
 bool settings_note_problem(struct options *options, const struct problem *problem,
                            struct error *error) {
     const struct physics *physics = &problem->physics;
-    if (!option_assign(options, OPTION_PRECISION, precision_name(problem->precision), error))
+    if (!problem->precision_is_open &&
+        !option_assign(options, OPTION_PRECISION, precision_name(problem->precision), error))
         return false;
     if (!is_vortex(options)) return true;
     /* A kernel that the library refuses is then blamed on the file. */

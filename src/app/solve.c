@@ -1,9 +1,11 @@
 /* nbody_curl solve: evaluates the field, compares it, saves it and reports. */
 #include "app/cases.h"
 #include "app/commands.h"
+#include "app/mgrid.h"
+#include "app/opening.h"
 #include "app/portion.h"
 #include "app/report.h"
-#include "app/saving.h"
+#include "app/result_file.h"
 #include "app/shares.h"
 #include "app/survey.h"
 #include "app/watch.h"
@@ -20,7 +22,8 @@ struct solve {
     struct portion portion;
     struct results results;
     struct placement *places;
-    char method[WORD_SIZE];
+    struct method method;
+    struct error unmet; /* a tolerance, which is told once the result is saved */
 };
 
 static bool check_options(const struct options *options, struct error *error) {
@@ -28,22 +31,28 @@ static bool check_options(const struct options *options, struct error *error) {
         return fail(error, EXIT_USAGE,
                     "--reproducible cannot go with --distribute ring, whose order of summing "
                     "depends on the ranks; leave one out");
-    if (option_given(options, OPTION_FIELD_POINTS) && option_given(options, OPTION_GRID))
-        return fail(error, EXIT_USAGE, "-m and --grid both choose the field points; leave one out");
+    static const enum option_id choosers[] = {OPTION_FIELD_POINTS, OPTION_FIELD, OPTION_GRID,
+                                              OPTION_MGRID};
+    const char *chosen = NULL;
+    for (size_t i = 0; i < sizeof choosers / sizeof *choosers; i++) {
+        if (!option_given(options, choosers[i])) continue;
+        const char *name = option_spec_of(options, choosers[i])->name;
+        if (chosen)
+            return fail(error, EXIT_USAGE, "%s and %s both choose the field points; leave one out",
+                        chosen, name);
+        chosen = name;
+    }
+    if (!option_given(options, OPTION_OPERAND) &&
+        (option_given(options, OPTION_CURRENTS) || option_given(options, OPTION_MGRID) ||
+         (option_given(options, OPTION_DATASET) && !option_given(options, OPTION_FIELD))))
+        return fail(error, EXIT_USAGE, "--dataset, --currents and --mgrid need an INPUT file");
     if (option_given(options, OPTION_OPERAND) &&
         (option_given(options, OPTION_SOURCES) || option_given(options, OPTION_FIELD_POINTS) ||
          option_given(options, OPTION_SEED)))
         return fail(error, EXIT_USAGE,
                     "-n, -m and --seed shape the built-in case, and cannot go with the input %s",
                     option_text(options, OPTION_OPERAND));
-    return true;
-}
-
-/* Field points stay in double where single would move them. */
-static struct rows saved_field(const struct problem *problem) {
-    struct rows field = problem->field;
-    if (problem->precision == REAL64) field.type = REAL64;
-    return field;
+    return mgrid_check_options(options, error);
 }
 
 static bool define(struct solve *run) {
@@ -52,9 +61,9 @@ static bool define(struct solve *run) {
     if (job->rank == 0) {
         double since = clock_now();
         struct input *input = option_given(options, OPTION_OPERAND)
-                                  ? input_open(option_text(options, OPTION_OPERAND), &job->error)
+                                  ? open_named(job, options, FOR_SOLVE)
                                   : case_open("cube", "auto", options, &job->error);
-        (void)problem_define(&run->problem, input, options, &job->error);
+        (void)problem_define(&run->problem, input, options, job);
         job_charge(job, PHASE_READ, &since);
     }
     const double evaluations = 1 + (double)option_integer(options, OPTION_REPEAT);
@@ -72,17 +81,11 @@ static bool share(struct solve *run, const double *rate) {
 }
 
 static bool check_files(struct solve *run) {
-    const struct problem *problem = &run->problem;
-    const struct options *options = run->options;
-    struct error *error = &run->job->error;
-    if (!comparison_plan(&run->comparison, run->job, problem, options)) return false;
-    const int64_t point_bytes = row_bytes(ROLE_FIELD, saved_field(problem).type) +
-                                results_bytes(problem->outputs, problem->precision);
-    if (run->job->rank == 0 && check_input_is_spared(options, problem->input, error) &&
-        check_input_is_spared(options, run->comparison.file, error))
-        (void)check_destinations(options, (double)problem->field_points * (double)point_bytes,
-                                 error);
-    return job_agree(run->job);
+    struct job *job = run->job;
+    if (!comparison_plan(&run->comparison, job, &run->problem, run->options)) return false;
+    if (job->rank == 0)
+        (void)result_file_check(job, run->options, &run->problem, run->comparison.file);
+    return job_agree(job);
 }
 
 static bool load(struct solve *run, bool with_sources) {
@@ -136,7 +139,7 @@ static bool evaluate(struct solve *run) {
     for (; going && watch.done < watch.evaluations; watch.done++) {
         going = (watch.done == 0 ||
                  portion_give_again(&run->portion, job, &run->problem, run->solver)) &&
-                results_evaluate(&run->results, job, run->solver);
+                results_evaluate(&run->results, job, run->solver, &run->unmet);
         for (int t = 0; going && watch.done >= warm_ups && t < TIMINGS; t++)
             seconds[t * timed + watch.done - warm_ups] =
                 solver_number(job, run->solver, timings[t].fact);
@@ -145,8 +148,8 @@ static bool evaluate(struct solve *run) {
     if (going) {
         for (int t = 0; t < TIMINGS; t++)
             job->seconds[timings[t].phase] += median(&seconds[t * timed], timed);
-        job->seconds[PHASE_SETUP] += solver_number(job, run->solver, "seconds_setup");
-        solver_text(job, run->solver, "method", run->method, sizeof run->method);
+        solver_method(job, run->solver, &run->problem, &run->method);
+        if (run->results.type != run->problem.precision) results_narrow(&run->results, points);
     }
     free(seconds);
     return job_agree(job);
@@ -162,25 +165,43 @@ static bool compare(struct solve *run) {
 }
 
 static bool save_result(struct solve *run) {
-    if (!option_given(run->options, OPTION_OUTPUT)) return true;
-    const struct problem *problem = &run->problem;
-    struct saving saving;
-    saving_begin(&saving, run->job, option_text(run->options, OPTION_OUTPUT));
-    save_text(&saving, "/", "version", nbc_version());
-    save_kernel(&saving, "/", &problem->physics);
-    save_number(&saving, "/", "scale", problem->physics.scale);
-    save_text(&saving, "/", "method", run->method);
-    save_text(&saving, "/", "precision", precision_name(problem->precision));
-    if (run->places) save_text(&saving, "/", "backend", run->places[0].backend);
-    save_copy(&saving, ROLE_FIELD, saved_field(problem));
-    for (int kind = 0; kind < OUTPUT_KINDS; kind++)
-        if (run->results.values[kind])
-            save_shares(&saving, output_role(kind), run->results.type, run->results.values[kind],
-                        run->portion.field_start);
-    return saving_end(&saving);
+    const struct result_file file = {run->options,  &run->problem,
+                                     &run->results, run->portion.field_start,
+                                     &run->method,  run->places ? run->places[0].backend : ""};
+    return !option_given(run->options, OPTION_OUTPUT) || result_file_save(&file, run->job);
+}
+
+static bool survey(struct solve *run) {
+    return survey_ranks(run->job, run->options, run->solver, &run->places);
+}
+
+/* The field points stay where they are, and times and errors add up over the groups. */
+static bool sum_each_group(struct solve *run) {
+    struct job *job = run->job;
+    struct problem *problem = &run->problem;
+    struct portion *portion = &run->portion;
+    const struct problem whole = *problem;
+    struct mgrid mgrid;
+    bool going = mgrid_begin(&mgrid, job, problem, run->options);
+    for (int group = 0; going && group < whole.groups; group++) {
+        *problem = whole;
+        going = problem_select_group(problem, job, group) &&
+                portion_load_group(portion, job, problem, run->solver) && evaluate(run) &&
+                compare(run) &&
+                mgrid_save_group(&mgrid, job, problem, group, &run->results, portion->field_start);
+    }
+    problem->segments = whole.segments;
+    problem->circles = whole.circles;
+    return mgrid_end(&mgrid, job) && survey(run);
+}
+
+static bool sum(struct solve *run) {
+    if (option_given(run->options, OPTION_MGRID)) return sum_each_group(run);
+    return evaluate(run) && survey(run) && compare(run) && save_result(run);
 }
 
 static void judge(const struct solve *run) {
+    if (run->unmet.code) record_failure(&run->job->error, run->unmet.code, "%s", run->unmet.text);
     if (!option_given(run->options, OPTION_MAX_ERROR)) return;
     const double error = normalized_l2(run->comparison.norms);
     const double most = option_number(run->options, OPTION_MAX_ERROR);
@@ -193,8 +214,9 @@ static void judge(const struct solve *run) {
 static void conclude(struct solve *run) {
     struct job *job = run->job;
     const struct options *options = run->options;
-    struct report report = {job,         options, &run->problem, run->places, &run->comparison,
-                            run->method, {0}};
+    struct report report = {job,          options, &run->problem, run->places, &run->comparison,
+                            &run->method, {0}};
+    job->seconds[PHASE_SETUP] += solver_number(job, run->solver, "seconds_setup");
     job->seconds[PHASE_TOTAL] = clock_now() - job->started;
     MPI_Reduce(job->seconds, report.seconds, PHASE_COUNT, MPI_DOUBLE, MPI_MAX, 0, job->world);
     if (job->rank > 0) return;
@@ -209,8 +231,7 @@ void run_solve(struct job *job, const struct options *options) {
     /* The first survey warns before a long sum; the second has its times. */
     if (check_options(options, &job->error) && solver_open(job, options, &run.solver) &&
         define(&run) && share(&run, NULL) && check_files(&run) && load(&run, true) &&
-        balance(&run) && survey_ranks(job, options, run.solver, &run.places) && evaluate(&run) &&
-        survey_ranks(job, options, run.solver, &run.places) && compare(&run) && save_result(&run))
+        balance(&run) && survey(&run) && sum(&run))
         conclude(&run);
     free(run.places);
     results_free(&run.results);

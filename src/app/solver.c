@@ -3,6 +3,7 @@
 #include <math.h>
 #include <nbody_curl_mpi.h>
 #include <stdlib.h>
+#include <string.h>
 
 bool solver_did(struct job *job, const nbc_solver *solver, nbc_status status) {
     const enum exit_code code = status == NBC_CANCELLED ? EXIT_RUNTIME : (enum exit_code)status;
@@ -54,9 +55,13 @@ static bool set_physics(struct job *job, nbc_solver *solver, const struct proble
         return fail(&job->error, EXIT_USAGE, "%s: the attribute kernel: %s; --kernel overrides it",
                     problem->input ? problem->input->name : "the input", nbc_message(solver));
     const double core_size = isnan(physics->core_size) ? 0 : physics->core_size;
+    const char *precision =
+        problem->precision_is_open ? "auto" : precision_name(problem->precision);
     return solver_did(job, solver, nbc_set_number(solver, "core_size", core_size)) &&
-           solver_did(job, solver,
-                      nbc_set_option(solver, "precision", precision_name(problem->precision)));
+           solver_did(
+               job, solver,
+               nbc_set_number(solver, "magnetic", !problem->is_ballistic && physics->scale != 1)) &&
+           solver_did(job, solver, nbc_set_option(solver, "precision", precision));
 }
 
 bool solver_set_physics(struct job *job, nbc_solver *solver, const struct problem *problem) {
@@ -73,6 +78,22 @@ void solver_text(struct job *job, nbc_solver *solver, const char *name, char *te
     const char *value = "";
     const bool known = solver_did(job, solver, nbc_get_text(solver, name, &value));
     snprintf(text, size, "%s", known ? value : "");
+}
+
+void solver_method(struct job *job, nbc_solver *solver, struct problem *problem,
+                   struct method *method) {
+    static const char *const errors[OUTPUT_KINDS] = {
+        "sampled_error_curl", "sampled_error_potential", "sampled_error_gradient"};
+    solver_text(job, solver, "method", method->name, sizeof method->name);
+    method->tolerance = solver_number(job, solver, "tolerance");
+    method->order = (int)solver_number(job, solver, "order");
+    method->levels = (int)solver_number(job, solver, "levels");
+    for (int kind = 0; kind < OUTPUT_KINDS; kind++)
+        method->sampled_error[kind] = solver_number(job, solver, errors[kind]);
+    if (!problem->precision_is_open) return;
+    char precision[WORD_SIZE];
+    solver_text(job, solver, "precision", precision, sizeof precision);
+    problem->precision = strcmp(precision, precision_name(REAL32)) == 0 ? REAL32 : REAL64;
 }
 
 /* All ranks are timed at once, so that those that share a device or cores count as slower. */

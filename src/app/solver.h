@@ -20,6 +20,21 @@ bool solver_did(struct job *job, const nbc_solver *solver, nbc_status status);
 double solver_number(struct job *job, nbc_solver *solver, const char *name);
 void solver_text(struct job *job, nbc_solver *solver, const char *name, char *text, size_t size);
 
+/* Output k has the bit 1 << k in a problem's `outputs`. */
+enum { OUTPUT_KINDS = 3 };
+
+/* How the last evaluation was done. */
+struct method {
+    char name[WORD_SIZE];
+    double tolerance;                   /* 0 if there is none */
+    int order, levels;                  /* 0 for the direct sum */
+    double sampled_error[OUTPUT_KINDS]; /* NaN unless it was measured */
+};
+
+/* Also sets the problem's precision, if that was left to the library. */
+void solver_method(struct job *job, nbc_solver *solver, struct problem *problem,
+                   struct method *method);
+
 /* Every rank's rate, as doubles for rank 0 to free; the others get NULL. Collective. */
 bool solver_measure_rates(struct job *job, nbc_solver *solver, void **rates);
 

@@ -165,6 +165,23 @@ bool write_text_file(const char *name, const char *text, size_t length, struct e
     return atomic_file_end(&file, error);
 }
 
+bool print_text_file(const char *name, void (*print)(const void *subject, FILE *stream),
+                     const void *subject, struct error *error) {
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&text, &length);
+    bool printed = stream;
+    if (stream) {
+        print(subject, stream);
+        printed = !ferror(stream);
+        if (fclose(stream) != 0) printed = false;
+    }
+    const bool written = printed ? write_text_file(name, text, length, error)
+                                 : fail(error, EXIT_RUNTIME, "out of memory for %s", name);
+    free(text);
+    return written;
+}
+
 bool same_file(const char *first, const char *second) {
     struct stat a;
     struct stat b;

@@ -5,7 +5,7 @@
 #include "io/error.h"
 
 #include <limits.h>
-#include <stddef.h>
+#include <stdio.h>
 
 struct atomic_file {
     const char *name;         /* as the user gave it */
@@ -31,6 +31,10 @@ bool atomic_file_probe(const char *name, double bytes, struct error *error);
 /* The same two for text, which may also go to "-" (standard output), a pipe or a device. */
 bool probe_text_file(const char *name, struct error *error);
 bool write_text_file(const char *name, const char *text, size_t length, struct error *error);
+
+/* Writes what `print` prints. */
+bool print_text_file(const char *name, void (*print)(const void *subject, FILE *stream),
+                     const void *subject, struct error *error);
 
 /* Whether a name is "-", or another way to standard output. */
 bool is_standard_output(const char *name);

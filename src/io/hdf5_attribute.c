@@ -39,21 +39,38 @@ bool hdf5_read_number(struct hdf5_owner owner, const char *name, double *value,
            (isfinite(*value) || refuse(owner, name, "one finite number", error));
 }
 
+static herr_t read_whole(hid_t object, hid_t type, void *values) {
+    return H5Iget_type(object) == H5I_ATTR
+               ? H5Aread(object, type, values)
+               : H5Dread(object, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values);
+}
+
 /* HDF5 converts neither between fixed and variable lengths nor between character sets, so this
  * reads with the file's own type. The caller frees the text. */
-static char *read_string(hid_t attribute, hid_t type) {
+static char *read_string(hid_t object, hid_t type) {
     char *text = NULL;
     if (H5Tis_variable_str(type) > 0) {
         char *theirs = NULL;
-        if (H5Aread(attribute, type, (void *)&theirs) < 0) return NULL;
+        if (read_whole(object, type, (void *)&theirs) < 0) return NULL;
         text = strdup(theirs ? theirs : "");
         (void)H5free_memory(theirs);
         return text;
     }
     text = calloc(H5Tget_size(type) + 1, 1);
-    if (text && H5Aread(attribute, type, text) >= 0) return text;
+    if (text && read_whole(object, type, text) >= 0) return text;
     free(text);
     return NULL;
+}
+
+/* Frees `text`. False if it does not fit. */
+static bool take_trimmed(char *text, char *value, size_t size) {
+    const char *start = text + strspn(text, " \t\r\n");
+    size_t length = strlen(start);
+    while (length > 0 && isspace((unsigned char)start[length - 1]))
+        length--;
+    if (length < size) snprintf(value, size, "%.*s", (int)length, start);
+    free(text);
+    return length < size;
 }
 
 bool hdf5_read_text(struct hdf5_owner owner, const char *name, char *value, size_t size,
@@ -66,12 +83,33 @@ bool hdf5_read_text(struct hdf5_owner owner, const char *name, char *value, size
     hdf5_drop(type);
     hdf5_drop(attribute);
     if (!text) return refuse(owner, name, "one string", error);
+    return take_trimmed(text, value, size) || refuse(owner, name, "a short name", error);
+}
 
-    const char *start = text + strspn(text, " \t\r\n");
-    size_t length = strlen(start);
-    while (length > 0 && isspace((unsigned char)start[length - 1]))
-        length--;
-    if (length < size) snprintf(value, size, "%.*s", (int)length, start);
+/* MATLAB's characters are 16-bit integers. The caller frees the text. */
+static char *read_characters(hid_t dataset, hssize_t count) {
+    char *text = calloc((size_t)count + 1, 1);
+    if (text && read_whole(dataset, H5T_NATIVE_UCHAR, text) >= 0) return text;
     free(text);
-    return length < size || refuse(owner, name, "a short name", error);
+    return NULL;
+}
+
+bool hdf5_read_text_dataset(struct hdf5_owner owner, const char *name, char *value, size_t size,
+                            struct error *error) {
+    const hid_t dataset = H5Dopen2(owner.id, name, H5P_DEFAULT);
+    if (dataset < 0) return true;
+    const hid_t type = H5Dget_type(dataset);
+    const hid_t space = H5Dget_space(dataset);
+    const hssize_t count = H5Sget_simple_extent_npoints(space);
+    const H5T_class_t class = H5Tget_class(type);
+    char *text = NULL;
+    if (class == H5T_STRING && count == 1)
+        text = read_string(dataset, type);
+    else if (class == H5T_INTEGER && H5Tget_size(type) == 2 && count > 1 && count < 1024)
+        text = read_characters(dataset, count);
+    hdf5_drop(space);
+    hdf5_drop(type);
+    hdf5_drop(dataset);
+    return !text || take_trimmed(text, value, size) ||
+           fail(error, EXIT_USAGE, "%s: the dataset %s must be a short name", owner.file, name);
 }

@@ -22,4 +22,8 @@ bool hdf5_read_any_number(struct hdf5_owner owner, const char *name, double *val
 bool hdf5_read_text(struct hdf5_owner owner, const char *name, char *value, size_t size,
                     struct error *error);
 
+/* The same from a dataset in `owner`, as MATLAB saves text. One that is not text is passed over. */
+bool hdf5_read_text_dataset(struct hdf5_owner owner, const char *name, char *value, size_t size,
+                            struct error *error);
+
 #endif

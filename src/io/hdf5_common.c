@@ -1,5 +1,7 @@
 #include "io/hdf5_common.h"
 
+#include "io/hdf5_lzf.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -9,6 +11,7 @@ void hdf5_start(void) {
     /* HDF5's own clean-up at exit crashes on a file whose closing failed, as on a full disk. */
     (void)H5dont_atexit();
     (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    hdf5_offer_lzf();
 }
 
 /* The innermost entry has the cause; of a system call's long record, only its message is wanted. */
@@ -40,15 +43,16 @@ void hdf5_drop(hid_t id) {
     if (id > 0) (void)H5Idec_ref(id);
 }
 
-bool hdf5_select_rows(hid_t dataset, int64_t first, int64_t count, hid_t *in_file,
+bool hdf5_select_rows(hid_t dataset, int axis, int64_t first, int64_t count, hid_t *in_file,
                       hid_t *in_memory) {
-    hsize_t start[H5S_MAX_RANK] = {(hsize_t)first};
+    hsize_t start[H5S_MAX_RANK] = {0};
     hsize_t shape[H5S_MAX_RANK];
     *in_memory = H5I_INVALID_HID;
     *in_file = H5Dget_space(dataset);
     const int rank = *in_file < 0 ? -1 : H5Sget_simple_extent_dims(*in_file, shape, NULL);
-    if (rank < 1) return false;
-    shape[0] = (hsize_t)count;
+    if (rank <= axis) return false;
+    start[axis] = (hsize_t)first;
+    shape[axis] = (hsize_t)count;
     *in_memory = H5Screate_simple(rank, shape, NULL);
     return *in_memory >= 0 &&
            H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, start, NULL, shape, NULL) >= 0;

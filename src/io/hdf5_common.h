@@ -22,8 +22,9 @@ static inline hid_t hdf5_native(enum real_type type) {
     return type == REAL32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
 }
 
-/* Selects whole rows. The caller drops both spaces, also on failure. */
-bool hdf5_select_rows(hid_t dataset, int64_t first, int64_t count, hid_t *in_file,
+/* Selects whole rows, which are counted along `axis`. The caller drops both spaces, also on
+ * failure. */
+bool hdf5_select_rows(hid_t dataset, int axis, int64_t first, int64_t count, hid_t *in_file,
                       hid_t *in_memory);
 
 #endif

@@ -71,7 +71,7 @@ bool output_write(struct output *output, enum role role, int64_t first, int64_t 
     const hid_t dataset = output->datasets[role];
     hid_t in_file;
     hid_t in_memory;
-    const bool done = checked(hdf5_select_rows(dataset, first, count, &in_file, &in_memory) &&
+    const bool done = checked(hdf5_select_rows(dataset, 0, first, count, &in_file, &in_memory) &&
                                   H5Dwrite(dataset, hdf5_native(output->types[role]), in_memory,
                                            in_file, H5P_DEFAULT, rows) >= 0,
                               output, role_path(role), error);

@@ -21,6 +21,14 @@ struct stated_physics {
     double scale;
 };
 
+/* What a file is opened for. */
+enum purpose { FOR_SOLVE, FOR_ADVANCE, FOR_FIELD, FOR_REFERENCE };
+
+struct input_request {
+    enum purpose purpose; /* FOR_FIELD gives ROLE_FIELD alone, wherever its points are */
+    const char *datasets[ROLE_COUNT]; /* where --dataset says that a role is; else NULL */
+};
+
 /* Each kind of input has this as its first member. */
 struct input {
     const char *name; /* for messages */
@@ -29,13 +37,16 @@ struct input {
     struct stated_physics reference_physics; /* what ROLE_REFERENCE was made for */
     char **files;                            /* its own, and those that it links to */
     int file_count;
+    bool is_coils;
+    char warning[512]; /* about how it was read; "" if there is none */
     bool (*read)(struct input *input, enum role role, int64_t first, int64_t count,
                  enum real_type type, void *rows, struct error *error);
     void (*release)(struct input *input); /* of what it holds beside itself; may be NULL */
 };
 
 /* Opens a file of any known format. `path` must outlive the input. */
-struct input *input_open(const char *path, struct error *error);
+struct input *input_open(const char *path, const struct input_request *request,
+                         struct error *error);
 
 /* For the kinds of input: `size` zeroed bytes that begin with an input that states nothing. */
 void *input_create(int64_t size, const char *name, struct error *error);

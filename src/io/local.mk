@@ -2,18 +2,36 @@ if HAVE_PROGRAM
 noinst_LTLIBRARIES += libnbc_io.la
 libnbc_io_la_SOURCES = \
     src/io/atomic_file.c src/io/atomic_file.h \
+    src/io/axis.h \
+    src/io/cells.c src/io/cells.h \
+    src/io/coils.c src/io/coils.h \
     src/io/error.c src/io/error.h \
+    src/io/hdf5_array.c src/io/hdf5_array.h \
     src/io/hdf5_attribute.c src/io/hdf5_attribute.h \
     src/io/hdf5_common.c src/io/hdf5_common.h \
     src/io/hdf5_input.c src/io/hdf5_input.h \
-    src/io/hdf5_output.c src/io/output.h \
+    src/io/hdf5_lzf.c src/io/hdf5_lzf.h \
+    src/io/hdf5_output.c \
+    src/io/hdf5_path.c src/io/hdf5_path.h \
     src/io/hdf5_root.c src/io/hdf5_root.h \
+    src/io/hdf5_storage.c src/io/hdf5_storage.h \
+    src/io/held_input.c src/io/held_input.h \
     src/io/input.c src/io/input.h \
+    src/io/input_file.c \
     src/io/json.c src/io/json.h \
+    src/io/mgrid_output.c src/io/mgrid_output.h \
     src/io/number_text.h \
+    src/io/output.h \
     src/io/role.c src/io/role.h \
     src/io/run_directory.c src/io/run_directory.h \
-    src/io/series.c src/io/series.h
-libnbc_io_la_CPPFLAGS = $(AM_CPPFLAGS) $(HDF5_CFLAGS)
-libnbc_io_la_LIBADD = $(HDF5_LIBS) -lm
+    src/io/series.c src/io/series.h \
+    src/io/table_head.c src/io/table_head.h \
+    src/io/table_input.c src/io/table_input.h \
+    src/io/table_output.c src/io/table_output.h \
+    src/io/text.c src/io/text.h \
+    src/io/text_input.c src/io/text_input.h \
+    src/io/utf8.h \
+    src/io/xdmf.c src/io/xdmf.h
+libnbc_io_la_CPPFLAGS = $(AM_CPPFLAGS) $(HDF5_CFLAGS) $(NETCDF_CFLAGS) $(LZF_CFLAGS)
+libnbc_io_la_LIBADD = $(HDF5_LIBS) $(NETCDF_LIBS) $(LZF_LIBS) -lm
 endif

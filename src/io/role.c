@@ -1,5 +1,8 @@
 #include "io/role.h"
 
+#include <math.h>
+#include <stddef.h>
+
 static const struct {
     const char *path;
     int columns;
@@ -9,6 +12,15 @@ static const struct {
     [ROLE_STRENGTH] = {"/sources/strength", 3},
     [ROLE_CORE_SIZE] = {"/sources/core_size", 1},
     [ROLE_VELOCITY] = {"/sources/velocity", 3},
+    [ROLE_STATIC] = {NULL, 1},
+    [ROLE_SEGMENT_START] = {"/segments/start", 3},
+    [ROLE_SEGMENT_END] = {"/segments/end", 3},
+    [ROLE_SEGMENT_STRENGTH] = {"/segments/strength", 1},
+    [ROLE_SEGMENT_CORE_SIZE] = {"/segments/core_size", 1},
+    [ROLE_CIRCLE_CENTER] = {"/circles/center", 3},
+    [ROLE_CIRCLE_NORMAL] = {"/circles/normal", 3},
+    [ROLE_CIRCLE_RADIUS] = {"/circles/radius", 1},
+    [ROLE_CIRCLE_STRENGTH] = {"/circles/strength", 1},
     [ROLE_SYSTEM_SIZE] = {"/systems/size", 1, true},
     [ROLE_HALF_WIDTH] = {"/systems/half_width", 1},
     [ROLE_ACCELERATION] = {"/systems/acceleration", 3},
@@ -30,4 +42,15 @@ bool role_is_integer(enum role role) {
 
 int role_columns(enum role role) {
     return roles[role].columns;
+}
+
+const char *role_objection(enum role role, double value) {
+    if (!isfinite(value)) return "every value must be finite";
+    if ((role == ROLE_CORE_SIZE || role == ROLE_SEGMENT_CORE_SIZE) && value < 0)
+        return "a core size cannot be negative";
+    if (role == ROLE_CIRCLE_RADIUS && value < 0) return "a radius cannot be negative";
+    if (role == ROLE_HALF_WIDTH && value <= 0) return "a box's half width must be more than 0";
+    if (role == ROLE_SYSTEM_SIZE && (value < 0 || value != floor(value)))
+        return "a system's size must be a whole number, 0 or more";
+    return NULL;
 }

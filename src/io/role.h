@@ -12,6 +12,15 @@ enum role {
     ROLE_STRENGTH,
     ROLE_CORE_SIZE,
     ROLE_VELOCITY,
+    ROLE_STATIC, /* FLOWVPM's: not 0 for a particle that stays in place */
+    ROLE_SEGMENT_START,
+    ROLE_SEGMENT_END,
+    ROLE_SEGMENT_STRENGTH,
+    ROLE_SEGMENT_CORE_SIZE,
+    ROLE_CIRCLE_CENTER,
+    ROLE_CIRCLE_NORMAL,
+    ROLE_CIRCLE_RADIUS,
+    ROLE_CIRCLE_STRENGTH,
     ROLE_SYSTEM_SIZE,
     ROLE_HALF_WIDTH,
     ROLE_ACCELERATION,
@@ -24,10 +33,13 @@ enum role {
     ROLE_COUNT
 };
 
+/* The filaments' roles are consecutive: four for segments, then four for circles. */
+enum { FIRST_FILAMENT_ROLE = ROLE_SEGMENT_START, FILAMENT_ROLES = 8 };
+
 /* The values are sizes in bytes. */
 enum real_type { REAL32 = 4, REAL64 = 8 };
 
-/* Where our own HDF5 layout keeps it. */
+/* Where our own HDF5 layout keeps it; NULL if nowhere. */
 const char *role_path(enum role role);
 
 /* Values in a row: 1, 3 or 9. */
@@ -35,6 +47,9 @@ int role_columns(enum role role);
 
 /* Whether our files store it as 64-bit integers. In memory it is real, like the rest. */
 bool role_is_integer(enum role role);
+
+/* The rule that a value breaks; NULL if it is acceptable. */
+const char *role_objection(enum role role, double value);
 
 static inline int64_t row_bytes(enum role role, enum real_type type) {
     return (int64_t)role_columns(role) * type;

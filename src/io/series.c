@@ -3,6 +3,7 @@
 #include "io/atomic_file.h"
 #include "io/hdf5_root.h"
 #include "io/number_text.h"
+#include "io/xdmf.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -99,7 +100,8 @@ bool series_recover(struct series *series, struct error *error) {
 
 /* ---- Writing ---- */
 
-static void print_table(const struct series *series, FILE *stream) {
+static void print_table(const void *subject, FILE *stream) {
+    const struct series *series = subject;
     fputs("step,time", stream);
     for (int c = 0; series->columns[c]; c++)
         fprintf(stream, ",%s", series->columns[c]);
@@ -113,66 +115,33 @@ static void print_table(const struct series *series, FILE *stream) {
     }
 }
 
-static void print_data_item(const struct series *series, const char *file, enum role role,
-                            FILE *stream) {
-    const bool whole = role_is_integer(role);
-    fprintf(stream,
-            "    <DataItem Dimensions=\"%" PRId64 "%s\" NumberType=\"%s\" Precision=\"%d\" "
-            "Format=\"HDF\">%s:%s</DataItem>\n",
-            series->particles, role_columns(role) == 3 ? " 3" : "", whole ? "Int" : "Float",
-            whole ? 8 : (int)series->type, file, role_path(role));
-}
-
-/* Files are named from the directory itself, so it can be moved, and no text of a user's enters
- * the XML. */
-static void print_grid(const struct series *series, const struct series_row *row, FILE *stream) {
+static void print_collection(const void *subject, FILE *stream) {
+    const struct series *series = subject;
     char file[SNAPSHOT_NAME_SIZE];
-    snapshot_name(row->step, file);
-    fprintf(stream,
-            "  <Grid Name=\"particles\" GridType=\"Uniform\">\n"
-            "   <Time Value=\"%s\"/>\n"
-            "   <Topology TopologyType=\"Polyvertex\" NumberOfElements=\"%" PRId64
-            "\" NodesPerElement=\"1\">\n",
-            number_text(row->time).text, series->particles);
-    print_data_item(series, file, ROLE_INDEX, stream);
-    fputs("   </Topology>\n   <Geometry GeometryType=\"XYZ\">\n", stream);
-    print_data_item(series, file, ROLE_POSITION, stream);
-    fputs("   </Geometry>\n", stream);
-    for (const enum role *role = series->arrays; *role != ROLE_COUNT; role++) {
-        fprintf(stream, "   <Attribute Name=\"%s\" AttributeType=\"%s\" Center=\"Node\">\n",
-                strrchr(role_path(*role), '/') + 1, role_columns(*role) == 3 ? "Vector" : "Scalar");
-        print_data_item(series, file, *role, stream);
-        fputs("   </Attribute>\n", stream);
+    struct xdmf_view view = {.name = "particles",
+                             .file = file,
+                             .points = series->particles,
+                             .position = ROLE_POSITION,
+                             .position_type = series->type,
+                             .type = series->type,
+                             .arrays = series->arrays};
+    xdmf_begin(stream);
+    fputs(" <Grid Name=\"series\" GridType=\"Collection\" CollectionType=\"Temporal\">\n", stream);
+    for (const struct series_row *row = series->rows; row < series->rows + series->count; row++) {
+        if (!row->has_snapshot) continue;
+        snapshot_name(row->step, file);
+        view.time = row->time;
+        xdmf_print_view(&view, stream);
     }
-    fputs("  </Grid>\n", stream);
-}
-
-static void print_collection(const struct series *series, FILE *stream) {
-    fputs("<?xml version=\"1.0\"?>\n<Xdmf Version=\"3.0\"><Domain>\n"
-          " <Grid Name=\"series\" GridType=\"Collection\" CollectionType=\"Temporal\">\n",
-          stream);
-    for (int64_t r = 0; r < series->count; r++)
-        if (series->rows[r].has_snapshot) print_grid(series, &series->rows[r], stream);
-    fputs(" </Grid>\n</Domain></Xdmf>\n", stream);
+    fputs(" </Grid>\n", stream);
+    xdmf_end(stream);
 }
 
 static bool replace(const struct series *series, const char *name,
-                    void (*print)(const struct series *series, FILE *stream), struct error *error) {
+                    void (*print)(const void *series, FILE *stream), struct error *error) {
     char path[PATH_MAX];
     run_file_path(series->directory, name, path);
-    char *text = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&text, &length);
-    bool printed = stream;
-    if (stream) {
-        print(series, stream);
-        printed = !ferror(stream);
-        if (fclose(stream) != 0) printed = false;
-    }
-    const bool written = printed ? write_text_file(path, text, length, error)
-                                 : fail(error, EXIT_RUNTIME, "out of memory for %s", path);
-    free(text);
-    return written;
+    return print_text_file(path, print, series, error);
 }
 
 bool series_write(const struct series *series, struct error *error) {

@@ -6,10 +6,14 @@ import subprocess
 
 import h5py
 import numpy as np
-from support import PROGRAM
+from support import BUILD, PROGRAM
 
 # Pieces of a few rows, so that small arrays cross many of their boundaries.
 TINY_PIECES = {"NBODY_CURL_PIECE_BYTES": "100"}
+
+
+def built_with(library):
+    return f"#define NBC_HAVE_{library} 1" in (BUILD / "config.h").read_text()
 
 
 def launch(command, env=None, timeout=300, **options):

@@ -43,7 +43,16 @@ from launching import TINY_PIECES, assert_refused, particles, read, run, solve, 
         ("a.h5 -n 5", "built-in"),
         ("--reproducible --distribute ring", "--reproducible"),
         ("--check 0 --max-error 1", "nothing to compare"),
-        ("-o r.csv", "HDF5"),
+        ("generate cube -o r.csv", "HDF5"),
+        ("-o r.h5 --json r.xmf", "r.xmf"),
+        ("--method fmm --distribute ring", "--distribute ring"),
+        ("--method fmm --reproducible", "--reproducible"),
+        ("--tolerance 0", "--tolerance"),
+        ("--field a.csv --grid 0:1:2,0:1:2,0:1:2", "both"),
+        ("--currents 1,2", "INPUT"),
+        ("--mgrid-mode scaled", "--mgrid"),
+        ("a.h5 --dataset place=/p", "ROLE"),
+        ("a.h5 --dataset position=/p --dataset position=/q", "twice"),
         ("-o r --json ./r", "both"),
         ("generate cube", "-o FILE"),
         ("generate -o a.h5", "CASE"),
@@ -69,9 +78,8 @@ def spoiled(shape, row, value):
 FLAWS = {
     "no strengths": ({"sources/strength": None}, {}, ["/sources/strength"]),
     "two columns": ({"sources/position": np.ones((9, 2))}, {}, ["/sources/position", "(9, 2)"]),
-    "transposed": ({"field/position": np.ones((3, 7))}, {}, ["/field/position", "transpose"]),
     "flat": ({"sources/strength": np.ones(27)}, {}, ["/sources/strength", "(27)"]),
-    "scalar": ({"sources/core_size": 0.1}, {}, ["/sources/core_size", "shape"]),
+    "scalar": ({"sources/strength": 0.1}, {}, ["/sources/strength", "shape"]),
     "lengths": ({"sources/strength": np.ones((8, 3))}, {}, ["8 rows", "has 9"]),
     "text": ({"sources/position": np.full((9, 3), b"x")}, {}, ["numbers"]),
     "complex": ({"sources/strength": np.ones((9, 3), complex)}, {}, ["numbers"]),
@@ -87,7 +95,7 @@ FLAWS = {
     "core attribute": ({}, {"core_size": -0.5}, ["core_size", "negative"]),
     "two cores": ({}, {"core_size": [1, 2]}, ["core_size", "one"]),
     "newer": ({}, {"format_version": 2}, ["format_version 2"]),
-    "filaments": ({"segments/start": np.ones((1, 3))}, {}, ["/segments"]),
+    "filaments": ({"segments/start": np.ones((1, 3))}, {}, ["/segments/end"]),
     "systems and field": ({"systems/size": [9]}, {}, ["/systems/size", "/field/position"]),
     "systems' sum": ({"systems/size": [4, 4], "field/position": None}, {}, ["adds up to 8"]),
     "system's size": ({"systems/size": [10, -1], "field/position": None}, {}, ["size, row 1"]),
@@ -145,8 +153,12 @@ def test_a_virtual_dataset_needs_its_source(tmp_path):
 
 def test_a_missing_filter_is_named(tmp_path):
     with h5py.File(write(tmp_path / "in.h5", particles(9)), "a") as file:
-        file.create_dataset("field/position", data=np.ones((500, 3)), compression="lzf")
-    assert_refused(run(tmp_path / "in.h5", env={"HDF5_PLUGIN_PRELOAD": "::"}), 2, "lzf")
+        dataset = file.create_dataset(
+            "field/position", (4, 3), float, compression=32015, allow_unknown_filter=True
+        )
+        dataset.id.write_direct_chunk((0, 0), b"packed by a plugin")
+    done = run(tmp_path / "in.h5", env={"HDF5_PLUGIN_PRELOAD": "::"})
+    assert_refused(done, 2, "32015", "HDF5_PLUGIN_PATH")
 
 
 @pytest.mark.parametrize("rows", [10**13, 2**61])
@@ -203,7 +215,7 @@ def test_replacing_a_result_keeps_its_link_and_permissions(tmp_path):
     solve("-n", 9, "-o", link)
     assert link.is_symlink() and stat.S_IMODE(target.stat().st_mode) == 0o600
     assert read(target)["result/curl"].shape == (9, 3)
-    assert sorted(tmp_path.iterdir()) == [link, target]
+    assert sorted(tmp_path.iterdir()) == [link, tmp_path / "link.xmf", target]
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

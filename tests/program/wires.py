@@ -1,0 +1,27 @@
+"""Filaments as many small singular particles, by quadrature: an answer that shares no formula."""
+
+import numpy as np
+import oracle
+
+MU0 = 4e-7 * np.pi
+
+
+def segments(start, end, strength):
+    nodes, weights = np.polynomial.legendre.leggauss(40)
+    along = np.asarray(end, float) - start
+    position = np.asarray(start)[:, None] + (nodes[:, None] + 1) / 2 * along[:, None]
+    element = weights[:, None] / 2 * (along * np.asarray(strength)[:, None])[:, None]
+    return position.reshape(-1, 3), element.reshape(-1, 3)
+
+
+def circle(center, normal, radius, strength):
+    normal = np.asarray(normal) / np.linalg.norm(normal)
+    u = np.cross(normal, [0.3, 0.5, 0.7])
+    u /= np.linalg.norm(u)
+    angle = np.linspace(0, 2 * np.pi, 400, endpoint=False)[:, None]
+    spoke = radius * (np.cos(angle) * u + np.sin(angle) * np.cross(normal, u))
+    return center + spoke, strength * np.cross(normal, spoke) * 2 * np.pi / len(angle)
+
+
+def field(parts, points):
+    return oracle.field(*map(np.concatenate, zip(*parts)), points, "singular")
