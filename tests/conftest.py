@@ -27,7 +27,7 @@ for variable, value in {
 # Runs without a launcher share one session folder, which a run that ends removes from under one
 # that is starting. So each worker has its own.
 MPI_SESSIONS = tempfile.TemporaryDirectory(prefix="mpi", dir="/tmp", ignore_cleanup_errors=True)
-os.environ["OMPI_MCA_orte_tmpdir_base"] = MPI_SESSIONS.name
+os.environ.update(OMPI_MCA_orte_tmpdir_base=MPI_SESSIONS.name)
 
 
 @functools.cache

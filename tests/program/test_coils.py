@@ -175,7 +175,10 @@ def test_mgrid(tmp_path, read_mgrid, mode, ranks):
     report = solve(coils(tmp_path), *options, ranks=ranks, env=TINY_PIECES)
     assert (report["segments"], report["circles"], report["interactions"]) == (4, 2, 6 * 24)
     mgrid = read_mgrid(tmp_path / "m.nc")
-    facts = [mgrid[name][1] for name in "ir jz kp nfp nextcur rmin rmax zmin zmax".split()]
+    facts = [
+        mgrid[name][1]
+        for name in ["ir", "jz", "kp", "nfp", "nextcur", "rmin", "rmax", "zmin", "zmax"]
+    ]
     assert facts == [3, 2, 4, 2, 2, 0, 0.4, 2, 2.5]
     assert mgrid["coil_group"][1].tobytes() == b"square".ljust(30) + b"12".ljust(30)
     assert mgrid["mgrid_mode"][1].tobytes().decode() == mode[0].upper()

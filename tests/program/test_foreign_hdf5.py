@@ -42,7 +42,10 @@ LAYOUTS = {
         **columns("field", F),
     },
     "one table": {"sources": records(np.c_[P, W], "x,y,z,wx,wy,wz"), "field": F},
-    "columns at the root": {**columns("", np.c_[P, W], "x y z wx wy wz".split()), "field": F},
+    "columns at the root": {
+        **columns("", np.c_[P, W], ["x", "y", "z", "wx", "wy", "wz"]),
+        "field": F,
+    },
 }
 
 
