@@ -85,7 +85,7 @@ static const char *what_is_needed(const struct problem *problem) {
         return "the ballistic model needs positions and velocities, each (N, 3), in /sources";
     if (input_has(problem->input, ROLE_VELOCITY))
         return "particles with only velocities are for the ballistic model of advance";
-    return "an input needs positions and strengths, each (N, 3), in /sources";
+    return "an input needs positions and strengths, each (N, 3), in /sources or by --dataset";
 }
 
 /* Arrays that have a row for each of the same things. The first `required` must be there. */

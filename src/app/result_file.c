@@ -80,7 +80,7 @@ static bool check_xdmf(struct job *job, const struct options *options,
     const char *result = option_text(options, OPTION_OUTPUT);
     if (!xdmf_takes_name(base_name(result))) {
         add_warning(&job->warnings, "no XDMF file is written: it cannot refer to a name with a "
-                                    "colon, a control code or bytes that are not UTF-8");
+                                    "control code or bytes that are not UTF-8");
         return true;
     }
     char path[XDMF_PATH_SIZE];

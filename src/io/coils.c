@@ -193,10 +193,11 @@ static bool read_coil(struct reading *reading, struct span line) {
         if (row.current == 0 && distance(&first, &row) <= closing_tolerance * size && size > 0)
             return fail_at(lines, error, "closes a coil, so it needs a group's number and name");
         if (!input->warning[0])
-            snprintf(input->warning, sizeof input->warning,
-                     "line %" PRId64 " has another current than its coil's first row, line %" PRId64
-                     ", which is the one used",
-                     lines->number, start.lines.number);
+            input_warn(input,
+                       "line %" PRId64
+                       " has another current than its coil's first row, line %" PRId64
+                       ", which is the one used",
+                       lines->number, start.lines.number);
     }
     if (distance(&first, &row) > closing_tolerance * size)
         return fail_at(lines, error,

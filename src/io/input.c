@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,17 @@ void *input_create(int64_t size, const char *name, struct error *error) {
     input->name = name;
     input->physics = input->reference_physics = (struct stated_physics){"", NAN, NAN};
     return input;
+}
+
+void input_warn(struct input *input, const char *format, ...) {
+    char text[sizeof input->warning / 2] = "";
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    const size_t used = strlen(input->warning);
+    snprintf(input->warning + used, sizeof input->warning - used, "%s%s", used ? ". Also, " : "",
+             text);
 }
 
 bool input_add_file(struct input *input, const char *path, struct error *error) {

@@ -51,6 +51,9 @@ struct input *input_open(const char *path, const struct input_request *request,
 /* For the kinds of input: `size` zeroed bytes that begin with an input that states nothing. */
 void *input_create(int64_t size, const char *name, struct error *error);
 
+/* For the kinds of input: adds to its warning. */
+void input_warn(struct input *input, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
 /* For the kinds of input: notes a file that it draws on. */
 bool input_add_file(struct input *input, const char *path, struct error *error);
 

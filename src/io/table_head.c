@@ -163,6 +163,22 @@ static bool looks_like_row(struct span line, struct cells *cells) {
     return numbers >= 2 && 3 * numbers >= 2 * cells->filled;
 }
 
+/* Whether a line under the header is like "m,m,m,m^3/s": no cell starts as a number does. */
+static bool may_list_units(const struct search *search, struct span line) {
+    struct cells *cells = search->cells;
+    split_cells(line, search->header_delimiter, cells);
+    for (const struct span *cell = cells->cell; cell < cells->cell + cells->filled; cell++) {
+        const char *at = cell->at;
+        while (at < cell->end && strchr("+-.,", *at))
+            at++;
+        const bool is_reciprocal = cell->end - at > 2 && at[0] == '1' && at[1] == '/';
+        if (at < cell->end && isdigit((unsigned char)*at) && !is_reciprocal) return false;
+        if (span_is(*cell, "na") || span_is(*cell, "n/a") || (at < cell->end && *at == '#'))
+            return false;
+    }
+    return cells->filled >= 3 && count_numbers(cells) == 0;
+}
+
 static bool find_first_row(struct search *search, struct lines *lines) {
     struct table_head *head = search->head;
     struct lines ahead = *lines;
@@ -188,6 +204,11 @@ static bool find_first_row(struct search *search, struct lines *lines) {
             search->at_header = ahead;
         } else if (commented) {
             continue;
+        } else if (is_settled && ahead.number == search->at_header.number + 1 &&
+                   may_list_units(search, line)) {
+            input_warn(search->input,
+                       "line %d is taken for a row of units; no values are converted",
+                       (int)ahead.number);
         } else if (search->header_delimiter || looks_like_row(line, search->cells)) {
             search->row = line;
             search->at_row = ahead;
@@ -228,10 +249,10 @@ static void warn_of_unused_cores(const struct search *search) {
     static const char *const names[] = {"sigma", "core", "core_radius", "epsilon"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (column_named(search->cells, span_of(names[i]), 0) >= 0)
-            snprintf(search->input->warning, sizeof search->input->warning,
-                     "the column %s is ignored; if it holds core sizes, give --dataset "
-                     "core_size=%s",
-                     names[i], names[i]);
+            input_warn(search->input,
+                       "the column %s is ignored; if it holds core sizes, give --dataset "
+                       "core_size=%s",
+                       names[i], names[i]);
 }
 
 /* The cells hold the header. */

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DIGITS "0123456789"
+
 /* The first number that has a certain decimal mark. */
 struct sighting {
     struct lines where;
@@ -27,7 +29,7 @@ static bool may_group_thousands(struct span cell) {
     if (*cell.at == '-' || *cell.at == '+') cell.at++;
     const ptrdiff_t length = cell.end - cell.at;
     if (length < 5 || length > 7 || *cell.at == '0' || cell.end[-4] != ',') return false;
-    return strspn(shown((struct span){cell.end - 3, cell.end}).text, "0123456789") == 3;
+    return strspn(shown((struct span){cell.end - 3, cell.end}).text, DIGITS) == 3;
 }
 
 static bool note_mark(struct table *table, char mark, struct span cell, struct error *error) {
@@ -43,13 +45,28 @@ static bool note_mark(struct table *table, char mark, struct span cell, struct e
                    shown(cell).text, other->where.number, shown(other->cell).text);
 }
 
+/* As in 1,234.5 or 1.234,5, where the decimal mark shows what the other one is. */
+static bool read_grouped(struct span cell, double *value, char *mark) {
+    char text[64];
+    if (cell.end - cell.at >= (ptrdiff_t)sizeof text) return false;
+    snprintf(text, sizeof text, "%.*s", (int)(cell.end - cell.at), cell.at);
+    char *at = text + strspn(text, "+-");
+    const size_t leading = strspn(at, DIGITS);
+    at += leading;
+    const char separator = *at;
+    if (leading < 1 || leading > 3 || (separator != ',' && separator != '.')) return false;
+    for (; *at == separator && strspn(at + 1, DIGITS) == 3; at += 3)
+        memmove(at, at + 1, strlen(at));
+    return read_decimal(span_of(text), value, mark) && *mark && *mark != separator;
+}
+
 static bool read_cell(struct table *table, enum role role, int column, double *value,
                       struct error *error) {
     const struct span cell = table->cells.cell[column];
     char mark;
     if (span_is_empty(cell))
         return fail_at(&table->lines, error, "column %d is empty; it needs a number", column + 1);
-    if (!read_decimal(cell, value, &mark))
+    if (!read_decimal(cell, value, &mark) && !read_grouped(cell, value, &mark))
         return fail_at(&table->lines, error, "column %d holds '%s', which is not a number",
                        column + 1, shown(cell).text);
     const char *rule = role_objection(role, *value);
@@ -114,9 +131,8 @@ static void warn_of_index(const struct table *table, const struct input_request 
         return;
     for (int64_t i = 1; i < rows; i++)
         if (position[3 * i] != position[0] + (double)i) return;
-    snprintf(input->warning, sizeof input->warning,
-             "the first column is read as x, but counts the rows; if it is an index, give "
-             "--dataset position=2,3,4 --dataset strength=5,6,7");
+    input_warn(input, "the first column is read as x, but counts the rows; if it is an index, give "
+                      "--dataset position=2,3,4 --dataset strength=5,6,7");
 }
 
 static bool read_table(struct table *table, const struct input_request *request,

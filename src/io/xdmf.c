@@ -8,13 +8,13 @@
 #include <math.h>
 #include <string.h>
 
-/* XML has no way to write control codes or stray bytes, and readers end a name at its first colon.
- */
+/* XML has no way to write most control codes, or stray bytes. */
 bool xdmf_takes_name(const char *file) {
     for (const unsigned char *at = (const unsigned char *)file; *at; at++) {
         const int length = utf8_sequence_length(at);
         const bool is_noncharacter = length == 3 && at[0] == 0xef && at[1] == 0xbf && at[2] >= 0xbe;
-        if (is_noncharacter || (!length && (*at < ' ' || *at >= 0x80 || *at == ':'))) return false;
+        if (is_noncharacter || (!length && ((*at < ' ' && !strchr("\t\n\r", *at)) || *at >= 0x80)))
+            return false;
         if (length) at += length - 1;
     }
     return true;
@@ -25,10 +25,11 @@ bool xdmf_takes_axes(const struct axis axes[3]) {
 }
 
 static void print_escaped(const char *text, FILE *stream) {
-    /* Readers would trim a leading space. */
-    if (*text == ' ') fputs("./", stream);
+    /* Readers take what comes before a first colon for the kind of storage, and trim blanks. */
+    if (strchr(text, ':')) fputs("FILE:", stream);
+    if (strchr(" \t\n\r", *text)) fputs("./", stream);
     for (; *text; text++) {
-        if (strchr("<>&\"'", *text))
+        if (strchr("<>&\"'\t\n\r", *text))
             fprintf(stream, "&#%d;", *text);
         else
             fputc(*text, stream);

@@ -92,7 +92,16 @@ def test_doubtful_columns_get_a_warning(tmp_path):
     assert "position=2,3,4" in solve(indexed, "--core-size", 0)["warnings"][0]
 
 
+def test_units_and_thousands(tmp_path):
+    for text in ('x,y,z\nm,m,m\n"-1,234,567.5",2,3\n', "x;y;z\n[m];-;1/m\n-1.234.567,5;2;3\n"):
+        report = solve("-n", 0, "--field", table(tmp_path, text), "-o", tmp_path / "out.h5")
+        assert read(tmp_path / "out.h5")["field/position"].tolist() == [[-1234567.5, 2, 3]]
+        assert "line 2" in report["warnings"][0]
+
+
 FLAWS = {
+    "missing row": (f"{NAMES}\nNA,NA,NA,NA,NA,NA\n" + BARE, "line 2", "'NA'"),
+    "two points": (CLEAN + "1.234.567,2,3,4,5,6\n", "line 7", "'1.234.567'"),
     "word": (CLEAN + "1,2,three,4,5,6\n", "line 7", "'three'"),
     "slip in the first row": ("1,2,3,4,5,6x\n" + BARE, "line 1", "'6x'"),
     "empty cell": (CLEAN + "1,2,,4,5,6\n", "line 7", "column 3"),

@@ -18,6 +18,8 @@ CASES = {
     "plane": ("out", ["--grid", "0:1:2,3:3:1,2:5:4"]),
     "line": ("out", ["--grid", "1:1:1,3:3:1,2:5:4"]),
     "falling grid": ("out", ["--grid", "1:0:2,-1:1:3,2:5:4"]),
+    "colons": ("12:30:05", []),
+    "two lines": ("a\nb\tc", []),
     "odd name": (" <a> & \"b\" 'é' %s]]>", []),
 }
 
@@ -39,7 +41,7 @@ def test_every_item_describes_its_dataset(result):
     items = ElementTree.parse(path).findall(".//DataItem[@Format='HDF']")
     assert len(items) in (3, 5)
     for item in items:
-        file, dataset = item.text.split(":/")
+        file, dataset = item.text.removeprefix("FILE:").split(":/")
         assert (path.parent / file).samefile(path.with_suffix(".h5"))
         assert np.prod([int(n) for n in item.get("Dimensions").split()]) == saved[dataset].size
         assert int(item.get("Precision")) == saved[dataset].itemsize
@@ -65,7 +67,7 @@ def test_vtk_reads_a_result(result):
     assert_vtk_shows(*result, oracle.OUTPUTS)
 
 
-@pytest.mark.parametrize("name", ["a\nb.h5", "12:30.h5", os.fsdecode(b"\xff.h5")], ids=ascii)
+@pytest.mark.parametrize("name", ["a\x01b.h5", os.fsdecode(b"\xff.h5")], ids=ascii)
 def test_a_name_that_xdmf_cannot_hold(tmp_path, name):
     assert "XDMF" in solve("-n", 3, "-o", tmp_path / name)["warnings"][0]
     assert list(tmp_path.iterdir()) == [tmp_path / name]
