@@ -117,6 +117,7 @@ static void fmm_steps_across_ranks(void) {
         answer got = gathered(&all, state_after(&moving, 0.02, 1), whole.sources, how);
         answer wanted = exact_step(&whole, 0.02);
         expect_real_tree(all.solver);
+        EXPECT(got.value[POSITIONS] && got.value[VECTORS]);
         const double *const starts[] = {whole.position, whole.strength};
         for (int part = POSITIONS; part <= VECTORS; part++)
             for (int64_t i = 0; i < 3 * whole.sources; i++) {

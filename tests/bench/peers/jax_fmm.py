@@ -12,6 +12,7 @@ ORDER = 4
 def enter(workload, platform="gpu"):
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or it takes most of the card
     jax, engine = need_module("jax"), need_module("jaxfmm.kifmm")
+    jax.config.update("jax_enable_x64", True)  # for its 64-bit keys; the arrays keep their type
     if jax.default_backend() != platform:
         raise UnavailableError(f"JAX sees no {platform}")
     field_of = engine.compile_evaluator(engine.setup(workload.position, p=ORDER), field=True)

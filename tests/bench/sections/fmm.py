@@ -65,7 +65,7 @@ def sizes_and_shapes(section, settings, backend):
 def error_against_time(section, settings, backend):
     flow = Flow(settings, "cube", 10**5 if backend == "cpu" else 10**6)
     tolerances = TOLERANCES[:3] if settings.quick else TOLERANCES
-    records = [timed(section, backend, flow, tolerance, rounds=3) for tolerance in tolerances]
+    records = [timed(section, backend, flow, tolerance, rounds=1) for tolerance in tolerances]
     curve = [[record[key] for record in records] for key in ("median_seconds", "error")]
     section.figure(f"error_{backend}", "seconds", "normalized L2 error", {str(flow): curve})
 
