@@ -5,6 +5,7 @@ libnbc_io_la_SOURCES = \
     src/io/axis.h \
     src/io/cells.c src/io/cells.h \
     src/io/coils.c src/io/coils.h \
+    src/io/column_names.c src/io/column_names.h \
     src/io/error.c src/io/error.h \
     src/io/hdf5_array.c src/io/hdf5_array.h \
     src/io/hdf5_attribute.c src/io/hdf5_attribute.h \

@@ -1,5 +1,7 @@
 #include "io/table_head.h"
 
+#include "io/column_names.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
@@ -59,65 +61,6 @@ static bool add_wishes(struct search *search, const struct input_request *reques
            add_wish(search, request, ROLE_CORE_SIZE, "core_size", "core_size") &&
            (request->purpose != FOR_ADVANCE ||
             add_wish(search, request, ROLE_VELOCITY, "velocity", "vx,vy,vz"));
-}
-
-static bool opens_unit(char c) {
-    return c == '[' || c == '(';
-}
-
-static bool is_joiner(char c) {
-    return is_blank(c) || c == '_' || c == '-';
-}
-
-/* "Core Size [m]" is core_size, and "W_x" is wx. */
-static bool is_named(struct span cell, struct span name) {
-    if (!span_is_empty(cell) && *cell.at == '-') return false;
-    for (;; cell.at++, name.at++) {
-        while (cell.at < cell.end && is_joiner(*cell.at))
-            cell.at++;
-        while (name.at < name.end && is_joiner(*name.at))
-            name.at++;
-        if (span_is_empty(name)) return span_is_empty(cell) || opens_unit(*cell.at);
-        if (span_is_empty(cell) ||
-            tolower((unsigned char)*cell.at) != tolower((unsigned char)*name.at))
-            return false;
-    }
-}
-
-/* The first column from `from` on that has this name; or -1. */
-static int column_named(const struct cells *cells, struct span name, int from) {
-    for (int c = from; c < cells->filled; c++)
-        if (is_named(cells->cell[c], name)) return c;
-    return -1;
-}
-
-/* For a name that is a number from 1; else -1. */
-static int column_numbered(struct span name) {
-    int number = 0;
-    for (; name.at < name.end && isdigit((unsigned char)*name.at) && number < MOST_COLUMNS;
-         name.at++)
-        number = 10 * number + (*name.at - '0');
-    return span_is_empty(name) ? number - 1 : -1;
-}
-
-/* Between blanks, a unit such as [m] is no column of its own. */
-static void split_header(struct span line, char delimiter, struct cells *cells) {
-    split_cells(line, delimiter, cells);
-    if (delimiter != ' ') return;
-    int kept = 0;
-    for (int c = 0; c < cells->count; c++)
-        if (span_is_empty(cells->cell[c]) || !opens_unit(*cells->cell[c].at))
-            cells->cell[kept++] = cells->cell[c];
-    cells->count = cells->filled = kept;
-}
-
-/* Without the comment marks and a label, as in "# columns: x y z" or "VARIABLES = x y z". */
-static struct span names_in(struct span line) {
-    while (line.at < line.end && strchr("#!%/", *line.at))
-        line.at++;
-    for (const char *at = line.at; at + 1 < line.end && !strchr(",;\t\"", *at); at++)
-        if ((*at == ':' || *at == '=') && is_blank(at[1])) return (struct span){at + 1, line.end};
-    return line;
 }
 
 /* The delimiter with which a line names all three coordinates; or 0. */
@@ -402,8 +345,8 @@ bool table_head_find(struct table_head *head, struct lines *lines, struct cells 
         return read_without_header(&search, lines);
     }
     /* R quotes the names of rows, and gives their column no name. */
-    const int shift =
-        in_row == cells->count + 1 && *search.row.at == '"' && *trimmed(head->header).at == '"';
+    const int shift = search.row.at && in_row == cells->count + 1 && *search.row.at == '"' &&
+                      *trimmed(head->header).at == '"';
     head->least_cells = cells->filled + shift;
     head->most_cells = cells->count + shift;
     return assign_by_name(&search, shift);
