@@ -8,7 +8,7 @@ read -ra configure_flags <<<"--quiet --enable-werror ${NBC_CONFIGURE_FLAGS:-}"
 library_test=tests/library/test_library
 # Its cases that vary how kernels are launched. The rest vary numbers, and take minutes in a checker.
 launch_cases=(block_sizes new_strengths sizes_off_the_tile systems_of_unequal_sizes
-    vortex_steps ballistic_boxes filaments_off_the_tile)
+    vortex_steps ballistic_boxes filaments_off_the_tile fmm_passes)
 
 # ---- Shared steps ----
 
@@ -128,7 +128,7 @@ stage_sanitize() {
     check "$library_test" cpu --small
     # PoCL's compiler leaks, and tracing that takes minutes.
     ASAN_OPTIONS+=:detect_leaks=0 POCL_CACHE_DIR=$root/build/pocl-cache \
-        check "$library_test" opencl --small "${launch_cases[@]}" small_memory_limits fmm_passes
+        check "$library_test" opencl --small "${launch_cases[@]}" small_memory_limits
 
     # Telling MPI's leaks from ours takes whole stacks.
     ASAN_OPTIONS+=:fast_unwind_on_malloc=0
@@ -143,6 +143,14 @@ stage_sanitize() {
     check exits_with 2 mpi 2 "${solve[@]}" truncated.h5
     check mpi 2 "${solve[@]}" "$root/inputs/coils.torus" --mgrid 1:2:3,0:1:2,2 --check 3 -o mgrid.nc
     check mpi 2 "${solve[@]}" "$root/inputs/coils.torus" --field result.h5 -o result.csv
+
+    local advance=(./nbody_curl advance --backend cpu -q --dt 0.01 --save-every 1)
+    rm -rf box.h5 ring.h5 bounce flow
+    check mpi 1 ./nbody_curl generate box -n 50 -o box.h5
+    check mpi 2 "${advance[@]}" box.h5 -o bounce --model ballistic --steps 2
+    check mpi 1 ./nbody_curl generate ring -n 60 -o ring.h5
+    check mpi 2 "${advance[@]}" ring.h5 -o flow --steps 1
+    check mpi 1 "${advance[@]}" ring.h5 -o flow --steps 2 --resume
 }
 
 # The same inputs on every run: comparisons are not traced, as some are of addresses. Older ASans

@@ -56,9 +56,9 @@ PHYSICS nbc_number as_number(wide x) {
 #include "kernels/one_lane.h"
 
 #if NBC_DOUBLE
-typedef double4 quad;
+typedef double4 real4;
 #else
-typedef float4 quad;
+typedef float4 real4;
 #endif
 
 PHYSICS real madd(real a, real b, real c) {

@@ -3,9 +3,9 @@
 
 #include "kernels/gpu_sum.h"
 
-__kernel void sum(nbc_sum_job job, __global const quad *sources, __global const quad *points,
+__kernel void sum(nbc_sum_job job, __global const real4 *sources, __global const real4 *points,
                   __global const nbc_task *tasks, __global const nbc_range *ranges,
                   __global real *sums) {
-    __local quad tile[2 * NBC_TILE];
+    __local real4 tile[2 * NBC_TILE];
     sum_on_gpu(NBC_LAW, NBC_MODE, &job, sources, points, tasks, ranges, sums, tile);
 }

@@ -36,8 +36,9 @@ nbc_status on_device(nbc_device *device, const char *doing, Work work) {
     if (callers == device->index) return check(device->error, work(), doing);
     NBC_TRY(check(device->error, cudaSetDevice(device->index), doing));
     const cudaError_t result = work();
-    const cudaError_t restored = cudaSetDevice(callers);
-    return check(device->error, result != cudaSuccess ? result : restored, doing);
+    /* A new thread is on device 0, which another process may hold. Then it had nothing to lose. */
+    if (cudaSetDevice(callers) != cudaSuccess) (void)cudaGetLastError();
+    return check(device->error, result, doing);
 }
 
 nbc_status cuda_count(int *count, nbc_error *error) {

@@ -16,7 +16,7 @@
 
 typedef double wide;
 
-struct alignas(16) quad {
+struct alignas(16) real4 {
     real x, y, z, w;
 };
 

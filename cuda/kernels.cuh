@@ -23,13 +23,13 @@ cudaLaunchConfig_t launch_shape(int64_t groups, int threads, cudaStream_t stream
 }
 
 template <int law, int mode>
-__global__ void sum_kernel(nbc_sum_job job, const quad *sources, const quad *points,
+__global__ void sum_kernel(nbc_sum_job job, const real4 *sources, const real4 *points,
                            const nbc_task *tasks, const nbc_range *ranges, real *sums) {
-    __shared__ quad tile[2 * NBC_TILE];
+    __shared__ real4 tile[2 * NBC_TILE];
     sum_on_gpu(law, mode, &job, sources, points, tasks, ranges, sums, tile);
 }
 
-typedef void (*sum_function)(nbc_sum_job, const quad *, const quad *, const nbc_task *,
+typedef void (*sum_function)(nbc_sum_job, const real4 *, const real4 *, const nbc_task *,
                              const nbc_range *, real *);
 
 #define LIST_VARIANT(law, mode) sum_kernel<law, mode>,
@@ -49,8 +49,8 @@ cudaError_t largest_block(nbc_variant variant, int *threads) {
 cudaError_t launch_sum(const nbc_sum *sum, cudaStream_t stream) {
     const cudaLaunchConfig_t config =
         launch_shape(sum->job.tasks.count * sum->job.splits, sum->shape.block_size, stream);
-    return cudaLaunchKernelEx(&config, sum_for(sum->variant), sum->job, (const quad *)sum->sources,
-                              (const quad *)sum->points, (const nbc_task *)sum->tasks,
+    return cudaLaunchKernelEx(&config, sum_for(sum->variant), sum->job, (const real4 *)sum->sources,
+                              (const real4 *)sum->points, (const nbc_task *)sum->tasks,
                               (const nbc_range *)sum->ranges, (real *)sum->sums);
 }
 

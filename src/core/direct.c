@@ -75,16 +75,30 @@ static nbc_status reserve_packed(nbc_solver *solver, int which, size_t bytes, nb
     return nbc_reserve(buffer, solver->device, bytes);
 }
 
+size_t nbc_direct_bytes(const nbc_solver *solver) {
+    const nbc_buffer *buffers = solver->on_device.buffer;
+    return buffers[NBC_SOURCES_BUFFER].capacity + buffers[NBC_POINTS_BUFFER].capacity +
+           buffers[NBC_SUMS_BUFFER].capacity;
+}
+
+void nbc_release_direct(nbc_solver *solver) {
+    nbc_device_state *state = &solver->on_device;
+    nbc_release(&state->buffer[NBC_SOURCES_BUFFER]);
+    nbc_release(&state->buffer[NBC_POINTS_BUFFER]);
+    nbc_release(&state->buffer[NBC_SUMS_BUFFER]);
+    state->sources = state->points = (nbc_contents){0};
+}
+
 static nbc_status make_room(nbc_solver *solver, piece_sizes sizes) {
     const nbc_plan *plan = &solver->plan;
     nbc_device_state *state = &solver->on_device;
-    NBC_TRY(reserve_packed(solver, NBC_SOURCES_BUFFER,
-                           (size_t)(sizes.sources + NBC_TILE) * nbc_record_bytes(plan),
-                           &state->sources));
-    NBC_TRY(reserve_packed(solver, NBC_POINTS_BUFFER, (size_t)sizes.points * nbc_point_bytes(plan),
-                           &state->points));
-    NBC_TRY(nbc_reserve(&state->buffer[NBC_SUMS_BUFFER], solver->device,
-                        (size_t)(sizes.points * sums_bytes(plan, sizes.splits))));
+    const size_t sources = (size_t)(sizes.sources + NBC_TILE) * nbc_record_bytes(plan);
+    const size_t points = (size_t)sizes.points * nbc_point_bytes(plan);
+    const size_t sums = (size_t)(sizes.points * sums_bytes(plan, sizes.splits));
+    nbc_make_way_for_direct(solver, sources + points + sums);
+    NBC_TRY(reserve_packed(solver, NBC_SOURCES_BUFFER, sources, &state->sources));
+    NBC_TRY(reserve_packed(solver, NBC_POINTS_BUFFER, points, &state->points));
+    NBC_TRY(nbc_reserve(&state->buffer[NBC_SUMS_BUFFER], solver->device, sums));
     return plan->is_ring ? nbc_reserve_ring(solver) : NBC_OK;
 }
 

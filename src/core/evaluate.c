@@ -13,18 +13,21 @@ int nbc_outputs_in(const nbc_view views[NBC_OUTPUTS]) {
     return outputs;
 }
 
+nbc_status nbc_view_output(nbc_solver *solver, nbc_array array, const char *name, int64_t rows,
+                           int64_t columns, nbc_view *view) {
+    NBC_TRY(nbc_view_array(solver, array, name, rows, columns, view));
+    const bool overlaps = (view->layout.column_stride == 0 && columns > 1) ||
+                          (view->layout.row_stride == 0 && rows > 1);
+    if (!view->device || rows == 0 || !overlaps) return NBC_OK;
+    return NBC_REFUSE(&solver->error,
+                      "%s has a stride of zero, so its values would overwrite each other", name);
+}
+
 nbc_status nbc_view_outputs(nbc_solver *solver, const nbc_array arrays[NBC_OUTPUTS], int64_t rows,
                             nbc_view views[NBC_OUTPUTS]) {
     for (int output = 0; output < NBC_OUTPUTS; output++) {
-        NBC_TRY(nbc_view_array(solver, arrays[output], output_names[output], rows,
-                               nbc_output_width(output), &views[output]));
-        const nbc_layout *layout = &views[output].layout;
-        if (views[output].device && rows > 0 &&
-            (layout->column_stride == 0 || (layout->row_stride == 0 && rows > 1))) {
-            return NBC_REFUSE(&solver->error,
-                              "%s has a stride of zero, so its values would overwrite each other",
-                              output_names[output]);
-        }
+        NBC_TRY(nbc_view_output(solver, arrays[output], output_names[output], rows,
+                                nbc_output_width(output), &views[output]));
     }
     if (nbc_outputs_in(views) == 0 && (rows > 0 || solver->comm.size == 1)) {
         return NBC_REFUSE(

@@ -81,6 +81,17 @@ static double largest_size(const nbc_plan *plan, const nbc_census *whole) {
     return size;
 }
 
+/* A filament counts as its current times its size: a circle's radius, or at most the extent. */
+static double largest_strength(const nbc_census *whole, double extent) {
+    const nbc_survey strengths = survey_role(whole, NBC_SOURCE_KINDS, NBC_STRENGTH);
+    const nbc_survey currents = survey_role(whole, NBC_SOURCE_KINDS, NBC_CURRENT);
+    const nbc_survey radii = survey_role(whole, NBC_SOURCE_KINDS, NBC_LENGTH);
+    const double size = whole->sets[NBC_SEGMENTS].count > 0
+                            ? extent
+                            : fmax(nbc_survey_peak(&radii), extent * 0x1p-60);
+    return fmax(nbc_survey_peak(&strengths), nbc_survey_peak(&currents) * size);
+}
+
 void nbc_choose_frame(nbc_plan *plan, const nbc_census *whole) {
     plan->frame = (nbc_frame){{0}, 1};
     if (!plan->variant.is_double && nbc_has_double_positions(whole))
@@ -88,8 +99,6 @@ void nbc_choose_frame(nbc_plan *plan, const nbc_census *whole) {
 
     const nbc_survey positions = survey_role(whole, NBC_SETS, NBC_POSITION);
 
-    const nbc_survey strengths = survey_role(whole, NBC_SOURCE_KINDS, NBC_STRENGTH);
-    const nbc_survey currents = survey_role(whole, NBC_SOURCE_KINDS, NBC_CURRENT);
     double extent = largest_size(plan, whole);
     double furthest = 0;
     for (int c = 0; c < 3 && positions.highest[c] >= positions.lowest[c]; c++) {
@@ -98,8 +107,7 @@ void nbc_choose_frame(nbc_plan *plan, const nbc_census *whole) {
     }
     /* A flat set far along its own normal must not overflow either. */
     plan->frame.length_scale = scale_to(fmax(extent, furthest * 0x1p-80), EXTENT_EXPONENT);
-    plan->strength_scale =
-        scale_to(fmax(nbc_survey_peak(&strengths), nbc_survey_peak(&currents) * extent), 0);
+    plan->strength_scale = scale_to(largest_strength(whole, extent), 0);
 
     plan->variant.mode = (plan->outputs & NBC_POTENTIAL ? NBC_WITH_POTENTIAL : 0) |
                          (plan->outputs & NBC_GRADIENT ? NBC_WITH_GRADIENT : 0);

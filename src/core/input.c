@@ -190,7 +190,9 @@ nbc_status nbc_set_strengths(nbc_solver *solver, int64_t count, nbc_array streng
     nbc_view views[NBC_MAX_COLUMNS] = {{0}};
     NBC_TRY(nbc_view_array(solver, strength, "strength", count, 3, &views[NBC_STRENGTHS]));
     nbc_device *device = views[NBC_STRENGTHS].device;
-    if (device && device != solver->host)
+    const bool is_too_wide =
+        views[NBC_STRENGTHS].layout.is_double && !nbc_set_device(set)->info.has_double;
+    if (device && (device != solver->host || is_too_wide))
         NBC_TRY(nbc_move_set(set, device, &solver->on_host[NBC_STAGING_BUFFER]));
     return store_columns(solver, set, count, views, nbc_set_device(set), 1U << NBC_STRENGTHS);
 }

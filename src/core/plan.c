@@ -95,7 +95,8 @@ nbc_status nbc_settle_physics(nbc_solver *solver, int outputs) {
     NBC_TRY(choose_law(solver, plan));
     plan->tolerance = physics->method == NBC_FMM && physics->tolerance == 0 ? default_tolerance
                                                                             : physics->tolerance;
-    if (plan->tolerance > 0) plan->outputs = solver->whole.outputs; /* ranks work for each other */
+    /* Ranks then sum, or pack sources, for each other. */
+    if (plan->tolerance > 0 || plan->is_ring) plan->outputs = solver->whole.outputs;
     choose_precision(solver, plan);
     nbc_choose_frame(plan, &solver->whole);
     return nbc_agree(solver, count_pairs(solver, plan));

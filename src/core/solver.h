@@ -140,6 +140,7 @@ struct nbc_solver {
     nbc_device_state on_device;
 
     nbc_set sets[NBC_HELD_SETS];
+    nbc_stepper *stepper; /* whose ballistic particles are in `sets` */
     bool has_sources, has_field;
     int64_t systems, systems_version; /* NBC_SYSTEMS_BUFFER has where each starts, and the end */
 
@@ -311,6 +312,10 @@ nbc_status nbc_run_listed(nbc_solver *solver, nbc_sum sum, const double *cost_be
 /* The bytes that the solver may take on its device. */
 size_t nbc_working_memory(const nbc_solver *solver);
 
+/* The buffers that the direct sum keeps between evaluations. */
+size_t nbc_direct_bytes(const nbc_solver *solver);
+void nbc_release_direct(nbc_solver *solver);
+
 /* Collective. */
 nbc_status nbc_direct_sum(nbc_solver *solver, const nbc_set *field,
                           const nbc_view outputs[NBC_OUTPUTS]);
@@ -349,11 +354,18 @@ nbc_status nbc_meet_tolerance(nbc_solver *solver, const nbc_view outputs[NBC_OUT
 /* Gives back all that it keeps. NULL is allowed. */
 void nbc_clear_fmm(nbc_fmm *fmm);
 
+/* Gives back what it keeps on the device, if so many more bytes would not fit beside that. */
+void nbc_make_way_for_direct(nbc_solver *solver, size_t bytes);
+
 /* ---- evaluate.c ---- */
 
 /* Collective: nbc_evaluate for views, given this rank's status so far. */
 nbc_status nbc_evaluate_views(nbc_solver *solver, nbc_status status,
                               const nbc_view outputs[NBC_OUTPUTS]);
+
+/* nbc_view_array, for one that is to be written. */
+nbc_status nbc_view_output(nbc_solver *solver, nbc_array array, const char *name, int64_t rows,
+                           int64_t columns, nbc_view *view);
 nbc_status nbc_view_outputs(nbc_solver *solver, const nbc_array arrays[NBC_OUTPUTS], int64_t rows,
                             nbc_view views[NBC_OUTPUTS]);
 int nbc_outputs_in(const nbc_view views[NBC_OUTPUTS]);

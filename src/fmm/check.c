@@ -67,13 +67,12 @@ static nbc_status draw_sample(nbc_solver *solver, int64_t count) {
                      nbc_column(nbc_field(solver), NBC_POSITIONS), count);
 }
 
-/* A device with no double precision serves only tolerances that its own direct sum can judge. */
 static nbc_status sum_on_device(nbc_solver *solver, int64_t count,
                                 const nbc_view views[NBC_OUTPUTS]) {
     nbc_plan *plan = &solver->plan;
     plan->pairs *= (double)count / (double)nbc_max(1, plan->points);
     plan->points = count;
-    plan->variant.is_double = solver->plan.all_have_double;
+    plan->variant.is_double = true;
     nbc_choose_frame(plan, &solver->whole);
     NBC_TRY(nbc_agree(solver, nbc_ready_direct(solver)));
     return nbc_direct_sum(solver, &solver->fmm->sample, views);
@@ -93,7 +92,7 @@ nbc_status nbc_sum_sample(nbc_solver *solver) {
     const nbc_facts before = solver->facts;
     solver->pace.is_held = true;
     const nbc_status status =
-        plan.has_systems
+        plan.has_systems || !plan.all_have_double
             ? nbc_sum_reference(solver, count, solver->fmm->buffer[NBC_SAMPLE_ROWS].handle, views)
             : sum_on_device(solver, count, views);
     solver->pace.is_held = false;

@@ -4,31 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-static void release_sorted(nbc_sorted_set *set) {
-    nbc_release(&set->packed);
-    nbc_release(&set->sorted);
-    nbc_release(&set->keys);
-    nbc_release(&set->rows);
-}
-
-void nbc_clear_fmm(nbc_fmm *fmm) {
-    if (!fmm) return;
-    nbc_release_all(fmm->buffer, NBC_FMM_BUFFERS);
-    nbc_release_set(&fmm->all_points);
-    nbc_release_set(&fmm->sample);
-    release_sorted(&fmm->sources);
-    release_sorted(&fmm->points);
-    for (nbc_level *level = fmm->level; level < fmm->level + NBC_LEVELS; level++) {
-        nbc_release(&level->cells);
-        nbc_release(&level->moments);
-        nbc_release(&level->locals);
-    }
-    for (int kept = 0; kept < NBC_KEPT_OPERATORS; kept++) {
-        nbc_release_operator(&fmm->operators[kept]);
-    }
-    fmm->has_tree = false;
-}
-
 /* Every field is eight bytes wide, so there is no padding to compare. */
 static bool same_recipe(const void *a, const void *b) {
     return memcmp(a, b, sizeof(nbc_tree_recipe)) == 0;
@@ -130,24 +105,43 @@ static nbc_status sum_part(nbc_solver *solver, int order, const nbc_cores *cores
     return nbc_run_listed(solver, *sum, cost_before, 1);
 }
 
-nbc_status nbc_fmm_sum(nbc_solver *solver, int order, bool only_if_faster,
-                       const nbc_view outputs[NBC_OUTPUTS], bool *has_run) {
+/* Collective. */
+static nbc_status judge_tree(nbc_solver *solver, int order, const nbc_cores *cores,
+                             nbc_fmm_outcome *outcome) {
+    bool fits = false;
+    *outcome = NBC_FMM_IS_SLOWER;
+    if (solver->whole.physics.method == NBC_AUTO && solver->fmm->cost >= nbc_all_pairs(solver))
+        return NBC_OK;
+    NBC_TRY(nbc_check_room(solver, order, cores, &fits));
+    *outcome = fits ? NBC_FMM_RAN : NBC_FMM_IS_TOO_LARGE;
+    if (fits) nbc_make_way_for_fmm(solver, order, cores);
+    return NBC_OK;
+}
+
+nbc_status nbc_fmm_sum(nbc_solver *solver, int order, const nbc_view outputs[NBC_OUTPUTS],
+                       nbc_fmm_outcome *outcome) {
     nbc_fmm *fmm = solver->fmm;
     nbc_facts *facts = &solver->facts;
     nbc_sum sum = {.variant = solver->plan.variant};
     nbc_cores cores;
+    bool fits = false;
+    *outcome = NBC_FMM_IS_TOO_LARGE;
+    NBC_TRY(nbc_check_room(solver, order, NULL, &fits));
+    if (!fits) return NBC_OK;
     NBC_TRY(choose_recipe(solver, order, &sum, &cores));
+    nbc_make_way_for_fmm(solver, order, NULL);
 
     const double start = nbc_now();
     NBC_TRY(load_inputs(solver));
     const nbc_facts before = *facts;
     const double resident = nbc_now();
     if (!fmm->has_tree) NBC_TRY(nbc_divide_points(solver, sort_and_grow(solver)));
-    *has_run = !only_if_faster || fmm->cost < nbc_all_pairs(solver);
-    nbc_status status = *has_run ? sum_part(solver, order, &cores, &sum) : NBC_OK;
+    NBC_TRY(judge_tree(solver, order, &cores, outcome));
+    const bool runs = *outcome == NBC_FMM_RAN;
+    nbc_status status = runs ? sum_part(solver, order, &cores, &sum) : NBC_OK;
     const double on_operators = facts->setup - before.setup;
     facts->device = before.device + nbc_now() - resident - on_operators;
-    if (*has_run) status = nbc_return_results(solver, status, &sum, outputs);
+    if (runs) status = nbc_return_results(solver, status, &sum, outputs);
     facts->compute += nbc_now() - start - on_operators;
     facts->levels = fmm->levels;
     solver->plan.shape = sum.shape;

@@ -1,9 +1,9 @@
-/* The fast multipole method's state, and what its files offer each other. docs/fmm.md has the
- * design.
+/* The fast multipole method's state, and what its files offer each other. See docs/fmm.md.
  *
- *   tolerance.c  tries a method, order and precision, has check.c measure the error, and tries
- * again fmm.c        one attempt: sort.c and tree.c, passes.c with operators.c, the near field,
- * share.c model.c      orders, costs and core channels, from fixed models
+ *   tolerance.c  tries methods, orders and precisions until check.c finds the error small enough
+ *   fmm.c        one attempt: sort.c, tree.c, passes.c with operators.c, the near field, share.c
+ *   model.c      orders, costs and core channels, from fixed models
+ *   room.c       what fits in memory, and what must go to make room
  */
 #ifndef NBC_FMM_FMM_H
 #define NBC_FMM_FMM_H
@@ -14,6 +14,7 @@ enum {
     NBC_LEVELS = NBC_KEY_LEVELS + 1,
     NBC_FIRST_FAR_LEVEL = 2, /* above it all cells are neighbours */
     NBC_FAR_CELLS = 189,     /* that a cell translates from, at most */
+    NBC_OFFSET_CLASSES = 16,
     NBC_PERMUTATIONS = 6,
     NBC_KEPT_OPERATORS = 128
 };
@@ -101,6 +102,7 @@ struct nbc_fmm {
 
     nbc_operator operators[NBC_KEPT_OPERATORS];
     int64_t uses;
+    double room_for_operators; /* in bytes, besides the one in use */
 };
 
 /* Queues an item kernel on the solver's device, in the plan's precision, with these buffers. */
@@ -165,12 +167,20 @@ nbc_status nbc_divide_points(nbc_solver *solver, nbc_status status);
 nbc_status nbc_return_results(nbc_solver *solver, nbc_status status, const nbc_sum *sum,
                               const nbc_view outputs[NBC_OUTPUTS]);
 
+/* ---- room.c: `cores` is NULL until the tree has grown, and the tree is then left out ---- */
+
+
+/* Collective. Not fitting is a failure if the method was asked for by name. */
+nbc_status nbc_check_room(nbc_solver *solver, int order, const nbc_cores *cores, bool *fits);
+void nbc_make_way_for_fmm(nbc_solver *solver, int order, const nbc_cores *cores);
+
 /* ---- fmm.c ---- */
 
-/* Collective. With `only_if_faster`, it does nothing where the tree shows the direct sum to be so.
- */
-nbc_status nbc_fmm_sum(nbc_solver *solver, int order, bool only_if_faster,
-                       const nbc_view outputs[NBC_OUTPUTS], bool *has_run);
+typedef enum { NBC_FMM_RAN, NBC_FMM_IS_SLOWER, NBC_FMM_IS_TOO_LARGE } nbc_fmm_outcome;
+
+/* Collective. Only method auto may have it stand down. */
+nbc_status nbc_fmm_sum(nbc_solver *solver, int order, const nbc_view outputs[NBC_OUTPUTS],
+                       nbc_fmm_outcome *outcome);
 
 /* ---- check.c: both collective ---- */
 

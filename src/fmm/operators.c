@@ -7,11 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CLASSES = 16, OFFSETS = 316, POWERS = NBC_MAX_ORDER + 1 };
+enum { CLASSES = NBC_OFFSET_CLASSES, OFFSETS = 316, POWERS = NBC_MAX_ORDER + 1 };
 
 /* A matrix is cut where what it loses is this part of the nearest matrix's highest degree. */
 static const double cut_fraction = 0.1;
-static const size_t most_kept_bytes = (size_t)2 << 30;
+static const double most_kept_bytes = 0x1p31;
 
 /* Every offset is one of these with axes swapped and mirrored. The nearest is first. */
 static const int classes[CLASSES][3] = {
@@ -195,8 +195,7 @@ void nbc_release_operator(nbc_operator *kept) {
 
 /* Drops those unused for longest, until there is a free place and the rest are within bounds. */
 static nbc_operator *free_place(nbc_solver *solver) {
-    const size_t bound =
-        (size_t)nbc_min((int64_t)most_kept_bytes, (int64_t)(nbc_working_memory(solver) / 4));
+    const size_t bound = (size_t)fmin(most_kept_bytes, solver->fmm->room_for_operators);
     for (;;) {
         nbc_operator *place = NULL;
         nbc_operator *oldest = NULL;

@@ -12,19 +12,6 @@ static const double margin = 0.5;
 /* Beyond this order, rounding in single precision is the larger error. */
 enum { HIGHEST_SINGLE_ORDER = 15 };
 
-static bool fits_in_memory(const nbc_solver *solver) {
-    const double sources = (double)solver->whole.sets[NBC_PARTICLES].count;
-    const double points = (double)solver->whole.sets[NBC_FIELD].count;
-    const double real = (double)nbc_real_size(solver->plan.variant.is_double);
-    const double sorting = 2 * (sizeof(uint64_t) + sizeof(int32_t));
-    const double sums =
-        (3.0 * NBC_COMPONENTS(solver->plan.variant.mode) + NBC_POINT) / solver->comm.size;
-    const double bytes = sources * (2 * NBC_RECORD * real + sorting) +
-                         points * ((NBC_POINT + sums) * real + sorting);
-    return sources + points < INT32_MAX &&
-           1.3 * bytes < (double)nbc_working_memory(solver); /* with the tree */
-}
-
 nbc_status nbc_choose_method(nbc_solver *solver) {
     nbc_plan *plan = &solver->plan;
     const bool is_asked = solver->whole.physics.method == NBC_FMM;
@@ -38,15 +25,10 @@ nbc_status nbc_choose_method(nbc_solver *solver) {
         return NBC_OK;
 
     const int order = nbc_order_for(plan->tolerance, plan->outputs);
-    const bool fits = fits_in_memory(solver);
-    if (is_asked && !fits) {
-        status = NBC_FAIL(&solver->error,
-                          "the fast multipole method needs all points at once, in under %zu bytes, "
-                          "and fewer than 2^31 of them; the direct sum can go in pieces",
-                          nbc_working_memory(solver));
-    }
+    bool fits = false;
+    NBC_TRY(nbc_check_room(solver, order, NULL, &fits));
     NBC_TRY(nbc_agree_and_tell(
-        solver, status,
+        solver, NBC_OK,
         fits && (is_asked || nbc_model_cost(solver, order) < nbc_all_pairs(solver))));
     if (nbc_lowest_vote(solver)) plan->order = order;
     return NBC_OK;
@@ -60,13 +42,12 @@ static void go_double(nbc_solver *solver) {
 static nbc_status attempt(nbc_solver *solver, const nbc_view outputs[NBC_OUTPUTS]) {
     nbc_plan *plan = &solver->plan;
     if (plan->order > 0) {
-        bool has_run = false;
-        NBC_TRY(nbc_fmm_sum(solver, plan->order, solver->whole.physics.method == NBC_AUTO, outputs,
-                            &has_run));
-        if (has_run) return NBC_OK;
-        nbc_warn(solver,
-                 "the direct sum was used: with these cores and points it is faster than the fast "
-                 "multipole method of order %d",
+        nbc_fmm_outcome outcome = NBC_FMM_RAN;
+        NBC_TRY(nbc_fmm_sum(solver, plan->order, outputs, &outcome));
+        if (outcome == NBC_FMM_RAN) return NBC_OK;
+        nbc_warn(solver, "the direct sum was used: %s the fast multipole method of order %d",
+                 outcome == NBC_FMM_IS_SLOWER ? "with these cores and points it is faster than"
+                                              : "there is too little memory for",
                  plan->order);
         plan->order = 0;
     }

@@ -12,7 +12,8 @@
  * a failed evaluation was to fill hold nothing of use.
  *
  * Threads: there is no global state. Solvers may run side by side on different threads; each takes
- * one call at a time. Starting a CUDA device makes it the calling thread's current device.
+ * one call at a time. Starting a CUDA device makes it the calling thread's current device. Later
+ * calls put a thread's own device back, which for one that never chose any starts device 0.
  *
  * MPI: see nbody_curl_mpi.h. Calls marked "collective" are so once a solver has a communicator.
  */
@@ -243,8 +244,8 @@ NBC_API nbc_status nbc_device_for_rank(nbc_solver *solver, const char *backend, 
  * uses the solver's options, systems, communicator and progress callback, leaves its messages
  * there, and must be destroyed first. Under MPI each rank steps the particles that it brought.
  *
- * The state is kept in double precision if the positions were given so or the precision option is
- * double, and else in single. It is all that a run consists of: a solver that is given it again, in
+ * The state is kept in double precision if the positions were given so or the sums are in double,
+ * and else in single. It is all that a run consists of: a solver that is given it again, in
  * that type and with the same options, goes on to the same bits.
  */
 typedef struct nbc_stepper nbc_stepper;

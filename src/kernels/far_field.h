@@ -18,17 +18,16 @@ typedef struct {
     real centre[3], remainder[3], inverse_half_width;
 } cell_frame;
 
-PHYSICS cell_frame frame_of(const nbc_grid *grid, GLOBAL const nbc_cell *cell) {
-    cell_frame frame;
+/* Not returned by value, which Oclgrind cannot run. */
+PHYSICS void find_frame(const nbc_grid *grid, GLOBAL const nbc_cell *cell, cell_frame *frame) {
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
         const wide centre =
             widen(grid->corner[axis]) + (wide)(2 * cell->at[axis] + 1) * widen(grid->width) / 2;
-        frame.centre[axis] = (real)centre;
-        frame.remainder[axis] = (real)(centre - (wide)frame.centre[axis]);
+        frame->centre[axis] = (real)centre;
+        frame->remainder[axis] = (real)(centre - (wide)frame->centre[axis]);
     }
-    frame.inverse_half_width = (real)(2 / widen(grid->width));
-    return frame;
+    frame->inverse_half_width = (real)(2 / widen(grid->width));
 }
 
 PHYSICS real within_cell(const cell_frame *frame, GLOBAL const real *position, int axis) {
@@ -69,7 +68,8 @@ PHYSICS void gather_moments(const nbc_upward_job *job, int64_t item, item_buffer
     if (cell->sources == 0 || cell->splits_sources) return;
     int b = 0;
     const int a = pair_at((int)(item % pairs), &b);
-    const cell_frame frame = frame_of(&job->grid, cell);
+    cell_frame frame;
+    find_frame(&job->grid, cell, &frame);
     GLOBAL real *moments = (GLOBAL real *)buffers.at[1] + item / pairs * job->coefficients * 3;
 
     for (int64_t first = 0; first < cell->sources; first += SOURCES_TO_A_PARTIAL_SUM) {
@@ -331,7 +331,8 @@ PHYSICS void evaluate_local(const nbc_downward_job *job, int64_t item, item_buff
     if (item % job->span >= points.count) return;
     const int64_t point = points.first + item % job->span;
     const int64_t index = ((GLOBAL const int32_t *)buffers.at[3])[t];
-    const cell_frame frame = frame_of(&job->grid, (GLOBAL const nbc_cell *)buffers.at[0] + index);
+    cell_frame frame;
+    find_frame(&job->grid, (GLOBAL const nbc_cell *)buffers.at[0] + index, &frame);
     GLOBAL const real *expansion =
         (GLOBAL const real *)buffers.at[1] + index * job->coefficients * 3;
     real tables[3][POWERS][3];

@@ -1,6 +1,6 @@
 /* The tuned loop of CUDA and OpenCL. A group of threads owns a task's points, several to a thread,
- * and stages tiles of sources in shared memory. The dialect adds `quad` (four reals, read at once),
- * SHARED, GROUP, THREAD, THREADS and BARRIER. */
+ * and stages tiles of sources in shared memory. The dialect adds `real4` (four reals, read at
+ * once), SHARED, GROUP, THREAD, THREADS and BARRIER. */
 #ifndef NBC_KERNELS_GPU_SUM_H
 #define NBC_KERNELS_GPU_SUM_H
 
@@ -13,9 +13,9 @@ typedef struct {
     real total[NBC_MAX_COMPONENTS], partial[NBC_MAX_COMPONENTS];
 } point_state;
 
-PHYSICS void add_record(int law, int mode, SHARED const quad *record, point_state *mine) {
-    const quad a = record[0];
-    const quad b = record[1];
+PHYSICS void add_record(int law, int mode, SHARED const real4 *record, point_state *mine) {
+    const real4 a = record[0];
+    const real4 b = record[1];
     const source from = {{a.x, a.y, a.z}, a.w, {b.x, b.y, b.z}, b.w};
     UNROLL
     for (int p = 0; p < NBC_POINTS_PER_THREAD(law, mode); p++) {
@@ -23,7 +23,7 @@ PHYSICS void add_record(int law, int mode, SHARED const quad *record, point_stat
     }
 }
 
-PHYSICS void add_tile(int law, int mode, SHARED const quad *tile, int count, point_state *mine) {
+PHYSICS void add_tile(int law, int mode, SHARED const real4 *tile, int count, point_state *mine) {
     if (law < NBC_SEGMENT) {
         UNROLL_BY_4
         for (int j = 0; j < count; j++, tile += 2) {
@@ -44,9 +44,9 @@ PHYSICS void add_tile(int law, int mode, SHARED const quad *tile, int count, poi
 }
 
 /* `tile` has room for 2 NBC_TILE quads. */
-PHYSICS void sum_on_gpu(int law, int mode, const nbc_sum_job *job, GLOBAL const quad *sources,
-                        GLOBAL const quad *points, GLOBAL const nbc_task *tasks,
-                        GLOBAL const nbc_range *ranges, GLOBAL real *sums, SHARED quad *tile) {
+PHYSICS void sum_on_gpu(int law, int mode, const nbc_sum_job *job, GLOBAL const real4 *sources,
+                        GLOBAL const real4 *points, GLOBAL const nbc_task *tasks,
+                        GLOBAL const nbc_range *ranges, GLOBAL real *sums, SHARED real4 *tile) {
     const nbc_task task = task_of(job, tasks, GROUP);
     const int64_t slot = GROUP % job->splits;
     sums += plane_of(job->points, NBC_COMPONENTS(mode), slot, 0) + task.points.first;
@@ -56,7 +56,7 @@ PHYSICS void sum_on_gpu(int law, int mode, const nbc_sum_job *job, GLOBAL const 
     UNROLL
     for (int p = 0; p < NBC_POINTS_PER_THREAD(law, mode); p++) {
         const int64_t i = THREAD + p * THREADS;
-        const quad point = points[task.points.first + smaller(i, task.points.count - 1)];
+        const real4 point = points[task.points.first + smaller(i, task.points.count - 1)];
         mine[p].point.position = vec(point.x, point.y, point.z);
         mine[p].point.rounding = point.w;
         UNROLL
@@ -72,7 +72,7 @@ PHYSICS void sum_on_gpu(int law, int mode, const nbc_sum_job *job, GLOBAL const 
         const int64_t end = end_of_tiles(job, range);
         for (int64_t at = first_tile(job, range, slot); at < end; at += job->splits * NBC_TILE) {
             const int count = (int)smaller(NBC_TILE, range.first + range.count - at);
-            GLOBAL const quad *next = sources + 2 * (at - job->first_loaded);
+            GLOBAL const real4 *next = sources + 2 * (at - job->first_loaded);
             for (int q = (int)THREAD; q < 2 * count; q += (int)THREADS) {
                 tile[q] = next[q];
             }

@@ -49,8 +49,9 @@ static nbc_status upload_boxes(nbc_stepper *stepper) {
         NBC_TRY(nbc_copy(to, (nbc_view){solver->host, (void *)plain_box, {true, 0, 0, 1}, BOX},
                          systems, NULL));
     } else {
-        NBC_TRY(nbc_check_narrowing(stepper, "half_width",
-                                    boxes->summary.column[NBC_HALF_WIDTHS].survey.lowest[0]));
+        const nbc_survey *widths = &boxes->summary.column[NBC_HALF_WIDTHS].survey;
+        NBC_TRY(nbc_check_narrowing(stepper, "half_width", widths->lowest[0]));
+        NBC_TRY(nbc_check_narrowing(stepper, "half_width", widths->highest[0]));
         NBC_TRY(
             nbc_check_narrowing(stepper, "acceleration",
                                 nbc_survey_peak(&boxes->summary.column[NBC_ACCELERATIONS].survey)));
@@ -93,20 +94,27 @@ static nbc_status launch(nbc_stepper *stepper, nbc_range rows, double dt) {
                       buffers[NBC_MEMBERSHIP_BUFFER].handle, buffers[NBC_BOXES_BUFFER].handle}});
 }
 
-static nbc_status set_up(nbc_stepper *stepper) {
+static bool wants_double(const nbc_stepper *stepper) {
+    return stepper->solver->options.physics.precision == NBC_DOUBLE_PRECISION ||
+           nbc_state(stepper)->summary.column[NBC_POSITIONS].is_double;
+}
+
+static nbc_status start_device(nbc_stepper *stepper) {
     nbc_solver *solver = stepper->solver;
     const nbc_set_summary *state = &nbc_state(stepper)->summary;
-    const bool wants_double = solver->options.physics.precision == NBC_DOUBLE_PRECISION;
     NBC_TRY(check_input(stepper));
     const double seconds = stepper->options.is_per_system
                                ? 0
                                : (double)state->count * particle_seconds / solver->host->threads;
     NBC_TRY(nbc_start_device(solver, seconds));
-    const bool is_double = wants_double || state->column[NBC_POSITIONS].is_double;
-    if (is_double && solver->options.physics.precision != NBC_SINGLE)
+    if (wants_double(stepper) && solver->options.physics.precision != NBC_SINGLE)
         NBC_TRY(nbc_require_double(solver));
-    NBC_TRY(nbc_adopt_state(stepper, is_double));
+    return NBC_OK;
+}
 
+static nbc_status set_up(nbc_stepper *stepper) {
+    nbc_solver *solver = stepper->solver;
+    const nbc_set_summary *state = &nbc_state(stepper)->summary;
     const int64_t version = 1 + solver->systems_version + state->column[NBC_POSITIONS].version;
     if (solver->on_device.boxes_version != version) {
         NBC_TRY(upload_boxes(stepper));
@@ -177,6 +185,7 @@ nbc_status nbc_advance_ballistic(nbc_stepper *stepper, double dt, int64_t steps)
     nbc_solver *solver = stepper->solver;
     int64_t first_particle = 0;
     int64_t batch = 0;
+    NBC_TRY(nbc_adopt_state(stepper, start_device(stepper), wants_double(stepper)));
     NBC_TRY(nbc_number_particles(stepper, set_up(stepper), &first_particle));
     NBC_TRY(choose_batch(stepper, dt * (double)steps, &batch));
     for (int64_t done = 0; done < steps;) {

@@ -58,17 +58,24 @@ static nbc_status convert_state(nbc_stepper *stepper, nbc_set *next) {
     return NBC_OK;
 }
 
-nbc_status nbc_adopt_state(nbc_stepper *stepper, bool is_double) {
-    nbc_set *state = nbc_state(stepper);
-    stepper->is_double = is_double && stepper->solver->device->info.has_double;
+static bool needs_converting(const nbc_stepper *stepper) {
+    const nbc_set *state = nbc_state(stepper);
     bool is_ready = nbc_set_device(state) == stepper->solver->device;
     for (int c = 0; c < columns_of(state); c++) {
         is_ready &= state->summary.column[c].is_given &&
                     state->summary.column[c].is_double == stepper->is_double;
     }
-    if (is_ready || state->summary.count == 0) return NBC_OK;
+    return !is_ready && state->summary.count > 0;
+}
+
+nbc_status nbc_adopt_state(nbc_stepper *stepper, nbc_status status, bool is_double) {
+    nbc_set *state = nbc_state(stepper);
     nbc_set next = {.kind = state->kind, .summary = state->summary};
-    const nbc_status status = convert_state(stepper, &next);
+    if (status == NBC_OK)
+        stepper->is_double = is_double && stepper->solver->device->info.has_double;
+    const bool converts = status == NBC_OK && needs_converting(stepper);
+    status = nbc_agree(stepper->solver, converts ? convert_state(stepper, &next) : status);
+    if (!converts) return status;
     nbc_release_set(status == NBC_OK ? state : &next);
     if (status == NBC_OK) *state = next;
     return status;

@@ -39,19 +39,44 @@ nbc_status nbc_stepper_create(nbc_solver *solver, nbc_stepper **stepper) {
     if (!*stepper) return NBC_FAIL(&solver->error, "out of memory");
     (*stepper)->solver = solver;
     (*stepper)->boxes.kind = NBC_BOXES;
-    solver->on_device.boxes_version = 0;
+    (*stepper)->parked.kind = NBC_BALLISTIC;
     return NBC_OK;
 }
 
 void nbc_stepper_destroy(nbc_stepper *stepper) {
     if (!stepper) return;
+    if (stepper->solver->stepper == stepper) {
+        nbc_release_set(&stepper->solver->sets[NBC_BALLISTIC]);
+        stepper->solver->sets[NBC_BALLISTIC] = (nbc_set){.kind = NBC_BALLISTIC};
+        stepper->solver->stepper = NULL;
+    }
+    nbc_release_set(&stepper->parked);
     nbc_release_set(&stepper->boxes);
     nbc_release(&stepper->fetched);
     free(stepper);
 }
 
+/* The solver holds one stepper's ballistic particles, and takes them along when its device changes.
+ * Those of its other steppers wait on the host. */
+static nbc_status take_turn(nbc_stepper *stepper) {
+    nbc_solver *solver = stepper->solver;
+    nbc_set *held = &solver->sets[NBC_BALLISTIC];
+    if (solver->stepper == stepper) return NBC_OK;
+    if (solver->stepper) {
+        NBC_TRY(nbc_move_set(held, solver->host, &solver->on_host[NBC_STAGING_BUFFER]));
+        solver->stepper->parked = *held;
+    }
+    *held = stepper->parked;
+    stepper->parked = (nbc_set){.kind = NBC_BALLISTIC};
+    solver->stepper = stepper;
+    solver->on_device.boxes_version = 0;
+    return NBC_OK;
+}
+
 nbc_status nbc_enter_stepper(nbc_stepper *stepper) {
-    return stepper ? nbc_enter(stepper->solver) : NBC_ERROR_ARGUMENT;
+    if (!stepper) return NBC_ERROR_ARGUMENT;
+    NBC_TRY(nbc_enter(stepper->solver));
+    return take_turn(stepper);
 }
 
 nbc_status nbc_stepper_set_option(nbc_stepper *stepper, const char *name, const char *value) {
@@ -117,13 +142,15 @@ static nbc_status check_ranks_agree(nbc_stepper *stepper, nbc_status status, dou
 }
 
 nbc_status nbc_stepper_advance(nbc_stepper *stepper, double dt, int64_t steps) {
-    NBC_TRY(nbc_enter_stepper(stepper));
+    if (!stepper) return NBC_ERROR_ARGUMENT;
     nbc_solver *solver = stepper->solver;
-    NBC_TRY(check_ranks_agree(stepper, check_request(stepper, dt, steps), dt, steps));
+    nbc_status status = nbc_enter_stepper(stepper);
+    if (status == NBC_OK) status = check_request(stepper, dt, steps);
+    NBC_TRY(check_ranks_agree(stepper, status, dt, steps));
     solver->stepping =
         (nbc_stepping){.is_on = true, .is_per_system = stepper->options.is_per_system};
     solver->pace.last_call = nbc_now();
-    const nbc_status status =
+    status =
         (stepper->options.model == NBC_VORTEX_MODEL ? nbc_advance_vortex
                                                     : nbc_advance_ballistic)(stepper, dt, steps);
     solver->stepping = (nbc_stepping){0};
@@ -146,13 +173,14 @@ nbc_status nbc_stepper_get_state(nbc_stepper *stepper, int64_t count, nbc_array 
         if (arrays[c].type == NBC_NO_ARRAY) continue;
         if (form->role == NBC_NO_COLUMN)
             return NBC_REFUSE(&solver->error, "ballistic particles have no core size");
-        NBC_TRY(nbc_view_array(solver, arrays[c], form->name, count, form->width, &to));
+        NBC_TRY(nbc_view_output(solver, arrays[c], form->name, count, form->width, &to));
         if (to.device != solver->host)
             NBC_TRY(
                 nbc_move_set(nbc_state(stepper), to.device, &solver->on_host[NBC_STAGING_BUFFER]));
-        NBC_TRY(nbc_copy(to, nbc_state_column(stepper, c), count,
-                         &solver->on_host[NBC_STAGING_BUFFER]));
-        NBC_TRY(nbc_finish(to.device));
+        const nbc_view from = nbc_state_column(stepper, c);
+        NBC_TRY(to.device == solver->host
+                    ? nbc_copy(to, from, count, &solver->on_host[NBC_STAGING_BUFFER])
+                    : nbc_copy_out(solver, to, from, count));
     }
     return NBC_OK;
 }

@@ -19,6 +19,7 @@ struct nbc_stepper {
     bool has_ballistic, is_saved;
     bool is_double;     /* the state, once adopted */
     nbc_set boxes;      /* on the host */
+    nbc_set parked;     /* its ballistic particles, while the solver holds another stepper's */
     nbc_buffer fetched; /* on the host */
 };
 
@@ -32,9 +33,9 @@ bool nbc_state_is_double(const nbc_stepper *stepper);
 /* Where the particles have no cores of their own, that column repeats the option. */
 nbc_view nbc_state_column(const nbc_stepper *stepper, int column);
 
-/* Brings the state to the solver's device, all in one type; vortex particles get cores of their
- * own. */
-nbc_status nbc_adopt_state(nbc_stepper *stepper, bool is_double);
+/* Collective: brings the state to the solver's device, all in one type, and gives vortex particles
+ * cores of their own. If any rank fails, or has failed (`status`), none changes its state. */
+nbc_status nbc_adopt_state(nbc_stepper *stepper, nbc_status status, bool is_double);
 
 /* Refuses values that single precision would turn into zero or infinity. */
 nbc_status nbc_check_narrowing(nbc_stepper *stepper, const char *name, double size);

@@ -64,10 +64,10 @@ static nbc_status set_up(nbc_stepper *stepper, int64_t *first_particle) {
         status = NBC_REFUSE(
             &solver->error,
             "the vortex model needs the field at the sources: call nbc_set_field_at_sources");
-    if (status == NBC_OK)
-        status = nbc_adopt_state(stepper, solver->plan.variant.is_double ||
-                                              nbc_has_double_positions(&solver->whole));
-    return nbc_number_particles(stepper, status, first_particle);
+    NBC_TRY(nbc_adopt_state(stepper, status,
+                            solver->plan.variant.is_double ||
+                                nbc_has_double_positions(&solver->whole)));
+    return nbc_number_particles(stepper, NBC_OK, first_particle);
 }
 
 static nbc_status move(nbc_stepper *stepper, nbc_item_kernel kernel, const void *job,

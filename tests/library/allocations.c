@@ -2,6 +2,7 @@
 #include "topics.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -85,4 +86,46 @@ static void repeated_evaluation_allocates_nothing(void) {
     }
 }
 
-const test_case allocation_cases[] = {CASE(repeated_evaluation_allocates_nothing), {0}};
+static double bytes_in_use(void) {
+#if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 33) && !defined(SANITIZED)
+    const struct mallinfo2 heap = mallinfo2();
+    return (double)(heap.uordblks + heap.hblkhd);
+#else
+    skip("measuring the heap needs glibc 2.33 and no sanitizer");
+#endif
+}
+
+/* The limits run from too little for the points, past too little for the tree, to enough. */
+static void fmm_keeps_to_the_memory_limit(void) {
+    if (!backend_is("cpu") || settings.small) skip("only the CPU's heap is measured, at full size");
+    const double besides = 0.7e6; /* the check's sample, and other small buffers of the host's */
+    problem task = cloud(&PLAIN_DOUBLE, 6000, AT_SOURCES);
+    answer got = blank_answer(task.points, NBC_CURL);
+    int fast_sums = 0, trials = 0;
+    for (int megabytes = 2; megabytes <= 64; megabytes *= 2, trials++) {
+        describe("a limit of %d MB", megabytes);
+        nbc_solver *solver = new_solver();
+        load(solver, &task);
+        set_option(solver, "method", "fmm");
+        set_number(solver, "tolerance", 1e-5);
+        set_number(solver, "leaf_size", 16);
+        set_number(solver, "memory_limit", 1e6 * megabytes);
+        const double before = bytes_in_use();
+        if (evaluate_into(solver, &got) == NBC_OK) {
+            fast_sums++;
+        } else {
+            EXPECT_MESSAGE(solver, "direct sum");
+        }
+        EXPECT(bytes_in_use() - before < 1e6 * megabytes + besides);
+        set_option(solver, "method", "direct");
+        OK(solver, evaluate_into(solver, &got));
+        EXPECT(bytes_in_use() - before < 1e6 * megabytes + besides);
+    }
+    EXPECT(fast_sums > 0 && fast_sums < trials);
+}
+
+const test_case allocation_cases[] = {
+    CASE(repeated_evaluation_allocates_nothing),
+    CASE(fmm_keeps_to_the_memory_limit),
+    {0},
+};

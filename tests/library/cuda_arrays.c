@@ -202,7 +202,29 @@ static void cuda_arrays_in_the_stepper(void) {
     }
 }
 
+static void cuda_arrays_take_a_state_in_any_layout(void) {
+    need_cuda();
+    problem task = vortices(&RICH_DOUBLE, 20);
+    task.cores = NULL;
+    for (order how = PACKED; how < ORDER_COUNT; how++) {
+        run moving = start_vortices(new_solver(), &task);
+        laid_out x = lay_out(NULL, 20, 3, NBC_FLOAT64, how);
+        laid_out cores = lay_out(NULL, 20, 1, NBC_FLOAT64, how);
+        send(&x);
+        send(&cores);
+        OK(moving.solver,
+           nbc_stepper_get_state(moving.stepper, 20, x.array, nbc_none(), cores.array));
+        fetch(&x);
+        fetch(&cores);
+        EXPECT_SAME_BITS(((answer){20, {read_back(&x)}}), ((answer){20, {task.position}}));
+        const double *got = read_back(&cores);
+        for (int i = 0; i < 20; i++)
+            EXPECT(got[i] == task.core_size);
+    }
+}
+
 const test_case cuda_array_cases[] = {
+    CASE(cuda_arrays_take_a_state_in_any_layout),
     CASE(cuda_arrays_in_the_stepper),
     CASE(cuda_arrays_in_the_fmm),
     CASE(cuda_arrays_of_filaments),

@@ -62,6 +62,11 @@ static void fmm_without_double_precision(void) {
     load(solver, &task);
     expect_fast_sum(solver, &task);
 
+    /* The check must not compare single precision with itself. */
+    set_option(solver, "method", "direct");
+    evaluate(solver, &task);
+    EXPECT(number_fact(solver, "sampled_error_curl") > 1e-9);
+
     /* It must not claim what it has no means to reach or to check. */
     set_option(solver, "precision", "auto");
     set_number(solver, "tolerance", 1e-9);

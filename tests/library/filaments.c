@@ -2,6 +2,8 @@
 #include "topics.h"
 #include "wires.h"
 
+#include <math.h>
+
 static void filaments_off_the_tile(void) {
     const int counts[][4] = {{0, 1, 0, 3}, {0, 0, 1, 33}, {9, 129, 5, 7}, {0, 3, 129, 2}};
     nbc_solver *solver = new_solver();
@@ -42,7 +44,26 @@ static void filaments_without_double_precision(void) {
     EXPECT_CLOSE(solve(solver, &task), plain_sum(&task, &all, 20, 10), tolerance(&task));
 }
 
+/* On its axis a circle gives V = I a^2/(2 z^3), where z is far larger than a. */
+static void tiny_circle_from_afar(void) {
+    const float zero[] = {0, 0, 0}, up[] = {0, 0, 1}, one = 1;
+    nbc_solver *solver = new_solver();
+    OK(solver, nbc_set_field(solver, 1, nbc_floats(up)));
+    for (int exponent = -20; exponent >= -50; exponent -= 15) {
+        describe("radius 2^%d", exponent);
+        const float radius = ldexpf(1, exponent);
+        double curl[3], potential[3], gradient[9];
+        OK(solver, nbc_set_circles(solver, 1, nbc_floats(zero), nbc_floats(up), nbc_floats(&radius),
+                                   nbc_floats(&one)));
+        OK(solver,
+           nbc_evaluate(solver, nbc_doubles(curl), nbc_doubles(potential), nbc_doubles(gradient)));
+        EXPECT(fabs(ldexp(curl[2], -2 * exponent) / 0.5 - 1) < 2e-6);
+        EXPECT(fabs(ldexp(gradient[8], -2 * exponent) / -1.5 - 1) < 2e-6);
+    }
+}
+
 const test_case filament_cases[] = {
+    UNSIMULATED_CASE(tiny_circle_from_afar),
     CASE(filaments_off_the_tile),
     CASE(filaments_in_pieces),
     UNSIMULATED_CASE(filaments_without_double_precision),

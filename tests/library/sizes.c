@@ -48,6 +48,12 @@ static void block_sizes(void) {
         for (int i = 0; i < (few ? 2 : COUNT_OF(sizes)); i++) {
             describe("%s, blocks of %d", task.kind.kernel, sizes[i]);
             set_number(solver, "block_size", sizes[i]);
+            load(solver, &task);
+            /* A real GPU may have too few registers for the largest. */
+            if (sizes[i] == 1024 && nbc_prepare(solver, task.kind.outputs) != NBC_OK) {
+                EXPECT_MESSAGE(solver, "at most");
+                continue;
+            }
             EXPECT_CLOSE(solve(solver, &task), wanted, tolerance(&task));
             EXPECT(number_fact(solver, "block_size") == (backend_is("cpu") ? 0 : sizes[i]));
         }

@@ -113,6 +113,22 @@ static void backend_changes_between_steps(void) {
     }
 }
 
+static void steppers_share_a_solver(void) {
+    nbc_solver *solver = new_solver();
+    run shared[2], alone[2];
+    for (int i = 0; i < 2; i++) {
+        const double width = 1 + i;
+        problem task = vortices(KINDS[i], 9 + i);
+        shared[i] = start_ballistic(solver, &task);
+        alone[i] = start_ballistic(new_solver(), &task);
+        OK(solver, nbc_stepper_set_boxes(shared[i].stepper, 1, nbc_doubles(&width), nbc_none()));
+        OK(alone[i].solver,
+           nbc_stepper_set_boxes(alone[i].stepper, 1, nbc_doubles(&width), nbc_none()));
+    }
+    for (int turn = 0; turn < 4; turn++)
+        EXPECT_SAME_BITS(state_after(&shared[turn % 2], 5, 3), state_after(&alone[turn % 2], 5, 3));
+}
+
 static void overflow_undoes_the_step(void) {
     problem task = vortices(&RICH_DOUBLE, 40);
     run moving = start_vortices(new_solver(), &task);
@@ -168,6 +184,11 @@ static void stepping_without_double_precision(void) {
     problem task = vortices(&RICH_SINGLE, 40), wide = vortices(&RICH_DOUBLE, 9);
     run moving = start_vortices(new_solver(), &task);
     EXPECT_CLOSE(state_after(&moving, 0.1, 1), exact_step(&task, 0.1), tolerance(&task));
+    problem moved = resumed(&task, current_state(&moving));
+    moved.strength = task.strength;
+    OK(moving.solver, nbc_set_strengths(moving.solver, 40, nbc_doubles(moved.strength)));
+    EXPECT_EXACT(evaluate(moving.solver, &moved), &moved);
+
     run bouncing = start_ballistic(new_solver(), &task),
         on_cpu = start_ballistic(new_solver(), &task);
     set_option(on_cpu.solver, "backend", "cpu");
@@ -213,6 +234,8 @@ static void bad_stepping_arguments(void) {
     REFUSED(solver, nbc_stepper_advance(stepper, 0.1, -1));
     REFUSED(solver, nbc_stepper_get_state(stepper, 11, room, none, none));
     REFUSED(solver, nbc_stepper_get_state(stepper, 12, nbc_doubles(NULL), none, none));
+    nbc_array overlapping = {values, NBC_FLOAT64, NBC_HOST, 0, 1};
+    REFUSED(solver, nbc_stepper_get_state(stepper, 12, overlapping, none, none));
     REFUSED(solver, nbc_stepper_get_number(stepper, "colour", values));
     REFUSED(solver, nbc_stepper_diagnostics(stepper, 10, values));
     REFUSED(solver, nbc_stepper_diagnostics(stepper, 11, NULL));
@@ -245,6 +268,14 @@ static void bad_stepping_arguments(void) {
     load(solver, &task);
     REFUSED(solver, nbc_stepper_advance(stepper, 0.1, 1));
     EXPECT_MESSAGE(solver, "smooth");
+
+    const double widths[] = {1, 1e39};
+    task = vortices(&RICH_SINGLE, 12);
+    moving = start_ballistic(new_solver(), &task);
+    OK(moving.solver, nbc_set_systems(moving.solver, 2, (const int64_t[]){5, 7}));
+    OK(moving.solver, nbc_stepper_set_boxes(moving.stepper, 2, nbc_doubles(widths), none));
+    REFUSED(moving.solver, nbc_stepper_advance(moving.stepper, 0.1, 1));
+    EXPECT_MESSAGE(moving.solver, "half_width");
 }
 
 const test_case stepping_cases[] = {
@@ -253,6 +284,7 @@ const test_case stepping_cases[] = {
     CASE(ballistic_boxes),
     CASE(state_given_again_goes_on_alike),
     UNSIMULATED_CASE(backend_changes_between_steps),
+    UNSIMULATED_CASE(steppers_share_a_solver),
     UNSIMULATED_CASE(overflow_undoes_the_step),
     UNSIMULATED_CASE(cancelling_keeps_whole_steps),
     UNSIMULATED_CASE(stepping_without_double_precision),

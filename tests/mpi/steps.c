@@ -56,6 +56,20 @@ static void one_ranks_overflow_undoes_all(void) {
     }
 }
 
+static void one_ranks_refusal_changes_no_state(void) {
+    team all = join(MPI_COMM_WORLD);
+    problem whole = vortices(&RICH_DOUBLE, 40);
+    whole.cores = NULL;
+    shared_problem task = deal(&all, &whole, EVEN, EVEN);
+    run moving = start_vortices(all.solver, &task.given);
+    if (all.rank == 1) OK(all.solver, nbc_set_field(all.solver, 1, nbc_doubles(whole.position)));
+    REFUSED(all.solver, nbc_stepper_advance(moving.stepper, 0.1, 1));
+    OK(all.solver, nbc_set_field_at_sources(all.solver));
+    task.meant.core_size *= 2;
+    set_number(all.solver, "core_size", task.meant.core_size);
+    EXPECT_EXACT(evaluate(all.solver, &task.given), &task.meant);
+}
+
 static void one_rank_stops_the_steps(void) {
     for (int trial = 0; trial < 2; trial++) {
         team all = join(MPI_COMM_WORLD);
@@ -77,9 +91,7 @@ static void one_rank_stops_the_steps(void) {
 }
 
 const test_case step_cases[] = {
-    CASE(steps_with_any_shares),
-    CASE(steps_alike_on_any_number_of_ranks),
-    CASE(one_ranks_overflow_undoes_all),
-    CASE(one_rank_stops_the_steps),
-    {0},
+    CASE(steps_with_any_shares),         CASE(steps_alike_on_any_number_of_ranks),
+    CASE(one_ranks_overflow_undoes_all), CASE(one_ranks_refusal_changes_no_state),
+    CASE(one_rank_stops_the_steps),      {0},
 };

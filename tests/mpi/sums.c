@@ -97,6 +97,18 @@ static void one_rank_changes_its_data(void) {
     }
 }
 
+static void ranks_ask_for_different_outputs(void) {
+    team all = join(MPI_COMM_WORLD);
+    for (int i = 0; i < 2; i++) {
+        describe("%s", DISTRIBUTIONS[i]);
+        set_option(all.solver, "distribute", DISTRIBUTIONS[i]);
+        problem whole = cloud(&RICH_DOUBLE, 70, 21);
+        shared_problem task = deal(&all, &whole, EVEN, EVEN);
+        task.given.kind.outputs = 1 << (all.rank % OUTPUT_COUNT);
+        expect_right_sum(&all, &task);
+    }
+}
+
 static void reference_loop_across_ranks(void) {
     team all = join(MPI_COMM_WORLD);
     problem whole = cloud(&RICH_DOUBLE, 70, 21);
@@ -163,6 +175,7 @@ const test_case sum_cases[] = {
     CASE(shares_of_unlike_magnitude),
     CASE(little_memory),
     CASE(one_rank_changes_its_data),
+    CASE(ranks_ask_for_different_outputs),
     CASE(reference_loop_across_ranks),
     CASE(systems_stay_on_their_rank),
     CASE(separate_groups),
