@@ -169,7 +169,6 @@ nbc_status nbc_return_results(nbc_solver *solver, nbc_status status, const nbc_s
 
 /* ---- room.c: `cores` is NULL until the tree has grown, and the tree is then left out ---- */
 
-
 /* Collective. Not fitting is a failure if the method was asked for by name. */
 nbc_status nbc_check_room(nbc_solver *solver, int order, const nbc_cores *cores, bool *fits);
 void nbc_make_way_for_fmm(nbc_solver *solver, int order, const nbc_cores *cores);
