@@ -108,8 +108,8 @@ void nbc_plain_circle(int outputs, const double point[3], double rounding, const
     outward = mix(1 / sqrt(dot(outward, outward)), outward, 0, outward);
     tangent = cross(axis, outward);
 
-    for (double from = 0, to = fmin((double)(nearest / fmax(radius, p)), 1); from < M_PI;
-         from = to, to = fmin(2 * to, M_PI)) {
+    double from = 0, to = fmin((double)(nearest / fmax(radius, p)), 1);
+    while (from < M_PI) {
         for (int k = 0; k < 24; k++) {
             const double angle = (k & 1 ? -1 : 1) *
                                  ((from + to) + (k & 2 ? -1 : 1) * (to - from) * nodes[k / 4]) / 2;
@@ -124,5 +124,7 @@ void nbc_plain_circle(int outputs, const double point[3], double rounding, const
                                         0};
             nbc_plain_particle(NBC_SINGULAR, outputs, from_element, particle, sum);
         }
+        from = to;
+        to = fmin(2 * to, M_PI);
     }
 }

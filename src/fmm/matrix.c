@@ -56,16 +56,19 @@ static void transform_axis(workspace *w, int nodes) {
 }
 
 static void interpolate(workspace *w, int nodes, int law, double core, const int offset[3]) {
-    double squares[3][MAX_NODES];
-    for (int at = 0; at < 3 * nodes; at++) {
-        const double distance = 2 * (cos(M_PI * (at % nodes + 0.5) / nodes) - offset[at / nodes]);
-        squares[at / nodes][at % nodes] = distance * distance;
+    double squares[MAX_NODES][3];
+    for (int k = 0; k < nodes; k++) {
+        for (int axis = 0; axis < 3; axis++) {
+            const double distance = 2 * (cos(M_PI * (k + 0.5) / nodes) - offset[axis]);
+            squares[k][axis] = distance * distance;
+        }
     }
-    for (int at = 0; at < nodes * nodes; at++) {
-        for (int k = 0; k < nodes; k++) {
-            const double distance =
-                sqrt(squares[0][at / nodes] + squares[1][at % nodes] + squares[2][k]);
-            w->series[at / nodes][at % nodes][k] = nbc_plain_radial(law, distance, core).phi;
+    for (int i = 0; i < nodes; i++) {
+        for (int j = 0; j < nodes; j++) {
+            for (int k = 0; k < nodes; k++) {
+                const double distance = sqrt(squares[i][0] + squares[j][1] + squares[k][2]);
+                w->series[i][j][k] = nbc_plain_radial(law, distance, core).phi;
+            }
         }
     }
     for (int axis = 0; axis < 3; axis++) {
