@@ -1,10 +1,13 @@
 """What all tests share: the build under test, and one test body for every back end."""
 
+import contextlib
 import ctypes
 import functools
 import os
 import tempfile
+from pathlib import Path
 
+import build_lock
 import pytest
 from support import BUILD, LIBRARY
 
@@ -58,6 +61,14 @@ def need_backend():
 def backend(request, need_backend):
     need_backend(request.param)
     return request.param
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item):
+    with contextlib.ExitStack() as stack:
+        if hasattr(item.config, "workerinput"):  # the workers' folders have one parent
+            stack.enter_context(build_lock.shared(Path(item.config.option.basetemp).parent))
+        yield
 
 
 def pytest_runtest_setup(item):

@@ -1,6 +1,5 @@
 """Installed copies of the project, and the commands that users run against them."""
 
-import fcntl
 import os
 import shlex
 import shutil
@@ -9,6 +8,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import build_lock
 import pytest
 from support import BUILD
 
@@ -35,10 +35,7 @@ def run(*command, cwd=None, status=0, **variables):
 
 
 def make_in_build(*arguments):
-    """One at a time, as installing relinks in the build tree."""
-    with open(BUILD / "Makefile") as makefile:
-        fcntl.flock(makefile, fcntl.LOCK_EX)
-        return run("make", "-s", "--no-print-directory", *arguments, cwd=BUILD)
+    return run("make", "-s", "--no-print-directory", *arguments, cwd=BUILD)
 
 
 def configured(variable):
@@ -86,7 +83,8 @@ class Installation:
 
 def staged(folder):
     """The build under test, as a packager installs it."""
-    make_in_build("install", f"DESTDIR={folder}")
+    with build_lock.alone():
+        make_in_build("install", f"DESTDIR={folder}")
     copy = Installation(folder / configured("prefix").lstrip("/"), BUILD, {})
     copy.variables["LD_LIBRARY_PATH"] = os.pathsep.join(
         filter(None, [str(copy.libdir), os.environ.get("LD_LIBRARY_PATH")])
