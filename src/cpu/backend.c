@@ -7,7 +7,6 @@
 
 enum {
     ALIGNMENT = 64,
-
     GROUPS_WANTED = 256 /* not the number of threads, on which the bits would then depend */
 };
 
@@ -145,10 +144,12 @@ static nbc_status cpu_finish(nbc_device *device) {
 static nbc_status cpu_shape(nbc_device *device, nbc_variant variant, bool listed, int block_size,
                             nbc_shape *shape) {
     (void)device;
-    (void)variant;
     (void)listed;
     (void)block_size;
-    *shape = (nbc_shape){.block_size = 0, .span = NBC_CPU_SPAN, .groups_wanted = GROUPS_WANTED};
+    /* Wide tasks share the cost of loading sources, but split small sums further, which is dear
+     * with the gradient's many sums. */
+    const int64_t span = variant.mode & NBC_WITH_GRADIENT ? NBC_CPU_SPAN / 2 : NBC_CPU_SPAN;
+    *shape = (nbc_shape){.block_size = 0, .span = span, .groups_wanted = GROUPS_WANTED};
     return NBC_OK;
 }
 

@@ -4,7 +4,7 @@
 
 #include "core/backend.h"
 
-enum { NBC_CPU_SPAN = 64 }; /* the most points in a task */
+enum { NBC_CPU_SPAN = 128 }; /* the most points in a task */
 
 typedef struct {
     /* One group of a launch, at NBC_VARIANT_INDEX. */

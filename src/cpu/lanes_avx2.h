@@ -4,6 +4,8 @@
 
 #include <immintrin.h>
 
+#define PREFERS_DIVISION
+
 #if NBC_DOUBLE
 #define AVX2(name) _mm256_##name##_pd
 #else

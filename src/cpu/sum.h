@@ -14,23 +14,43 @@ typedef struct {
     real total[NBC_MAX_COMPONENTS], partial[NBC_MAX_COMPONENTS];
 } vector_state;
 
-PHYSICS void add_tile(int law, int mode, const scalar *record, int64_t count, vector_state *state) {
+PHYSICS source spread(const scalar *record) {
+    return (source){{splat(record[0]), splat(record[1]), splat(record[2])},
+                    splat(record[3]),
+                    {splat(record[4]), splat(record[5]), splat(record[6])},
+                    splat(record[7])};
+}
+
+/* AVX2 cannot broadcast within an arithmetic instruction, and on AMD's cores a broadcast takes the
+ * place of one. So sources are spread over the lanes once for all of a task's vectors; but not for
+ * the gradient, whose loop is short of registers and only slows. */
+#define SPREADS_AHEAD(mode) (VECTOR_BYTES == 32 && !((mode)&NBC_WITH_GRADIENT))
+
+/* As much of a tile as stays in the nearest cache while it serves the vectors. */
+#define BATCH(mode) (SPREADS_AHEAD(mode) ? NBC_TILE / 2 : NBC_TILE)
+
+typedef struct {
+    source spread[SPREADS_AHEAD(0) ? BATCH(0) : 1];
+    const scalar *records;
+    int64_t count;
+    bool ends_tile;
+} batch;
+
+PHYSICS void add_batch(int law, int mode, const batch *sources, vector_state *state) {
     const int components = NBC_COMPONENTS(mode);
     real partial[NBC_MAX_COMPONENTS];
     UNROLL
     for (int c = 0; c < components; c++) {
         partial[c] = state->partial[c];
     }
-    for (int64_t j = 0; j < count; j++, record += NBC_RECORD) {
-        const source from = {{splat(record[0]), splat(record[1]), splat(record[2])},
-                             splat(record[3]),
-                             {splat(record[4]), splat(record[5]), splat(record[6])},
-                             splat(record[7])};
+    for (int64_t j = 0; j < sources->count; j++) {
+        const source from =
+            SPREADS_AHEAD(mode) ? sources->spread[j] : spread(sources->records + j * NBC_RECORD);
         add_source(law, mode, state->point, from, partial);
     }
     UNROLL
     for (int c = 0; c < components; c++) {
-        carry_over(&state->total[c], &partial[c]);
+        if (!SPREADS_AHEAD(mode) || sources->ends_tile) carry_over(&state->total[c], &partial[c]);
         state->partial[c] = partial[c];
     }
 }
@@ -67,10 +87,25 @@ static void store_vector(const nbc_sum *sum, int64_t slot, int64_t first, int64_
     }
 }
 
-typedef void tile_function(const scalar *record, int64_t count, vector_state *state);
+typedef void batch_function(const batch *sources, vector_state *state);
 
-/* Each tile serves all the vectors while it is in the nearest cache. */
-static void sum_group(const nbc_sum *sum, int64_t group, tile_function *tile) {
+static void add_tile(int mode, const scalar *records, int64_t count, batch_function *add,
+                     vector_state *state, int64_t vectors) {
+    batch sources;
+    for (int64_t done = 0; done < count; done += BATCH(mode)) {
+        sources.records = records + done * NBC_RECORD;
+        sources.count = smaller(BATCH(mode), count - done);
+        sources.ends_tile = done + BATCH(mode) >= count;
+        for (int64_t j = 0; SPREADS_AHEAD(mode) && j < sources.count; j++) {
+            sources.spread[j] = spread(sources.records + j * NBC_RECORD);
+        }
+        for (int64_t v = 0; v < vectors; v++) {
+            add(&sources, &state[v]);
+        }
+    }
+}
+
+static void sum_group(const nbc_sum *sum, int64_t group, batch_function *add) {
     const nbc_sum_job *job = &sum->job;
     const nbc_task task = task_of(job, sum->tasks, group);
     const int64_t slot = group % job->splits;
@@ -86,9 +121,8 @@ static void sum_group(const nbc_sum *sum, int64_t group, tile_function *tile) {
         for (int64_t at = first_tile(job, range, slot); at < last; at += job->splits * NBC_TILE) {
             const scalar *records =
                 (const scalar *)sum->sources + (at - job->first_loaded) * NBC_RECORD;
-            for (int64_t v = 0; v < vectors; v++) {
-                tile(records, smaller(NBC_TILE, range.first + range.count - at), &state[v]);
-            }
+            add_tile(sum->variant.mode, records, smaller(NBC_TILE, range.first + range.count - at),
+                     add, state, vectors);
         }
     }
     for (int64_t v = 0; v < vectors; v++) {
@@ -97,11 +131,11 @@ static void sum_group(const nbc_sum *sum, int64_t group, tile_function *tile) {
 }
 
 #define DEFINE_VARIANT(law, mode)                                                                  \
-    static void tile_##law##_##mode(const scalar *record, int64_t count, vector_state *state) {    \
-        add_tile(law, mode, record, count, state);                                                 \
+    static void batch_##law##_##mode(const batch *sources, vector_state *state) {                  \
+        add_batch(law, mode, sources, state);                                                      \
     }                                                                                              \
     static void sum_##law##_##mode(const nbc_sum *sum, int64_t group) {                            \
-        sum_group(sum, group, tile_##law##_##mode);                                                \
+        sum_group(sum, group, batch_##law##_##mode);                                               \
     }
 #define LIST_VARIANT(law, mode) sum_##law##_##mode,
 

@@ -10,6 +10,8 @@ const double nbc_gain_per_order = 2.8;
 /* The curl's error on a cloud or a ring with coherent strengths, at the order 6. */
 static const double error_at_six = 3e-4;
 
+enum { CPU_PADDING = 16 }; /* the most lanes in a vector; the same on every CPU, as the tree is */
+
 static double error_at(int order) {
     return error_at_six * pow(nbc_gain_per_order, 6 - order);
 }
@@ -51,7 +53,7 @@ nbc_split_job nbc_model_split(const nbc_solver *solver, int order, const nbc_cor
     return (nbc_split_job){
         .level = level,
         .may_split = level < cores->deepest_level,
-        .padding = solver->device == solver->host ? span / 4 : span,
+        .padding = solver->device == solver->host ? CPU_PADDING : span,
         .translation_cost = below * translation_cost(solver, order),
         .cell_cost = 10 * translation_cost(solver, order),
         .point_cost = point_cost(solver, order),

@@ -91,7 +91,12 @@ PHYSICS radial particle_radial(int law, int mode, vec3 d, real core) {
     if (law == NBC_OFFSET) return offset_radial(mode, d, core);
     if (law == NBC_WINCKELMANS) return winckelmans_radial(mode, d, core);
     if (law == NBC_GAUSSIAN_ERF) return gaussian_radial(mode, d, core);
-    return power_radial(mode, d, core, inner_plus(d, d, core));
+    const real q = inner_plus(d, d, core);
+    radial f = power_radial(mode, d, core, q);
+#ifdef PREFERS_DIVISION
+    if (mode == NBC_QUICK) f.k = reciprocal(q * square_root(q));
+#endif
+    return f;
 }
 
 PHYSICS void add_particle(int law, int mode, vec3 point, source from, real *sum) {

@@ -4,6 +4,7 @@
  *   PHYSICS, REAL    what declares an inline function, and a literal
  *   madd, magnitude, square_root, inverse_root, reciprocal, log_one_plus
  *   less, both, either, choose, any_of
+ *   PREFERS_DIVISION defined if a root and a division beat the cube of an inverse root
  *
  * Roots and reciprocals are good to a few ulps, for positive normal arguments. A result never
  * depends on a neighbouring lane or thread, which is what makes any split give the same bits. */
