@@ -18,6 +18,7 @@ GPU_COUNTS = [2**power for power in range(11)]
 LATENCY, BANDWIDTH = 2e-6, 12.5e9  # seconds a message and bytes a second: 100 Gbit/s
 SHARING_TITLE = "error with 16 ranks on one GPU"
 SHARE_TITLE = "rate of a 16th of the field points on one GPU"
+MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none")  # containers too
 
 
 def cube(sources, field_points):
@@ -33,7 +34,7 @@ def cube(sources, field_points):
 
 def enter(workload, *options, ranks=1, copies=1, phase="compute"):
     """Copies run at once, each on its part of the field points, and the slowest counts."""
-    command = ["mpirun", "--oversubscribe", "--bind-to", "none", "-np", ranks] if ranks > 1 else []
+    command = [*MPIRUN, "-np", ranks] if ranks > 1 else []
     command += [PROGRAM, "-n", workload.sources, "-m", -(-workload.field_points // copies)]
     command = [*map(str, command), "--threads", "1", "--json", "-", *options]
     reports = []
