@@ -65,17 +65,9 @@ PHYSICS real madd(real a, real b, real c) {
     return fma(a, b, c);
 }
 
-/* The standard leaves the accuracy of the native functions open; NVIDIA's are good to two ulps. */
-#if NBC_NVIDIA && !NBC_DOUBLE
-PHYSICS real inverse_root(real x) {
-    return native_rsqrt(x);
-}
-PHYSICS real square_root(real x) {
-    return native_sqrt(x);
-}
-PHYSICS real reciprocal(real x) {
-    return native_recip(x);
-}
+/* The standard leaves the accuracy of the native functions open, so other makes take exact ones. */
+#if NBC_NVIDIA
+#include "kernels/nvidia_roots.h"
 #else
 PHYSICS real inverse_root(real x) {
     return rsqrt(x);

@@ -14,7 +14,7 @@ enum { ITEM_BLOCK = 64 };
 static const struct {
     const char *name;
     size_t job_size;
-} item_kernels[] = {NBC_EACH_ITEM_KERNEL(DESCRIBE_ITEM_KERNEL)};
+} item_kernels[] = {NBC_EACH_KERNEL(DESCRIBE_ITEM_KERNEL)};
 
 static nbc_status explain_build(nbc_cl_device *cl, cl_program program, cl_int result) {
     size_t size = 0;
@@ -30,14 +30,14 @@ static nbc_status explain_build(nbc_cl_device *cl, cl_program program, cl_int re
 }
 
 static nbc_status build(nbc_cl_device *cl, const char **lines, cl_uint line_count,
-                        nbc_variant variant, cl_program *built) {
+                        nbc_variant variant, bool is_narrow, cl_program *built) {
     char options[256];
     (void)snprintf(options, sizeof options,
                    "-cl-std=CL1.2 -w -DNBC_DOUBLE=%d -DNBC_HAS_DOUBLE=%d -DNBC_ON_GPU=%d "
-                   "-DNBC_NVIDIA=%d -DNBC_LAW=%d -DNBC_MODE=%d%s",
+                   "-DNBC_NVIDIA=%d -DNBC_LAW=%d -DNBC_MODE=%d -DNBC_NARROW=%d",
                    variant.is_double, cl->base.info.has_double,
                    cl->base.info.kind == NBC_GPU_DEVICE, cl->is_nvidia, variant.law, variant.mode,
-                   cl->is_nvidia && lines == sum_text ? " -cl-denorms-are-zero" : "");
+                   is_narrow);
     cl_int result = CL_SUCCESS;
     cl_program program = clCreateProgramWithSource(cl->context, line_count, lines, NULL, &result);
     NBC_TRY(nbc_cl_check(cl->base.error, result, "to take the kernels' text"));
@@ -57,12 +57,13 @@ static nbc_status largest_block(nbc_cl_device *cl, cl_kernel kernel, size_t *thr
     return nbc_cl_check(cl->base.error, result, "to describe a kernel");
 }
 
-static nbc_status sum_kernel(nbc_cl_device *cl, nbc_variant variant, cl_kernel *kernel) {
-    cl_kernel *kept = &cl->sums[variant.is_double][variant.law][variant.mode];
+static nbc_status sum_kernel(nbc_cl_device *cl, nbc_variant variant, bool is_narrow,
+                             cl_kernel *kernel) {
+    cl_kernel *kept = &cl->sums[variant.is_double][is_narrow][variant.law][variant.mode];
     cl_int result = CL_SUCCESS;
     if (!*kept) {
         cl_program program = NULL;
-        NBC_TRY(build(cl, LINES(sum_text), variant, &program));
+        NBC_TRY(build(cl, LINES(sum_text), variant, is_narrow, &program));
         *kept = clCreateKernel(program, "sum", &result);
         (void)clReleaseProgram(program); /* the kernel holds it */
     }
@@ -76,7 +77,8 @@ static nbc_status make_item_kernel(nbc_cl_device *cl, nbc_item_kernel which, boo
     cl_int result = CL_SUCCESS;
     size_t largest = 0;
     if (!*program)
-        NBC_TRY(build(cl, LINES(items_text), (nbc_variant){.is_double = is_double}, program));
+        NBC_TRY(
+            build(cl, LINES(items_text), (nbc_variant){.is_double = is_double}, false, program));
     if (!*kernel) *kernel = clCreateKernel(*program, item_kernels[which].name, &result);
     NBC_TRY(nbc_cl_check(cl->base.error, result, "to make a kernel"));
     NBC_TRY(largest_block(cl, *kernel, &largest));
@@ -84,7 +86,7 @@ static nbc_status make_item_kernel(nbc_cl_device *cl, nbc_item_kernel which, boo
     while (block > largest) {
         block /= 2;
     }
-    cl->item_blocks[is_double][which] = block;
+    cl->item_blocks[is_double][which] = which == NBC_RUN_translate ? NBC_TRANSLATING_GROUP : block;
     return NBC_OK;
 }
 
@@ -114,7 +116,7 @@ nbc_status nbc_cl_shape(nbc_device *device, nbc_variant variant, bool listed, in
     nbc_cl_device *cl = (nbc_cl_device *)device;
     cl_kernel kernel = NULL;
     size_t largest = 0;
-    NBC_TRY(sum_kernel(cl, variant, &kernel));
+    NBC_TRY(sum_kernel(cl, variant, nbc_is_narrow(device, listed), &kernel));
     NBC_TRY(largest_block(cl, kernel, &largest));
     return nbc_gpu_shape(device, variant, listed, block_size, (int)largest, shape);
 }
@@ -123,7 +125,7 @@ nbc_status nbc_cl_sum(nbc_device *device, const nbc_sum *sum) {
     nbc_cl_device *cl = (nbc_cl_device *)device;
     void *const buffers[] = {sum->sources, sum->points, sum->tasks, sum->ranges, sum->sums};
     cl_kernel kernel = NULL;
-    NBC_TRY(sum_kernel(cl, sum->variant, &kernel));
+    NBC_TRY(sum_kernel(cl, sum->variant, sum->shape.is_narrow, &kernel));
     NBC_TRY(set_value(device, kernel, 0, sizeof sum->job, &sum->job));
     return launch(cl, kernel, 1, buffers, sizeof buffers / sizeof *buffers,
                   (size_t)(sum->job.tasks.count * sum->job.splits * sum->shape.block_size),
@@ -150,7 +152,8 @@ static void release_each(const cl_kernel *kernels, int count) {
 void nbc_cl_release_kernels(nbc_cl_device *cl) {
     for (int is_double = 0; is_double < 2; is_double++) {
         for (int law = 0; law < NBC_LAWS; law++) {
-            release_each(cl->sums[is_double][law], NBC_MODES);
+            release_each(cl->sums[is_double][false][law], NBC_MODES);
+            release_each(cl->sums[is_double][true][law], NBC_MODES);
         }
         release_each(cl->items[is_double], NBC_ITEM_KERNELS);
         if (cl->item_programs[is_double]) (void)clReleaseProgram(cl->item_programs[is_double]);

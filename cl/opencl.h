@@ -14,7 +14,7 @@ typedef struct {
     bool is_nvidia;
     cl_context context;
     cl_command_queue queue;
-    cl_kernel sums[2][NBC_LAWS][NBC_MODES];
+    cl_kernel sums[2][2][NBC_LAWS][NBC_MODES]; /* then by is_narrow */
     cl_program item_programs[2];
     cl_kernel items[2][NBC_ITEM_KERNELS];
     size_t item_blocks[2][NBC_ITEM_KERNELS];

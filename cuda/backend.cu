@@ -3,14 +3,20 @@
 #include "kernel_table.cuh"
 
 #include <new>
+#include <string.h>
 
 namespace {
+
+/* Small writes wait their turn in pinned memory, so that the host need not wait for them. */
+const size_t outbox_bytes = 1 << 20, largest_posted = outbox_bytes / 4;
 
 struct cuda_device {
     nbc_device base;
     cudaStream_t stream;
     cudaEvent_t callers_work;
     nbc_cuda_kernels kernels[2]; /* single, double */
+    void *outbox;
+    size_t posted; /* the bytes of it that the stream may have yet to read */
 };
 
 cuda_device *self(nbc_device *device) {
@@ -74,9 +80,18 @@ void quietly(nbc_device *device, Work work) {
     *device->error = kept;
 }
 
+cudaError_t drain(cuda_device *cuda) {
+    cuda->posted = 0;
+    return cudaStreamSynchronize(cuda->stream);
+}
+
 void cuda_close(nbc_device *device) {
     cuda_device *cuda = self(device);
     if (cuda->callers_work) quietly(device, [&] { return cudaEventDestroy(cuda->callers_work); });
+    if (cuda->outbox) {
+        quietly(device, [&] { return drain(cuda); });
+        quietly(device, [&] { return cudaFreeHost(cuda->outbox); });
+    }
     if (cuda->stream) quietly(device, [&] { return cudaStreamDestroy(cuda->stream); });
     delete cuda;
 }
@@ -90,6 +105,7 @@ cudaError_t start(cuda_device *cuda) {
         result = cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking);
     if (result == cudaSuccess)
         result = cudaEventCreateWithFlags(&cuda->callers_work, cudaEventDisableTiming);
+    if (result == cudaSuccess) result = cudaMallocHost(&cuda->outbox, outbox_bytes);
     if (result == cudaSuccess) result = cudaMemGetInfo(&cuda->base.info.memory, &total);
     return result;
 }
@@ -97,12 +113,11 @@ cudaError_t start(cuda_device *cuda) {
 nbc_status cuda_open(int index, nbc_device **device, nbc_error *error) {
     nbc_device_info info;
     NBC_TRY(cuda_describe(index, &info, error));
-    cuda_device *cuda =
-        new (std::nothrow) cuda_device{{&nbc_cuda_backend, error, info, index, 1},
-                                       nullptr,
-                                       nullptr,
-                                       {nbc_cuda_single_kernels(), nbc_cuda_double_kernels()}};
+    cuda_device *cuda = new (std::nothrow) cuda_device{};
     if (!cuda) return NBC_FAIL(error, "out of memory");
+    cuda->base = {&nbc_cuda_backend, error, info, index, 1};
+    cuda->kernels[0] = nbc_cuda_single_kernels();
+    cuda->kernels[1] = nbc_cuda_double_kernels();
     const nbc_status status = check(error, start(cuda), "to start the device");
     if (status != NBC_OK) {
         cuda_close(&cuda->base);
@@ -125,14 +140,23 @@ nbc_status transfer(nbc_device *device, void *to, const void *from, size_t bytes
                     cudaMemcpyKind kind) {
     return on_device(device, "to copy", [&] {
         const cudaError_t result = cudaMemcpyAsync(to, from, bytes, kind, self(device)->stream);
-        return result != cudaSuccess ? result : cudaStreamSynchronize(self(device)->stream);
+        return result != cudaSuccess ? result : drain(self(device));
     });
+}
+
+cudaError_t post(cuda_device *cuda, void *to, const void *from, size_t bytes) {
+    const cudaError_t result = cuda->posted + bytes > outbox_bytes ? drain(cuda) : cudaSuccess;
+    if (result != cudaSuccess) return result;
+    void *letter = memcpy(static_cast<char *>(cuda->outbox) + cuda->posted, from, bytes);
+    cuda->posted += (bytes + 255) / 256 * 256;
+    return cudaMemcpyAsync(to, letter, bytes, cudaMemcpyHostToDevice, cuda->stream);
 }
 
 nbc_status cuda_write(nbc_device *device, void *buffer, size_t offset, const void *from,
                       size_t bytes) {
-    return transfer(device, static_cast<char *>(buffer) + offset, from, bytes,
-                    cudaMemcpyHostToDevice);
+    void *to = static_cast<char *>(buffer) + offset;
+    if (bytes > largest_posted) return transfer(device, to, from, bytes, cudaMemcpyHostToDevice);
+    return on_device(device, "to copy", [&] { return post(self(device), to, from, bytes); });
 }
 
 nbc_status cuda_read(nbc_device *device, void *buffer, size_t offset, void *to, size_t bytes) {
@@ -146,15 +170,15 @@ nbc_status cuda_zero(nbc_device *device, void *buffer, size_t bytes) {
 }
 
 nbc_status cuda_finish(nbc_device *device) {
-    return on_device(device, "while running",
-                     [&] { return cudaStreamSynchronize(self(device)->stream); });
+    return on_device(device, "while running", [&] { return drain(self(device)); });
 }
 
 nbc_status cuda_shape(nbc_device *device, nbc_variant variant, bool listed, int block_size,
                       nbc_shape *shape) {
     int largest = 0;
     NBC_TRY(on_device(device, "to load the kernel", [&] {
-        return self(device)->kernels[variant.is_double].largest_block(variant, &largest);
+        return self(device)->kernels[variant.is_double].largest_block(
+            variant, nbc_is_narrow(device, listed), &largest);
     }));
     return nbc_gpu_shape(device, variant, listed, block_size, largest, shape);
 }
@@ -191,9 +215,14 @@ nbc_status cuda_follow(nbc_device *device, void *stream) {
     });
 }
 
+nbc_status cuda_sort(nbc_device *device, const nbc_sorting *sorting, void *scratch, size_t *bytes) {
+    return on_device(device, "to sort",
+                     [&] { return nbc_cuda_sort(sorting, scratch, bytes, self(device)->stream); });
+}
+
 } // namespace
 
-const nbc_backend nbc_cuda_backend = {"cuda",     cuda_count,    cuda_describe, cuda_open,
-                                      cuda_close, cuda_allocate, cuda_release,  cuda_write,
-                                      cuda_read,  cuda_zero,     cuda_finish,   cuda_shape,
-                                      cuda_sum,   cuda_run,      cuda_locate,   cuda_follow};
+const nbc_backend nbc_cuda_backend = {
+    "cuda",       cuda_count, cuda_describe, cuda_open,   cuda_close,  cuda_allocate,
+    cuda_release, cuda_write, cuda_read,     cuda_zero,   cuda_finish, cuda_shape,
+    cuda_sum,     cuda_run,   cuda_locate,   cuda_follow, cuda_sort};

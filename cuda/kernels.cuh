@@ -10,9 +10,10 @@ namespace {
 
 #include "dialect.cuh"
 #include "kernels/gpu_sum.h"
+#include "kernels/gpu_translate.h"
 #include "kernels/items.h"
 
-const int item_block = 128;
+const int item_block = NBC_TRANSLATING_GROUP;
 
 cudaLaunchConfig_t launch_shape(int64_t groups, int threads, cudaStream_t stream) {
     cudaLaunchConfig_t config = {};
@@ -22,26 +23,28 @@ cudaLaunchConfig_t launch_shape(int64_t groups, int threads, cudaStream_t stream
     return config;
 }
 
-template <int law, int mode>
+template <int law, int mode, int each>
 __global__ void sum_kernel(nbc_sum_job job, const real4 *sources, const real4 *points,
                            const nbc_task *tasks, const nbc_range *ranges, real *sums) {
     __shared__ real4 tile[2 * NBC_TILE];
-    sum_on_gpu(law, mode, &job, sources, points, tasks, ranges, sums, tile);
+    sum_on_gpu(law, mode, each, &job, sources, points, tasks, ranges, sums, tile);
 }
 
 typedef void (*sum_function)(nbc_sum_job, const real4 *, const real4 *, const nbc_task *,
                              const nbc_range *, real *);
 
-#define LIST_VARIANT(law, mode) sum_kernel<law, mode>,
+#define LIST_VARIANT(law, mode)                                                                    \
+    {sum_kernel<law, mode, NBC_POINTS_PER_THREAD(law, mode, false)>,                               \
+     sum_kernel<law, mode, NBC_POINTS_PER_THREAD(law, mode, true)>},
 
-sum_function sum_for(nbc_variant variant) {
-    static const sum_function table[] = {NBC_EACH_VARIANT(LIST_VARIANT)};
-    return table[NBC_VARIANT_INDEX(variant.law, variant.mode)];
+sum_function sum_for(nbc_variant variant, bool is_narrow) {
+    static const sum_function table[][2] = {NBC_EACH_VARIANT(LIST_VARIANT)};
+    return table[NBC_VARIANT_INDEX(variant.law, variant.mode)][is_narrow];
 }
 
-cudaError_t largest_block(nbc_variant variant, int *threads) {
+cudaError_t largest_block(nbc_variant variant, bool is_narrow, int *threads) {
     cudaFuncAttributes attributes = {};
-    const cudaError_t result = cudaFuncGetAttributes(&attributes, sum_for(variant));
+    const cudaError_t result = cudaFuncGetAttributes(&attributes, sum_for(variant, is_narrow));
     *threads = attributes.maxThreadsPerBlock;
     return result;
 }
@@ -49,9 +52,10 @@ cudaError_t largest_block(nbc_variant variant, int *threads) {
 cudaError_t launch_sum(const nbc_sum *sum, cudaStream_t stream) {
     const cudaLaunchConfig_t config =
         launch_shape(sum->job.tasks.count * sum->job.splits, sum->shape.block_size, stream);
-    return cudaLaunchKernelEx(&config, sum_for(sum->variant), sum->job, (const real4 *)sum->sources,
-                              (const real4 *)sum->points, (const nbc_task *)sum->tasks,
-                              (const nbc_range *)sum->ranges, (real *)sum->sums);
+    return cudaLaunchKernelEx(&config, sum_for(sum->variant, sum->shape.is_narrow), sum->job,
+                              (const real4 *)sum->sources, (const real4 *)sum->points,
+                              (const nbc_task *)sum->tasks, (const nbc_range *)sum->ranges,
+                              (real *)sum->sums);
 }
 
 #define DEFINE_ITEM_KERNEL(name, job_type, grain)                                                  \
@@ -60,6 +64,12 @@ cudaError_t launch_sum(const nbc_sum *sum, cudaStream_t stream) {
         if (item < items) name(&job, item, buffers);                                               \
     }
 NBC_EACH_ITEM_KERNEL(DEFINE_ITEM_KERNEL)
+
+__global__ void __launch_bounds__(item_block, 3)
+    translate_kernel(nbc_translate_job job, int64_t, item_buffers buffers) {
+    __shared__ translation_stage stage;
+    translate_on_gpu(&job, buffers, &stage);
+}
 
 #define LAUNCH_ITEM_KERNEL(name, job_type, grain)                                                  \
     case NBC_RUN_##name:                                                                           \
@@ -72,7 +82,7 @@ cudaError_t launch_items(const nbc_items *items, cudaStream_t stream) {
     item_buffers buffers;
     memcpy(buffers.at, items->buffers, sizeof buffers.at);
     switch (items->kernel) {
-        NBC_EACH_ITEM_KERNEL(LAUNCH_ITEM_KERNEL)
+        NBC_EACH_KERNEL(LAUNCH_ITEM_KERNEL)
     default:
         return cudaErrorInvalidValue;
     }

@@ -1,15 +1,17 @@
-cuda_sources = cuda/backend.cu cuda/single.cu cuda/double.cu
+cuda_sources = cuda/backend.cu cuda/single.cu cuda/double.cu cuda/sort.cu
 cuda_headers = cuda/dialect.cuh cuda/kernel_table.cuh cuda/kernels.cuh
 EXTRA_DIST += $(cuda_sources) $(cuda_headers) build-aux/nvcc-wrapper
 
 if HAVE_CUDA
-cuda_objects = cuda/backend.lo cuda/single.lo cuda/double.lo
+cuda_objects = $(cuda_sources:.cu=.lo)
 libnbody_curl_la_LIBADD += $(cuda_objects) $(CUDA_LIBS)
 libnbody_curl_la_DEPENDENCIES += $(cuda_objects)
 CLEANFILES += $(cuda_objects) cuda/*.$(OBJEXT) cuda/.libs/*
 
 # Automake does not follow what .cu files include.
-$(cuda_objects): $(cuda_headers) $(kernel_text) src/core/backend.h src/core/error.h
+$(cuda_objects): cuda/kernel_table.cuh src/core/backend.h src/core/error.h src/kernels/fmm_jobs.h \
+    src/kernels/item_list.h src/kernels/jobs.h src/physics/variant.h
+cuda/single.lo cuda/double.lo: cuda/dialect.cuh cuda/kernels.cuh $(kernel_text)
 
 SUFFIXES = .cu
 .cu.lo:

@@ -42,6 +42,7 @@ typedef struct {
 
 typedef struct {
     int block_size;        /* threads to a group; 0 on the CPU */
+    bool is_narrow;        /* see gpu_shape.h */
     int64_t span;          /* the most points in a task */
     int64_t groups_wanted; /* how many groups keep the device evenly busy */
 } nbc_shape;
@@ -60,6 +61,13 @@ typedef struct {
     const void *job;
     void *buffers[NBC_ITEM_BUFFERS];
 } nbc_items;
+
+/* A stable sort of int32 rows by the low bits of uint64 keys. Side 1 is spare room. */
+typedef struct {
+    int64_t count;
+    int bits;
+    void *keys[2], *rows[2];
+} nbc_sorting;
 
 /* Sizes and counts given to a back end are never zero. */
 struct nbc_backend {
@@ -90,7 +98,16 @@ struct nbc_backend {
      * the queue wait for the caller's stream. */
     nbc_status (*locate)(const void *pointer, int *index, nbc_error *error);
     nbc_status (*follow)(nbc_device *device, void *stream);
+
+    /* Only where the device's toolkit has one. Without scratch, it only says how much it needs. */
+    nbc_status (*sort)(nbc_device *device, const nbc_sorting *sorting, void *scratch,
+                       size_t *bytes);
 };
+
+/* A CPU's OpenCL would spend longer building a second loop than it gained. */
+static inline bool nbc_is_narrow(const nbc_device *device, bool listed) {
+    return listed && device->info.kind == NBC_GPU_DEVICE;
+}
 
 /* The shape of the loop that CUDA and OpenCL share, on a device that can run it with at most
  * `largest_block` threads to a group. */

@@ -18,7 +18,9 @@ nbc_status nbc_gpu_shape(const nbc_device *device, nbc_variant variant, bool lis
     }
     if (block_size == 0) block_size = listed ? LISTED_BLOCK : DENSE_BLOCK;
     shape->block_size = block_size < largest_block ? block_size : largest_block;
-    shape->span = (int64_t)shape->block_size * NBC_POINTS_PER_THREAD(variant.law, variant.mode);
+    shape->is_narrow = nbc_is_narrow(device, listed);
+    shape->span = (int64_t)shape->block_size *
+                  NBC_POINTS_PER_THREAD(variant.law, variant.mode, shape->is_narrow);
     shape->groups_wanted =
         (int64_t)device->info.units * (device->info.kind == NBC_GPU_DEVICE ? GROUPS_PER_UNIT : 4);
     return NBC_OK;

@@ -8,6 +8,7 @@ kernel_text = \
     src/physics/motion.h src/physics/particle.h src/physics/variant.h src/physics/vector.h \
     src/kernels/far_field.h src/kernels/fmm_jobs.h src/kernels/gpu_shape.h src/kernels/gpu_sum.h \
     src/kernels/item_list.h src/kernels/items.h src/kernels/jobs.h src/kernels/one_lane.h \
+    src/kernels/gpu_translate.h src/kernels/nvidia_roots.h src/kernels/survey.h \
     src/kernels/order.h src/kernels/pack.h src/kernels/precision.h src/kernels/rows.h \
     src/kernels/step.h src/kernels/tiles.h src/kernels/tree.h
 EXTRA_DIST += $(kernel_text) build-aux/fit_gaussian.py

@@ -14,16 +14,70 @@ size_t nbc_point_bytes(const nbc_plan *plan) {
     return NBC_POINT * nbc_real_size(plan->variant.is_double);
 }
 
-static nbc_status run_pack(nbc_item_kernel kernel, const nbc_contents *what, nbc_range rows,
-                           void *to) {
+static nbc_status run_pack(nbc_item_kernel kernel, const nbc_contents *what, int64_t rows,
+                           const nbc_view columns[NBC_MAX_COLUMNS], const nbc_buffer *to,
+                           int64_t first_packed) {
     nbc_pack_job job = what->job;
-    nbc_items items = {kernel, what->is_double, rows.count, &job, {[NBC_MAX_COLUMNS] = to}};
+    job.first_packed = first_packed;
+    nbc_items items = {kernel, what->is_double, rows, &job, {[NBC_MAX_COLUMNS] = to->handle}};
     for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
-        const nbc_view column = nbc_view_from(nbc_column(what->set, c), rows.first);
-        job.column[c] = column.layout;
-        items.buffers[c] = column.handle;
+        job.column[c] = columns[c].layout;
+        items.buffers[c] = columns[c].handle;
     }
-    return nbc_run(nbc_set_device(what->set), &items);
+    return nbc_run(to->device, &items);
+}
+
+/* Returns the bytes in a row of them all. Field points need only their positions. */
+static size_t find_columns(nbc_item_kernel kernel, const nbc_set *set, int64_t first,
+                           nbc_view columns[NBC_MAX_COLUMNS]) {
+    size_t bytes = 0;
+    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+        const bool is_needed = kernel == NBC_RUN_pack_source || c == NBC_POSITIONS;
+        columns[c] = is_needed ? nbc_view_from(nbc_column(set, c), first) : (nbc_view){0};
+        bytes += (size_t)columns[c].columns * nbc_real_size(columns[c].layout.is_double);
+    }
+    return bytes;
+}
+
+/* Copies the columns to the device, one after another in one buffer, and points them there. */
+static nbc_status send_columns(nbc_solver *solver, nbc_view columns[NBC_MAX_COLUMNS], int64_t rows,
+                               size_t row_bytes) {
+    nbc_buffer *landing = &solver->on_device.buffer[NBC_LANDING_BUFFER];
+    NBC_TRY(nbc_reserve(landing, solver->device,
+                        (size_t)rows * row_bytes + NBC_MAX_COLUMNS * sizeof(double)));
+    int64_t floats = 0;
+    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+        if (!columns[c].device) continue;
+        const int64_t width = columns[c].layout.is_double ? 2 : 1;
+        nbc_view there = nbc_view_of(landing, columns[c].layout.is_double, columns[c].columns);
+        there.layout.offset = nbc_divide_up(floats, width);
+        floats = (there.layout.offset + rows * there.columns) * width;
+        NBC_TRY(nbc_copy(there, columns[c], rows, &solver->on_host[NBC_STAGING_BUFFER]));
+        columns[c] = there;
+    }
+    return NBC_OK;
+}
+
+/* The device packs the host's rows itself, unless it cannot subtract their origin in double. */
+static nbc_status send_and_pack(nbc_solver *solver, nbc_item_kernel kernel, size_t packed_bytes,
+                                const nbc_contents *what, const nbc_buffer *to) {
+    nbc_buffer *staging = &solver->on_host[NBC_STAGING_BUFFER];
+    const int64_t room = nbc_min(STAGED_BYTES, (int64_t)nbc_working_memory(solver) / 16);
+    for (int64_t done = 0, rows = 0; done < what->rows.count; done += rows) {
+        nbc_view columns[NBC_MAX_COLUMNS];
+        const size_t row_bytes = find_columns(kernel, what->set, what->rows.first + done, columns);
+        rows = nbc_clamp(room / (int64_t)row_bytes, 1, what->rows.count - done);
+        if (to->device->info.has_double) {
+            NBC_TRY(send_columns(solver, columns, rows, row_bytes));
+            NBC_TRY(run_pack(kernel, what, rows, columns, to, done));
+        } else {
+            NBC_TRY(nbc_reserve(staging, solver->host, (size_t)rows * packed_bytes));
+            NBC_TRY(run_pack(kernel, what, rows, columns, staging, 0));
+            NBC_TRY(nbc_write(to, (size_t)done * packed_bytes, staging->handle,
+                              (size_t)rows * packed_bytes));
+        }
+    }
+    return NBC_OK;
 }
 
 /* Every field is eight bytes wide, so there is no padding; and a -0 only causes a needless packing.
@@ -32,24 +86,16 @@ static bool same_contents(const void *a, const void *b) {
     return memcmp(a, b, sizeof(nbc_contents)) == 0;
 }
 
-/* Rows are packed where they are, and then sent. */
-static nbc_status pack(nbc_solver *solver, nbc_item_kernel kernel, size_t row_bytes,
+static nbc_status pack(nbc_solver *solver, nbc_item_kernel kernel, size_t packed_bytes,
                        const nbc_contents *what, const nbc_buffer *to, nbc_contents *held) {
     if (what->rows.count == 0 || (held && same_contents(held, what))) return NBC_OK;
     if (held) *held = (nbc_contents){0};
     if (nbc_set_device(what->set) == to->device) {
-        NBC_TRY(run_pack(kernel, what, what->rows, to->handle));
+        nbc_view columns[NBC_MAX_COLUMNS];
+        (void)find_columns(kernel, what->set, what->rows.first, columns);
+        NBC_TRY(run_pack(kernel, what, what->rows.count, columns, to, 0));
     } else {
-        nbc_buffer *staging = &solver->on_host[NBC_STAGING_BUFFER];
-        const int64_t step = nbc_min(what->rows.count, (int64_t)(STAGED_BYTES / row_bytes));
-        NBC_TRY(nbc_reserve(staging, solver->host, (size_t)step * row_bytes));
-        for (int64_t done = 0; done < what->rows.count; done += step) {
-            const nbc_range rows = {what->rows.first + done,
-                                    nbc_min(step, what->rows.count - done)};
-            NBC_TRY(run_pack(kernel, what, rows, staging->handle));
-            NBC_TRY(nbc_write(to, (size_t)done * row_bytes, staging->handle,
-                              (size_t)rows.count * row_bytes));
-        }
+        NBC_TRY(send_and_pack(solver, kernel, packed_bytes, what, to));
     }
     if (held) *held = *what;
     return NBC_OK;

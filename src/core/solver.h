@@ -63,6 +63,7 @@ enum {
     NBC_RESULT_BUFFER,
     NBC_FLAG_BUFFER,
     NBC_SURVEY_BUFFER,
+    NBC_LANDING_BUFFER,
     /* a stepper's: */
     NBC_SAVED_BUFFER,
     NBC_VECTORS_BUFFER,
@@ -95,7 +96,7 @@ typedef struct {
     } tasks;
     int64_t boxes_version;                       /* what the stepper has uploaded */
     double launch_pairs[2][NBC_LAWS][NBC_MODES]; /* how many to launch at once; 0 until measured */
-    bool tried[2][NBC_LAWS][NBC_MODES];
+    bool tried[2][NBC_LAWS][NBC_MODES][2];       /* dense, listed */
 } nbc_device_state;
 
 typedef struct {

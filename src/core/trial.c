@@ -100,7 +100,7 @@ static nbc_status try_variant(nbc_solver *solver, nbc_variant variant, nbc_shape
 nbc_status nbc_ready_variant(nbc_solver *solver, nbc_variant variant, bool listed,
                              nbc_shape *shape) {
     nbc_device *device = solver->device;
-    bool *tried = &solver->on_device.tried[variant.is_double][variant.law][variant.mode];
+    bool *tried = &solver->on_device.tried[variant.is_double][variant.law][variant.mode][listed];
     const double start = nbc_now();
     NBC_TRY(device->backend->shape(device, variant, listed, solver->options.block_size, shape));
     if (*tried || device == solver->host) return NBC_OK;

@@ -178,7 +178,7 @@ static nbc_status cpu_sum(nbc_device *device, const nbc_sum *sum) {
 #define GRAIN_OF(name, job_type, grain) grain,
 
 static nbc_status cpu_run(nbc_device *device, const nbc_items *items) {
-    static const int64_t grains[] = {NBC_EACH_ITEM_KERNEL(GRAIN_OF)};
+    static const int64_t grains[] = {NBC_EACH_KERNEL(GRAIN_OF)};
     void (*const run)(const nbc_items *, int64_t, int64_t) =
         kernels_of(device, items->is_double)->items[items->kernel];
     const int64_t grain = grains[items->kernel];

@@ -40,6 +40,7 @@ PHYSICS real madd(real a, real b, real c) {
 #endif
 }
 
+#include "cpu/translate.h"
 #include "kernels/items.h"
 
 #define DEFINE_LOOP(name, job_type, grain)                                                         \
@@ -53,8 +54,8 @@ PHYSICS real madd(real a, real b, real c) {
     }
 #define LIST_LOOP(name, job_type, grain) loop_##name,
 
-NBC_EACH_ITEM_KERNEL(DEFINE_LOOP)
+NBC_EACH_KERNEL(DEFINE_LOOP)
 
-void (*const TABLE[])(const nbc_items *, int64_t, int64_t) = {NBC_EACH_ITEM_KERNEL(LIST_LOOP)};
+void (*const TABLE[])(const nbc_items *, int64_t, int64_t) = {NBC_EACH_KERNEL(LIST_LOOP)};
 
 #endif

@@ -1,7 +1,8 @@
 /* The fast multipole method's state, and what its files offer each other. See docs/fmm.md.
  *
  *   tolerance.c  tries methods, orders and precisions until check.c finds the error small enough
- *   fmm.c        one attempt: sort.c, tree.c, passes.c with operators.c, the near field, share.c
+ *   fmm.c        one attempt: sort.c, tree.c, passes.c with operators.c and translate.c, the near
+ *                field, share.c
  *   model.c      orders, costs and core channels, from fixed models
  *   room.c       what fits in memory, and what must go to make room
  */
@@ -15,7 +16,6 @@ enum {
     NBC_FIRST_FAR_LEVEL = 2, /* above it all cells are neighbours */
     NBC_FAR_CELLS = 189,     /* that a cell translates from, at most */
     NBC_OFFSET_CLASSES = 16,
-    NBC_PERMUTATIONS = 6,
     NBC_KEPT_OPERATORS = 128
 };
 
@@ -72,6 +72,7 @@ enum {
     NBC_TASK_PAIRS,
     NBC_NEAR_SUMS,
     NBC_TRANSFER,
+    NBC_SLOTS,
     NBC_PICKED_ROWS,
     NBC_PICKED_VALUES,
     /* on the host: */
@@ -152,11 +153,16 @@ static inline const nbc_sorted_set *nbc_point_order(const nbc_fmm *fmm) {
     return fmm->points_are_sources ? &fmm->sources : &fmm->points;
 }
 
-/* ---- operators.c, passes.c ---- */
+/* ---- operators.c, translate.c, passes.c ---- */
 
 nbc_status nbc_get_operator(nbc_solver *solver, nbc_operator_key key, const nbc_operator **found);
 void nbc_release_operator(nbc_operator *kept);
 nbc_status nbc_upload_transfer(nbc_solver *solver);
+
+/* The most that a device's translations keep for their partial sums. */
+int64_t nbc_slot_bytes(const nbc_solver *solver, int order);
+nbc_status nbc_translate_level(nbc_solver *solver, int l, const nbc_operator *with,
+                               int64_t channels, int64_t channel);
 
 /* Starts the sums of this rank's points from their far field. */
 nbc_status nbc_sum_far_field(nbc_solver *solver, int order, const nbc_cores *cores);

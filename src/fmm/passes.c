@@ -48,37 +48,6 @@ static nbc_status go_up(const passes *p, int l) {
                       fmm->buffer[NBC_TRANSFER].handle);
 }
 
-/* In launches of bounded work, with a wait after each that is large. */
-static nbc_status translate_level(const passes *p, int l, const nbc_operator *with,
-                                  nbc_translate_job job) {
-    nbc_solver *solver = p->solver;
-    const nbc_fmm *fmm = solver->fmm;
-    const nbc_level *level = &fmm->level[l];
-    const double cell_cost =
-        fmm->recipe.splits[l - 1].translation_cost / (double)job.channels * NBC_FAR_CELLS;
-    const double launch_cost =
-        solver->device->info.kind == NBC_GPU_DEVICE ? 0x1p33 : 0x1p27 * solver->host->threads;
-    const int64_t step = NBC_CELL_RUN * (int64_t)ceil(launch_cost / cell_cost / NBC_CELL_RUN);
-    for (int64_t first = 0; first < level->count; first += step) {
-        job.cells = (nbc_range){first, nbc_min(step, level->count - first)};
-        const int64_t items = nbc_divide_up(job.cells.count, NBC_CELL_RUN) * NBC_CELL_RUN *
-                              job.padded_terms / NBC_ROW_BLOCK;
-        for (job.permutation = 0; job.permutation < NBC_PERMUTATIONS; job.permutation++) {
-            job.translations = with->by_permutation[job.permutation];
-            NBC_TRY(NBC_LAUNCH(solver, translate, items, &job, level->cells.handle,
-                               level->locals.handle, level[-1].cells.handle, level->moments.handle,
-                               with->translations.handle, with->matrices.handle,
-                               with->places.handle, with->signs.handle));
-        }
-        if (job.cells.count == step) NBC_TRY(nbc_finish(solver->device));
-        solver->pace.done =
-            fmin(solver->pace.done + cell_cost * (double)job.cells.count / solver->comm.size,
-                 solver->pace.total - fmm->near_pairs);
-        NBC_TRY(nbc_keep_going(solver));
-    }
-    return NBC_OK;
-}
-
 static nbc_status cross_over(const passes *p, int l) {
     const nbc_variant variant = p->solver->plan.variant;
     const nbc_fmm *fmm = p->solver->fmm;
@@ -91,12 +60,7 @@ static nbc_status cross_over(const passes *p, int l) {
         if (key.core == 0) key.law = NBC_SINGULAR;
         const nbc_operator *with = NULL;
         NBC_TRY(nbc_get_operator(p->solver, key, &with));
-        NBC_TRY(translate_level(p, l, with,
-                                (nbc_translate_job){.points = fmm->part,
-                                                    .coefficients = p->terms,
-                                                    .padded_terms = with->padded_terms,
-                                                    .channels = channels.count,
-                                                    .channel = channel}));
+        NBC_TRY(nbc_translate_level(p->solver, l, with, channels.count, channel));
     }
     return NBC_OK;
 }

@@ -62,6 +62,7 @@ static need for_order(const nbc_solver *solver, int order, const nbc_cores *core
         for_points(solver, cores ? (double)solver->fmm->part.count
                                  : (double)solver->whole.sets[NBC_FIELD].count / solver->comm.size);
     add(&sum, 1, operator_bytes(solver, order));
+    add(&sum, 1, (double)nbc_slot_bytes(solver, order));
     if (cores) add_tree(&sum, solver, order, cores);
     return sum;
 }

@@ -1,24 +1,32 @@
-/* Morton order, by the same item kernels on every device. */
+/* Morton order: by the back end's own sort where it has one, else by item kernels. */
 #include "fmm/fmm.h"
 
-/* An item walks a chunk: a GPU wants many, and a CPU few. */
-static nbc_chunk_job chunks_of(const nbc_solver *solver, int64_t count) {
-    const bool is_gpu = solver->device->info.kind == NBC_GPU_DEVICE;
-    const int64_t chunk = nbc_max(is_gpu ? 256 : 4096, nbc_divide_up(count, is_gpu ? 16384 : 61));
+enum { KEY_BITS = 3 * NBC_KEY_LEVELS, MOST_SCAN_LEVELS = 8 };
+
+static nbc_chunk_job chunks_of(int64_t count, int64_t chunk) {
     return (nbc_chunk_job){.count = count, .chunk = chunk, .chunks = nbc_divide_up(count, chunk)};
 }
 
+/* The chunks' totals are scanned in the same way, each level after the last in one buffer. */
 nbc_status nbc_scan(nbc_solver *solver, const nbc_buffer *values, int64_t count, int64_t *total) {
     nbc_buffer *totals = &solver->fmm->buffer[NBC_CHUNK_TOTALS];
-    nbc_chunk_job job = chunks_of(solver, count);
-    job.has_base = job.chunks > 1;
-    if (job.has_base) {
-        const nbc_chunk_job of_totals = {.count = job.chunks, .chunk = job.chunks, .chunks = 1};
-        NBC_TRY(nbc_reserve(totals, solver->device, (size_t)(job.chunks + 1) * sizeof(int32_t)));
-        NBC_TRY(NBC_LAUNCH(solver, total_chunk, job.chunks, &job, values->handle, totals->handle));
-        NBC_TRY(NBC_LAUNCH(solver, scan_chunk, 1, &of_totals, totals->handle));
+    const int64_t chunk = solver->device->info.kind == NBC_GPU_DEVICE ? 32 : 4096;
+    nbc_chunk_job jobs[MOST_SCAN_LEVELS] = {chunks_of(count, chunk)};
+    NBC_TRY(nbc_reserve_ample(solver, totals,
+                              (size_t)(2 * (jobs[0].chunks + MOST_SCAN_LEVELS)) * sizeof(int32_t)));
+    int level = 0;
+    for (; jobs[level].chunks > 1; level++) {
+        const nbc_chunk_job *job = &jobs[level];
+        NBC_TRY(NBC_LAUNCH(solver, total_chunk, job->chunks, job,
+                           (level > 0 ? totals : values)->handle, totals->handle));
+        jobs[level + 1] = chunks_of(job->chunks, chunk);
+        jobs[level + 1].first_value = job->first_total;
+        jobs[level + 1].first_total = job->first_total + job->chunks + 1;
     }
-    NBC_TRY(NBC_LAUNCH(solver, scan_chunk, job.chunks, &job, values->handle, totals->handle));
+    for (; level >= 0; level--) {
+        NBC_TRY(NBC_LAUNCH(solver, scan_chunk, jobs[level].chunks, &jobs[level],
+                           (level > 0 ? totals : values)->handle, totals->handle));
+    }
     if (!total) return NBC_OK;
     int32_t sum = 0;
     NBC_TRY(nbc_read(values, (size_t)count * sizeof sum, &sum, sizeof sum));
@@ -26,31 +34,52 @@ nbc_status nbc_scan(nbc_solver *solver, const nbc_buffer *values, int64_t count,
     return NBC_OK;
 }
 
-/* An even number of passes, so the result ends where it began. */
+/* An item walks a chunk: a GPU wants many, and a CPU few. The passes are even in number, so the
+ * result ends where it began. */
+static nbc_status sort_by_items(nbc_solver *solver, const nbc_sorting *sorting) {
+    const bool is_gpu = solver->device->info.kind == NBC_GPU_DEVICE;
+    nbc_chunk_job job =
+        chunks_of(sorting->count,
+                  nbc_max(is_gpu ? 128 : 4096, nbc_divide_up(sorting->count, is_gpu ? 16384 : 61)));
+    nbc_buffer *counters = &solver->fmm->buffer[NBC_COUNTERS];
+    const size_t counter_bytes = (size_t)(job.chunks * NBC_DIGITS + 1) * sizeof(int32_t);
+    NBC_TRY(nbc_reserve(counters, solver->device, counter_bytes));
+    for (int from = 0; job.shift < sorting->bits; job.shift += 8, from = 1 - from) {
+        NBC_TRY(nbc_zero(counters, counter_bytes));
+        NBC_TRY(NBC_LAUNCH(solver, count_digits, job.chunks, &job, counters->handle,
+                           sorting->keys[from]));
+        NBC_TRY(nbc_scan(solver, counters, job.chunks * NBC_DIGITS, NULL));
+        NBC_TRY(NBC_LAUNCH(solver, place_digits, job.chunks, &job, counters->handle,
+                           sorting->keys[from], sorting->rows[from], sorting->keys[1 - from],
+                           sorting->rows[1 - from]));
+    }
+    return NBC_OK;
+}
+
+static nbc_status sort_by_backend(nbc_solver *solver, const nbc_sorting *sorting) {
+    nbc_device *device = solver->device;
+    nbc_buffer *scratch = &solver->fmm->buffer[NBC_COUNTERS];
+    size_t bytes = 0;
+    NBC_TRY(device->backend->sort(device, sorting, NULL, &bytes));
+    NBC_TRY(nbc_reserve(scratch, device, bytes));
+    return device->backend->sort(device, sorting, scratch->handle, &bytes);
+}
+
 nbc_status nbc_sort(nbc_solver *solver, nbc_sorted_set *set, int64_t count, int64_t width) {
     nbc_buffer *buffers = solver->fmm->buffer;
-    nbc_chunk_job job = chunks_of(solver, count);
-    const size_t counter_bytes = (size_t)(job.chunks * NBC_DIGITS + 1) * sizeof(int32_t);
     nbc_buffer *keys[2] = {&set->keys, &buffers[NBC_SPARE_KEYS]};
     nbc_buffer *rows[2] = {&set->rows, &buffers[NBC_SPARE_ROWS]};
+    nbc_sorting sorting = {.count = count, .bits = KEY_BITS};
     for (int side = 0; side < 2; side++) {
         NBC_TRY(nbc_reserve(keys[side], solver->device, (size_t)count * sizeof(uint64_t)));
         NBC_TRY(nbc_reserve(rows[side], solver->device, (size_t)count * sizeof(int32_t)));
+        sorting.keys[side] = keys[side]->handle;
+        sorting.rows[side] = rows[side]->handle;
     }
-    NBC_TRY(nbc_reserve(&buffers[NBC_COUNTERS], solver->device, counter_bytes));
-    void *counters = buffers[NBC_COUNTERS].handle;
-
     const nbc_key_job key_job = {nbc_grid_of(solver->fmm, NBC_KEY_LEVELS), width};
     NBC_TRY(NBC_LAUNCH(solver, make_key, count, &key_job, set->packed.handle, set->keys.handle,
                        set->rows.handle));
-    for (int from = 0; job.shift < 64; job.shift += 8, from = 1 - from) {
-        NBC_TRY(nbc_zero(&buffers[NBC_COUNTERS], counter_bytes));
-        NBC_TRY(NBC_LAUNCH(solver, count_digits, job.chunks, &job, counters, keys[from]->handle));
-        NBC_TRY(nbc_scan(solver, &buffers[NBC_COUNTERS], job.chunks * NBC_DIGITS, NULL));
-        NBC_TRY(NBC_LAUNCH(solver, place_digits, job.chunks, &job, counters, keys[from]->handle,
-                           rows[from]->handle, keys[1 - from]->handle, rows[1 - from]->handle));
-    }
-    return NBC_OK;
+    return (solver->device->backend->sort ? sort_by_backend : sort_by_items)(solver, &sorting);
 }
 
 nbc_status nbc_permute(nbc_solver *solver, nbc_sorted_set *set, const nbc_buffer *rows,

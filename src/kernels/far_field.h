@@ -192,74 +192,36 @@ PHYSICS void inherit_local(const nbc_downward_job *job, int64_t item, item_buffe
     }
 }
 
-/* A block of a translation's rows, against one cell's moments. `places` has where each of its terms
- * is in an expansion, and `signs` what mirroring does to it. */
-PHYSICS void apply_block(GLOBAL const real *matrix, GLOBAL const real *moments,
-                         GLOBAL const int32_t *places, GLOBAL const real *signs, int size,
-                         int64_t first_row, real sums[3][NBC_ROW_BLOCK]) {
-    real x[NBC_ROW_BLOCK] = {REAL(0.0)};
-    real y[NBC_ROW_BLOCK] = {REAL(0.0)};
-    real z[NBC_ROW_BLOCK] = {REAL(0.0)};
-    for (int column = 0; column < size; column++, matrix += NBC_ROW_BLOCK) {
-        GLOBAL const real *moment = moments + places[column];
-        EACH_LANE
-        for (int row = 0; row < NBC_ROW_BLOCK; row++) {
-            const real entry = signs[column] * matrix[row];
-            x[row] = madd(entry, moment[0], x[row]);
-            y[row] = madd(entry, moment[1], y[row]);
-            z[row] = madd(entry, moment[2], z[row]);
-        }
-    }
-    EACH_LANE
-    for (int row = 0; row < NBC_ROW_BLOCK; row++) {
-        sums[0][row] = madd(signs[first_row + row], x[row], sums[0][row]);
-        sums[1][row] = madd(signs[first_row + row], y[row], sums[1][row]);
-        sums[2][row] = madd(signs[first_row + row], z[row], sums[2][row]);
-    }
+/* A GPU translates to batches: the children, in one octant, of a run of parents. */
+PHYSICS int64_t batches_in(const nbc_translate_job *job) {
+    return (job->cells.count + NBC_CELL_RUN - 1) / NBC_CELL_RUN * 8;
 }
 
-/* Moments to locals, for the offsets that share a permutation of the axes: only 16 matrices differ,
- * and the rest are those with axes swapped and mirrored. An item is a run of cells, a block of rows
- * and a cell of the run, so that a GPU's neighbouring threads read the same entries and a CPU's
- * caches hold the run's moments.
- *
- * Buffers: cells, locals, the parent cells, moments, translations, matrices, places, signs. */
-PHYSICS void translate(const nbc_translate_job *job, int64_t item, item_buffers buffers) {
-    const int64_t blocks = job->padded_terms / NBC_ROW_BLOCK;
-    const int64_t index =
-        job->cells.first + item / NBC_CELL_RUN / blocks * NBC_CELL_RUN + item % NBC_CELL_RUN;
-    const int64_t first_row = item / NBC_CELL_RUN % blocks * NBC_ROW_BLOCK;
-    GLOBAL const nbc_cell *cell = (GLOBAL const nbc_cell *)buffers.at[0] + index;
-    GLOBAL const int32_t *places =
-        (GLOBAL const int32_t *)buffers.at[6] + job->permutation * job->padded_terms;
-    if (index >= job->cells.first + job->cells.count || points_within(cell, job->points).count == 0)
-        return;
+/* The cell in this place of a batch, or -1 if there is none that needs a local expansion. */
+PHYSICS int32_t target_in_batch(const nbc_translate_job *job, int64_t batch, int place,
+                                GLOBAL const nbc_cell *cells, GLOBAL const nbc_cell *parents) {
+    const int64_t parent = batch / 8 * NBC_CELL_RUN + place;
+    if (parent >= job->cells.count) return -1;
+    const int32_t index = parents[job->cells.first + parent].child[batch % 8];
+    return index >= 0 && points_within(cells + index, job->points).count > 0 ? index : -1;
+}
 
-    real sums[3][NBC_ROW_BLOCK] = {{REAL(0.0)}};
-    int is_changed = 0;
-    for (int64_t t = 0; t < job->translations.count; t++) {
-        const nbc_translation how =
-            ((GLOBAL const nbc_translation *)buffers.at[4])[job->translations.first + t];
-        if (first_row >= how.size) break;
-        const int64_t other =
-            cell_beside(cell, (GLOBAL const nbc_cell *)buffers.at[2], how.to_source, 1);
-        if (other < 0) continue;
-        apply_block((GLOBAL const real *)buffers.at[5] + how.start + first_row * how.size,
-                    (GLOBAL const real *)buffers.at[3] +
-                        (other * job->channels + job->channel) * job->coefficients * 3,
-                    places, (GLOBAL const real *)buffers.at[7] + how.flips * job->padded_terms,
-                    how.size, first_row, sums);
-        is_changed = 1;
+/* Adds what gpu_translate.h left in its slots to the locals. An item is a run of parents, an
+ * octant, a number of the expansion and a parent. Buffers: cells, locals, the parent cells, the
+ * slots. */
+PHYSICS void add_slots(const nbc_translate_job *job, int64_t item, item_buffers buffers) {
+    const int64_t numbers = 3 * job->coefficients;
+    const int64_t batch = item / NBC_CELL_RUN / numbers;
+    const int64_t index = target_in_batch(job, batch, (int)(item % NBC_CELL_RUN),
+                                          (GLOBAL const nbc_cell *)buffers.at[0],
+                                          (GLOBAL const nbc_cell *)buffers.at[2]);
+    if (index < 0) return;
+    real sum = REAL(0.0);
+    for (int64_t slot = 0; slot < NBC_PERMUTATIONS * job->parts; slot++) {
+        sum += ((GLOBAL const real *)
+                    buffers.at[3])[slot * batches_in(job) * numbers * NBC_CELL_RUN + item];
     }
-    for (int row = 0; row < NBC_ROW_BLOCK && first_row + row < job->coefficients && is_changed;
-         row++) {
-        GLOBAL real *local_term =
-            (GLOBAL real *)buffers.at[1] + index * job->coefficients * 3 + places[first_row + row];
-        UNROLL
-        for (int axis = 0; axis < 3; axis++) {
-            local_term[axis] += sums[axis][row];
-        }
-    }
+    ((GLOBAL real *)buffers.at[1])[index * numbers + item / NBC_CELL_RUN % numbers] += sum;
 }
 
 /* T_n(x) and its first two derivatives. */

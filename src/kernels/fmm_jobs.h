@@ -10,9 +10,15 @@ enum {
     NBC_DIGITS = 256,    /* of the radix sort */
     NBC_MAX_ORDER = 24,
     NBC_MAX_CHANNELS = 8,
-    NBC_ROW_BLOCK = 16, /* rows of a translation that one item makes */
-    NBC_CELL_RUN = 32   /* cells whose items for those rows are neighbours */
+    NBC_PERMUTATIONS = 6,                    /* of the axes */
+    NBC_MOST_IN_A_PERMUTATION = 96,          /* of the translations */
+    NBC_ROW_BLOCK = 16,                      /* rows of a translation that are stored together */
+    NBC_CELL_RUN = 32,                       /* cells that are translated to together */
+    NBC_TRANSLATING_GROUP = 4 * NBC_CELL_RUN /* threads, on a GPU */
 };
+
+/* The rows that each of those threads makes, as its registers allow. */
+#define NBC_ROWS_PER_THREAD(is_double) ((is_double) ? 8 : 16)
 
 /* A cell of one level of the tree. Its sources and points are runs of the sorted sets; it has no
  * points below the level at which they met their near field. Absent cells are -1. */
@@ -25,7 +31,8 @@ typedef struct {
 } nbc_cell;
 
 /* One of the 316 offsets from a cell to those well apart from it, and its translation: a square of
- * `size` coefficients, stored from `start` as [row block][column][NBC_ROW_BLOCK]. */
+ * `size` coefficients, stored from `start` as [row block][column][NBC_ROW_BLOCK]. Only 16 matrices
+ * differ; the rest are those with axes swapped and mirrored. */
 typedef struct {
     int32_t to_source[3], flips, size, start;
 } nbc_translation;
@@ -49,8 +56,8 @@ typedef struct {
 
 typedef struct {
     int64_t count, chunk, chunks;
-    int64_t shift;    /* of the digit being sorted */
-    int64_t has_base; /* in a scan: each chunk starts from its own offset */
+    int64_t shift;                    /* of the digit being sorted */
+    int64_t first_value, first_total; /* in a scan: where each starts in its buffer */
 } nbc_chunk_job;
 
 typedef struct {
@@ -94,9 +101,12 @@ typedef struct {
 } nbc_downward_job;
 
 typedef struct {
-    nbc_range points, cells;
-    nbc_range translations; /* largest first */
-    int64_t coefficients, padded_terms, permutation, channels, channel;
+    nbc_range points;
+    nbc_range cells;                            /* for a GPU, their parents */
+    nbc_range by_permutation[NBC_PERMUTATIONS]; /* the translations, largest first */
+    int64_t coefficients, padded_terms, channels, channel;
+    int64_t permutation; /* the one that the CPU takes */
+    int64_t parts;       /* into which a GPU deals each permutation's translations */
 } nbc_translate_job;
 
 #endif

@@ -4,9 +4,12 @@
 
 #include "physics/variant.h"
 
-/* Several points share each read of a source, as far as the registers for their sums allow. */
-#define NBC_POINTS_PER_THREAD(law, mode)                                                           \
-    ((((mode)&NBC_WITH_GRADIENT) ? 2 : 4) / ((law) >= NBC_SEGMENT ? 2 : 1))
+/* Several points share each read of a source, as far as the registers for their sums allow. The
+ * narrow loop is for short tasks, which would leave most of four places empty. */
+#define NBC_POINTS_PER_THREAD(law, mode, is_narrow)                                                \
+    ((law) >= NBC_SEGMENT                        ? ((mode)&NBC_WITH_GRADIENT ? 1 : 2)              \
+     : (is_narrow) || ((mode)&NBC_WITH_GRADIENT) ? 2                                               \
+                                                 : 4)
 #define NBC_MAX_POINTS_PER_THREAD 4
 
 #endif

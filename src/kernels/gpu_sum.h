@@ -13,29 +13,31 @@ typedef struct {
     real total[NBC_MAX_COMPONENTS], partial[NBC_MAX_COMPONENTS];
 } point_state;
 
-PHYSICS void add_record(int law, int mode, SHARED const real4 *record, point_state *mine) {
+PHYSICS void add_record(int law, int mode, int each, SHARED const real4 *record,
+                        point_state *mine) {
     const real4 a = record[0];
     const real4 b = record[1];
     const source from = {{a.x, a.y, a.z}, a.w, {b.x, b.y, b.z}, b.w};
     UNROLL
-    for (int p = 0; p < NBC_POINTS_PER_THREAD(law, mode); p++) {
+    for (int p = 0; p < each; p++) {
         add_source(law, mode, mine[p].point, from, mine[p].partial);
     }
 }
 
-PHYSICS void add_tile(int law, int mode, SHARED const real4 *tile, int count, point_state *mine) {
+PHYSICS void add_tile(int law, int mode, int each, SHARED const real4 *tile, int count,
+                      point_state *mine) {
     if (law < NBC_SEGMENT) {
         UNROLL_BY_4
         for (int j = 0; j < count; j++, tile += 2) {
-            add_record(law, mode, tile, mine);
+            add_record(law, mode, each, tile, mine);
         }
     } else {
         for (; count > 0; count--, tile += 2) {
-            add_record(law, mode, tile, mine);
+            add_record(law, mode, each, tile, mine);
         }
     }
     UNROLL
-    for (int p = 0; p < NBC_POINTS_PER_THREAD(law, mode); p++) {
+    for (int p = 0; p < each; p++) {
         UNROLL
         for (int c = 0; c < NBC_COMPONENTS(mode); c++) {
             carry_over(&mine[p].total[c], &mine[p].partial[c]);
@@ -43,10 +45,11 @@ PHYSICS void add_tile(int law, int mode, SHARED const real4 *tile, int count, po
     }
 }
 
-/* `tile` has room for 2 NBC_TILE quads. */
-PHYSICS void sum_on_gpu(int law, int mode, const nbc_sum_job *job, GLOBAL const real4 *sources,
-                        GLOBAL const real4 *points, GLOBAL const nbc_task *tasks,
-                        GLOBAL const nbc_range *ranges, GLOBAL real *sums, SHARED real4 *tile) {
+/* A thread has `each` points; `tile` has room for 2 NBC_TILE quads. */
+PHYSICS void sum_on_gpu(int law, int mode, int each, const nbc_sum_job *job,
+                        GLOBAL const real4 *sources, GLOBAL const real4 *points,
+                        GLOBAL const nbc_task *tasks, GLOBAL const nbc_range *ranges,
+                        GLOBAL real *sums, SHARED real4 *tile) {
     const nbc_task task = task_of(job, tasks, GROUP);
     const int64_t slot = GROUP % job->splits;
     sums += plane_of(job->points, NBC_COMPONENTS(mode), slot, 0) + task.points.first;
@@ -54,7 +57,7 @@ PHYSICS void sum_on_gpu(int law, int mode, const nbc_sum_job *job, GLOBAL const 
     /* Spare threads repeat the last point, as they must reach the barriers anyway. */
     point_state mine[NBC_MAX_POINTS_PER_THREAD];
     UNROLL
-    for (int p = 0; p < NBC_POINTS_PER_THREAD(law, mode); p++) {
+    for (int p = 0; p < each; p++) {
         const int64_t i = THREAD + p * THREADS;
         const real4 point = points[task.points.first + smaller(i, task.points.count - 1)];
         mine[p].point.position = vec(point.x, point.y, point.z);
@@ -77,13 +80,13 @@ PHYSICS void sum_on_gpu(int law, int mode, const nbc_sum_job *job, GLOBAL const 
                 tile[q] = next[q];
             }
             BARRIER;
-            add_tile(law, mode, tile, count, mine);
+            add_tile(law, mode, each, tile, count, mine);
             BARRIER;
         }
     }
 
     UNROLL
-    for (int p = 0; p < NBC_POINTS_PER_THREAD(law, mode); p++) {
+    for (int p = 0; p < each; p++) {
         const int64_t i = THREAD + p * THREADS;
         if (i < task.points.count) {
             UNROLL

@@ -34,11 +34,14 @@
     X(gather_moments, nbc_upward_job, 256)                                                         \
     X(lift_moments, nbc_upward_job, 1024)                                                          \
     X(inherit_local, nbc_downward_job, 2048)                                                       \
-    X(translate, nbc_translate_job, 32)                                                            \
+    X(add_slots, nbc_translate_job, 8192)                                                          \
     X(evaluate_local, nbc_downward_job, 512)
 
+/* `translate` is launched like them, but each kind of device has its own. */
+#define NBC_EACH_KERNEL(X) NBC_EACH_ITEM_KERNEL(X) X(translate, nbc_translate_job, 32)
+
 #define NBC_ITEM_KERNEL_ID(name, job_type, grain) NBC_RUN_##name,
-typedef enum { NBC_EACH_ITEM_KERNEL(NBC_ITEM_KERNEL_ID) NBC_ITEM_KERNELS } nbc_item_kernel;
+typedef enum { NBC_EACH_KERNEL(NBC_ITEM_KERNEL_ID) NBC_ITEM_KERNELS } nbc_item_kernel;
 
 enum { NBC_ITEM_BUFFERS = 8 };
 

@@ -9,5 +9,6 @@
 #include "kernels/pack.h"
 #include "kernels/rows.h"
 #include "kernels/step.h"
+#include "kernels/survey.h"
 
 #endif

@@ -66,7 +66,7 @@ typedef struct {
     nbc_number lowest[3], highest[3];
     nbc_number finest;      /* the smallest magnitude that is not zero */
     int64_t first_unsound;  /* the first row that is not finite, or -1 */
-    int64_t first_negative; /* or -1 */
+    int64_t first_negative; /* of an array with one column, or -1 */
 } nbc_survey;
 
 /* Kernels work in the coordinates (x - origin) * length_scale. */
@@ -82,6 +82,7 @@ typedef struct {
     nbc_number core_size; /* for sources with no column of them */
     nbc_number rounding;  /* of field points */
     int64_t law, mode, has_sizes;
+    int64_t first_packed; /* where row 0 goes */
     nbc_layout column[NBC_MAX_COLUMNS];
 } nbc_pack_job;
 

@@ -35,16 +35,17 @@ PHYSICS int64_t end_of_chunk(const nbc_chunk_job *job, int64_t chunk) {
 PHYSICS void total_chunk(const nbc_chunk_job *job, int64_t chunk, item_buffers buffers) {
     int32_t total = 0;
     for (int64_t i = chunk * job->chunk; i < end_of_chunk(job, chunk); i++) {
-        total += ((GLOBAL const int32_t *)buffers.at[0])[i];
+        total += ((GLOBAL const int32_t *)buffers.at[0])[job->first_value + i];
     }
-    ((GLOBAL int32_t *)buffers.at[1])[chunk] = total;
+    ((GLOBAL int32_t *)buffers.at[1])[job->first_total + chunk] = total;
 }
 
 /* Replaces each value by the sum of those before it, and puts the sum of all after the last.
  * Buffers: the values, each chunk's base. */
 PHYSICS void scan_chunk(const nbc_chunk_job *job, int64_t chunk, item_buffers buffers) {
-    GLOBAL int32_t *values = (GLOBAL int32_t *)buffers.at[0];
-    int32_t before = job->has_base ? ((GLOBAL const int32_t *)buffers.at[1])[chunk] : 0;
+    GLOBAL int32_t *values = (GLOBAL int32_t *)buffers.at[0] + job->first_value;
+    int32_t before =
+        job->chunks > 1 ? ((GLOBAL const int32_t *)buffers.at[1])[job->first_total + chunk] : 0;
     for (int64_t i = chunk * job->chunk; i < end_of_chunk(job, chunk); i++) {
         const int32_t value = values[i];
         values[i] = before;

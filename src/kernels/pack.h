@@ -17,7 +17,8 @@ PHYSICS void pack_position(const nbc_pack_job *job, const item_buffers *buffers,
 
 /* Buffers: the set's NBC_MAX_COLUMNS columns, then the packed points. */
 PHYSICS void pack_point(const nbc_pack_job *job, int64_t row, item_buffers buffers) {
-    GLOBAL real *point = (GLOBAL real *)buffers.at[NBC_MAX_COLUMNS] + row * NBC_POINT;
+    GLOBAL real *point =
+        (GLOBAL real *)buffers.at[NBC_MAX_COLUMNS] + (job->first_packed + row) * NBC_POINT;
     pack_position(job, &buffers, 0, row, point);
     point[3] = (real)widen(job->rounding);
 }
@@ -38,7 +39,8 @@ PHYSICS real packed_strength(const nbc_pack_job *job, const item_buffers *buffer
 
 /* Buffers: the set's NBC_MAX_COLUMNS columns, in the order of nbc_set_forms; the packed sources. */
 PHYSICS void pack_source(const nbc_pack_job *job, int64_t row, item_buffers buffers) {
-    GLOBAL real *record = (GLOBAL real *)buffers.at[NBC_MAX_COLUMNS] + row * NBC_RECORD;
+    GLOBAL real *record =
+        (GLOBAL real *)buffers.at[NBC_MAX_COLUMNS] + (job->first_packed + row) * NBC_RECORD;
     pack_position(job, &buffers, 0, row, record);
     if (job->law == NBC_SEGMENT) {
         record[3] = packed_size(job, &buffers, 3, row);

@@ -39,39 +39,4 @@ PHYSICS void copy_row(const nbc_copy_job *job, int64_t row, item_buffers buffers
     }
 }
 
-/* An item is a run of rows. Buffers: the array, a survey for each item. */
-PHYSICS void survey_rows(const nbc_survey_job *job, int64_t item, item_buffers buffers) {
-    GLOBAL nbc_survey *survey = (GLOBAL nbc_survey *)buffers.at[1] + item;
-    const int64_t first = item * job->rows_each;
-    const int64_t end = smaller(first + job->rows_each, job->rows);
-    int64_t unsound = end;
-    int64_t negative = end;
-    wide finest = INFINITY;
-    for (int64_t c = 0; c < 3; c++) {
-        wide lowest = INFINITY;
-        wide highest = -INFINITY;
-        for (int64_t row = first; row < end && c < job->columns; row++) {
-            const wide value = load_element(buffers.at[0], &job->layout, row, c);
-            const wide size = fabs(value);
-            if (!isfinite(value)) unsound = smaller(unsound, row);
-            negative = value < 0 && row < negative ? row : negative;
-            lowest = value < lowest ? value : lowest;
-            highest = value > highest ? value : highest;
-            if (size < finest && size > 0) finest = size;
-        }
-        survey->lowest[c] = as_number(lowest);
-        survey->highest[c] = as_number(highest);
-    }
-    for (int64_t row = first; row < unsound && job->is_direction; row++) {
-        int is_zero = 1;
-        for (int64_t c = 0; c < 3; c++) {
-            is_zero &= load_element(buffers.at[0], &job->layout, row, c) == 0;
-        }
-        if (is_zero) unsound = row;
-    }
-    survey->finest = as_number(finest);
-    survey->first_unsound = unsound < end ? unsound : -1;
-    survey->first_negative = negative < end ? negative : -1;
-}
-
 #endif

@@ -76,14 +76,14 @@ PHYSICS radial winckelmans_radial(int mode, vec3 d, real core) {
  * law is `singular` to rounding. */
 PHYSICS radial gaussian_radial(int mode, vec3 d, real core) {
     const real rho2 = mode == NBC_QUICK ? inner_plus(d, d, DISTANCE_FLOOR) : inner(d, d);
+    if (!any_of(less(rho2, madd(GAUSSIAN_REACH, core, DISTANCE_FLOOR))))
+        return power_radial(NBC_QUICK, d, core, rho2);
     const mask inside = less(rho2, GAUSSIAN_REACH * core);
     radial f = power_radial(mode, d, core, choose(inside, rho2 + core, rho2));
-    if (any_of(inside)) {
-        const real y = core * f.reach;
-        f.phi *= choose(inside, GAUSSIAN_FIT(potential, y), REAL(1.0));
-        f.k *= choose(inside, GAUSSIAN_FIT(curl, y), REAL(1.0));
-        f.steep *= choose(inside, GAUSSIAN_FIT(slope, y), REAL(1.0));
-    }
+    const real y = core * f.reach;
+    f.phi *= choose(inside, GAUSSIAN_FIT(potential, y), REAL(1.0));
+    f.k *= choose(inside, GAUSSIAN_FIT(curl, y), REAL(1.0));
+    f.steep *= choose(inside, GAUSSIAN_FIT(slope, y), REAL(1.0));
     return f;
 }
 

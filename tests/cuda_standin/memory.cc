@@ -37,6 +37,16 @@ std::map<const char *, allocation, std::greater<>> &allocations() {
     return by_start;
 }
 
+std::map<const char *, std::vector<char>, std::greater<>> &pinned() {
+    static std::map<const char *, std::vector<char>, std::greater<>> by_start;
+    return by_start;
+}
+
+bool is_pinned(const void *pointer) {
+    const auto found = pinned().lower_bound(static_cast<const char *>(pointer));
+    return found != pinned().end() && pointer < found->first + found->second.size();
+}
+
 size_t page_size() {
     return static_cast<size_t>(sysconf(_SC_PAGESIZE));
 }
@@ -118,6 +128,21 @@ cudaError_t cudaFree(void *memory) {
     return cudaSuccess;
 }
 
+cudaError_t cudaMallocHost(void **memory, size_t bytes) {
+    const auto held = standin::lock();
+    std::vector<char> block(bytes, unwritten);
+    *memory = block.data();
+    pinned().emplace(static_cast<const char *>(*memory), std::move(block));
+    return cudaSuccess;
+}
+
+cudaError_t cudaFreeHost(void *memory) {
+    const auto held = standin::lock();
+    if (pinned().erase(static_cast<const char *>(memory)) == 0)
+        standin::die("cudaFreeHost of memory that is not pinned");
+    return cudaSuccess;
+}
+
 cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
     const auto held = standin::lock();
     *free = free_bytes();
@@ -140,7 +165,7 @@ cudaError_t cudaMemsetAsync(void *memory, int value, size_t bytes, cudaStream_t 
     return standin::enqueue(stream, as_device_work([=] { std::memset(memory, value, bytes); }));
 }
 
-/* Host memory is pageable: it has been read, or written, by the time that the call returns. */
+/* Pageable memory has been read, or written, by the time that the call returns. */
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
     const auto held = standin::lock();
@@ -149,7 +174,7 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpy
     if ((to_host ? holder(to, 1) != nullptr : !on_this_device(to, bytes)) ||
         (from_host ? holder(from, 1) != nullptr : !on_this_device(from, bytes)))
         return standin::report(cudaErrorInvalidValue);
-    if (from_host) {
+    if (from_host && !is_pinned(from)) {
         const char *first = static_cast<const char *>(from);
         const std::vector<char> staged(first, first + bytes);
         return standin::enqueue(stream,

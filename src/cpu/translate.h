@@ -1,0 +1,76 @@
+/* The CPU's loop from moments to locals, as an item kernel. */
+#ifndef NBC_CPU_TRANSLATE_H
+#define NBC_CPU_TRANSLATE_H
+
+#include "kernels/far_field.h"
+
+/* A block of a translation's rows, against one cell's moments. `places` has where each of its terms
+ * is in an expansion, and `signs` what mirroring does to it. */
+PHYSICS void apply_block(GLOBAL const real *matrix, GLOBAL const real *moments,
+                         GLOBAL const int32_t *places, GLOBAL const real *signs, int size,
+                         int64_t first_row, real sums[3][NBC_ROW_BLOCK]) {
+    real x[NBC_ROW_BLOCK] = {REAL(0.0)};
+    real y[NBC_ROW_BLOCK] = {REAL(0.0)};
+    real z[NBC_ROW_BLOCK] = {REAL(0.0)};
+    for (int column = 0; column < size; column++, matrix += NBC_ROW_BLOCK) {
+        GLOBAL const real *moment = moments + places[column];
+        EACH_LANE
+        for (int row = 0; row < NBC_ROW_BLOCK; row++) {
+            const real entry = signs[column] * matrix[row];
+            x[row] = madd(entry, moment[0], x[row]);
+            y[row] = madd(entry, moment[1], y[row]);
+            z[row] = madd(entry, moment[2], z[row]);
+        }
+    }
+    EACH_LANE
+    for (int row = 0; row < NBC_ROW_BLOCK; row++) {
+        sums[0][row] = madd(signs[first_row + row], x[row], sums[0][row]);
+        sums[1][row] = madd(signs[first_row + row], y[row], sums[1][row]);
+        sums[2][row] = madd(signs[first_row + row], z[row], sums[2][row]);
+    }
+}
+
+/* Moments to locals, for the offsets that share a permutation of the axes. An item is a run of
+ * cells, a block of rows and a cell of the run, so that the caches hold the run's moments.
+ *
+ * Buffers: cells, locals, the parent cells, moments, translations, matrices, places, signs. */
+PHYSICS void translate(const nbc_translate_job *job, int64_t item, item_buffers buffers) {
+    const int64_t blocks = job->padded_terms / NBC_ROW_BLOCK;
+    const int64_t index =
+        job->cells.first + item / NBC_CELL_RUN / blocks * NBC_CELL_RUN + item % NBC_CELL_RUN;
+    const int64_t first_row = item / NBC_CELL_RUN % blocks * NBC_ROW_BLOCK;
+    GLOBAL const nbc_cell *cell = (GLOBAL const nbc_cell *)buffers.at[0] + index;
+    GLOBAL const int32_t *places =
+        (GLOBAL const int32_t *)buffers.at[6] + job->permutation * job->padded_terms;
+    if (index >= job->cells.first + job->cells.count || points_within(cell, job->points).count == 0)
+        return;
+
+    const nbc_range translations = job->by_permutation[job->permutation];
+    real sums[3][NBC_ROW_BLOCK] = {{REAL(0.0)}};
+    int is_changed = 0;
+    for (int64_t t = 0; t < translations.count; t++) {
+        const nbc_translation how =
+            ((GLOBAL const nbc_translation *)buffers.at[4])[translations.first + t];
+        if (first_row >= how.size) break;
+        const int64_t other =
+            cell_beside(cell, (GLOBAL const nbc_cell *)buffers.at[2], how.to_source, 1);
+        if (other < 0) continue;
+        apply_block((GLOBAL const real *)buffers.at[5] + how.start + first_row * how.size,
+                    (GLOBAL const real *)buffers.at[3] +
+                        (other * job->channels + job->channel) * job->coefficients * 3,
+                    places, (GLOBAL const real *)buffers.at[7] + how.flips * job->padded_terms,
+                    how.size, first_row, sums);
+        is_changed = 1;
+    }
+    for (int row = 0; row < NBC_ROW_BLOCK && first_row + row < job->coefficients && is_changed;
+         row++) {
+        GLOBAL real *local_term =
+            (GLOBAL real *)buffers.at[1] + index * job->coefficients * 3 + places[first_row + row];
+        UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            local_term[axis] += sums[axis][row];
+        }
+    }
+}
+
+#endif

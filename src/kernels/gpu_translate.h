@@ -1,0 +1,166 @@
+/* The loop from moments to locals on CUDA and OpenCL: a matrix product through shared memory.
+ *
+ * A group takes a batch of cells, some rows, and a part of one permutation's translations. Cells of
+ * one octant have the same offsets, so no thread idles in a full tree. Each part has a slot of its
+ * own, [slot][batch][number][place], and add_slots adds those in a fixed order. */
+#ifndef NBC_KERNELS_GPU_TRANSLATE_H
+#define NBC_KERNELS_GPU_TRANSLATE_H
+
+#include "kernels/far_field.h"
+#include "physics/vector.h"
+
+enum {
+    MY_ROWS = NBC_ROWS_PER_THREAD(NBC_DOUBLE),
+    GROUP_ROWS = MY_ROWS * NBC_TRANSLATING_GROUP / NBC_CELL_RUN,
+    STAGED_COLUMNS = NBC_DOUBLE ? 14 : 28, /* so that it all fits in OpenCL's least 32 KiB */
+    BLOCK_QUADS = NBC_ROW_BLOCK / 4
+};
+
+typedef struct {
+    real4 matrix[GROUP_ROWS / NBC_ROW_BLOCK][STAGED_COLUMNS * BLOCK_QUADS];
+    real moments[STAGED_COLUMNS * 3][NBC_CELL_RUN + 1]; /* padded against bank conflicts */
+    int32_t source[NBC_MOST_IN_A_PERMUTATION][NBC_CELL_RUN];
+    int32_t columns[NBC_MOST_IN_A_PERMUTATION]; /* 0 if there is nothing to do */
+} translation_stage;
+
+/* Translation t of a group is at first[t * step]. */
+typedef struct {
+    GLOBAL const nbc_translation *first;
+    int count, step, first_row;
+} translation_share;
+
+PHYSICS void find_sources(const nbc_translate_job *job, const item_buffers *buffers, int64_t batch,
+                          const translation_share *share, SHARED translation_stage *stage) {
+    GLOBAL const nbc_cell *cells = (GLOBAL const nbc_cell *)buffers->at[0];
+    GLOBAL const nbc_cell *parents = (GLOBAL const nbc_cell *)buffers->at[2];
+    const int place = (int)THREAD % NBC_CELL_RUN;
+    const int32_t target = target_in_batch(job, batch, place, cells, parents);
+    for (int t = (int)THREAD / NBC_CELL_RUN; t < share->count;
+         t += NBC_TRANSLATING_GROUP / NBC_CELL_RUN) {
+        const nbc_translation how = share->first[t * share->step];
+        stage->source[t][place] = target >= 0 && share->first_row < how.size
+                                      ? cell_beside(cells + target, parents, how.to_source, 1)
+                                      : -1;
+    }
+    BARRIER;
+    if (THREAD < share->count) {
+        int has_source = 0;
+        for (int other = 0; other < NBC_CELL_RUN; other++) {
+            has_source |= stage->source[THREAD][(other + place) % NBC_CELL_RUN] >= 0;
+        }
+        stage->columns[THREAD] = has_source ? share->first[THREAD * share->step].size : 0;
+    }
+    BARRIER;
+}
+
+/* The sources' moments, permuted and mirrored to suit the matrix. */
+PHYSICS void stage_moments(const nbc_translate_job *job, GLOBAL const real *moments,
+                           GLOBAL const int32_t *places, GLOBAL const real *signs, int t, int count,
+                           SHARED translation_stage *stage) {
+    const int number = (int)THREAD;
+    if (number >= 3 * count) return;
+    const int32_t stride = (int32_t)(job->channels * job->coefficients * 3);
+    const real sign = signs[number / 3];
+    moments += job->channel * job->coefficients * 3 + places[number / 3] + number % 3;
+    real values[NBC_CELL_RUN];
+    UNROLL
+    for (int place = 0; place < NBC_CELL_RUN; place++) {
+        const int32_t source = stage->source[t][place];
+        values[place] = source >= 0 ? moments[(int64_t)source * stride] : REAL(0.0);
+    }
+    UNROLL
+    for (int place = 0; place < NBC_CELL_RUN; place++) {
+        stage->moments[number][place] = sign * values[place];
+    }
+}
+
+PHYSICS void stage_matrix(GLOBAL const real4 *matrix, int size, int first_row, int count,
+                          SHARED translation_stage *stage) {
+    UNROLL
+    for (int block = 0; block < GROUP_ROWS / NBC_ROW_BLOCK; block++) {
+        const int row = first_row + block * NBC_ROW_BLOCK;
+        if (row < size && THREAD < count * BLOCK_QUADS)
+            stage->matrix[block][THREAD] = matrix[row / 4 * size + (int)THREAD];
+    }
+}
+
+/* `row` counts from the group's first, and `signs` from the thread's. */
+PHYSICS void multiply_staged(SHARED const translation_stage *stage, int row, int count,
+                             GLOBAL const real *signs, real sums[MY_ROWS][3]) {
+    SHARED const real4 *entries = stage->matrix[row / NBC_ROW_BLOCK] + row % NBC_ROW_BLOCK / 4;
+    const int place = (int)THREAD % NBC_CELL_RUN;
+    real partial[MY_ROWS][3] = {{REAL(0.0)}};
+    UNROLL_BY_4
+    for (int column = 0; column < count; column++) {
+        const vec3 moment =
+            vec(stage->moments[3 * column][place], stage->moments[3 * column + 1][place],
+                stage->moments[3 * column + 2][place]);
+        UNROLL
+        for (int r = 0; r < MY_ROWS; r += 4) {
+            const real4 quad = entries[column * BLOCK_QUADS + r / 4];
+            accumulate(partial[r], quad.x, moment);
+            accumulate(partial[r + 1], quad.y, moment);
+            accumulate(partial[r + 2], quad.z, moment);
+            accumulate(partial[r + 3], quad.w, moment);
+        }
+    }
+    UNROLL
+    for (int r = 0; r < MY_ROWS; r++) {
+        accumulate(sums[r], signs[r], vec(partial[r][0], partial[r][1], partial[r][2]));
+    }
+}
+
+/* Groups go [rows][slot][batch], which starts the longest first.
+ * Buffers: cells, slots, the parent cells, moments, translations, matrices, places, signs. */
+PHYSICS void translate_on_gpu(const nbc_translate_job *job, item_buffers buffers,
+                              SHARED translation_stage *stage) {
+    const int parts = (int)job->parts;
+    const int batches = (int)batches_in(job);
+    const int batch = (int)GROUP % batches;
+    const int slot = (int)GROUP / batches % (NBC_PERMUTATIONS * parts);
+    nbc_range all = job->by_permutation[0];
+    UNROLL
+    for (int p = 1; p < NBC_PERMUTATIONS; p++) {
+        if (p == slot / parts) all = job->by_permutation[p];
+    }
+    const translation_share share = {
+        (GLOBAL const nbc_translation *)buffers.at[4] + all.first + slot % parts,
+        ((int)all.count - slot % parts + parts - 1) / parts, parts,
+        (int)GROUP / batches / (NBC_PERMUTATIONS * parts) * GROUP_ROWS};
+    GLOBAL const int32_t *places =
+        (GLOBAL const int32_t *)buffers.at[6] + slot / parts * job->padded_terms;
+    const int my_row = (int)THREAD / NBC_CELL_RUN * MY_ROWS;
+    const int row = share.first_row + my_row;
+    find_sources(job, &buffers, batch, &share, stage);
+
+    real sums[MY_ROWS][3] = {{REAL(0.0)}};
+    for (int t = 0; t < share.count; t++) {
+        const int size = stage->columns[t];
+        for (int first = 0; first < size; first += STAGED_COLUMNS) {
+            GLOBAL const nbc_translation *how = share.first + t * share.step;
+            GLOBAL const real *signs =
+                (GLOBAL const real *)buffers.at[7] + how->flips * job->padded_terms;
+            const int count = size - first < STAGED_COLUMNS ? size - first : STAGED_COLUMNS;
+            stage_matrix((GLOBAL const real4 *)buffers.at[5] + how->start / 4 + first * BLOCK_QUADS,
+                         size, share.first_row, count, stage);
+            stage_moments(job, (GLOBAL const real *)buffers.at[3], places + first, signs + first, t,
+                          count, stage);
+            BARRIER;
+            if (row < size) multiply_staged(stage, my_row, count, signs + row, sums);
+            BARRIER;
+        }
+    }
+
+    GLOBAL real *to = (GLOBAL real *)buffers.at[1] + THREAD % NBC_CELL_RUN +
+                      ((int64_t)slot * batches + batch) * job->coefficients * 3 * NBC_CELL_RUN;
+    UNROLL
+    for (int r = 0; r < MY_ROWS; r++) {
+        UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            if (row + r < job->coefficients)
+                to[(places[row + r] + axis) * NBC_CELL_RUN] = sums[r][axis];
+        }
+    }
+}
+
+#endif
