@@ -7,16 +7,18 @@
 
 namespace {
 
-/* Small writes wait their turn in pinned memory, so that the host need not wait for them. */
-const size_t outbox_bytes = 1 << 20, largest_posted = outbox_bytes / 4;
+/* Small copies go through pinned memory, which is quicker, and spares the wait for a write. */
+const size_t mailbox_bytes = 1 << 20, largest_letter = mailbox_bytes / 4;
 
 struct cuda_device {
     nbc_device base;
     cudaStream_t stream;
     cudaEvent_t callers_work;
     nbc_cuda_kernels kernels[2]; /* single, double */
-    void *outbox;
-    size_t posted; /* the bytes of it that the stream may have yet to read */
+    nbc_cuda_tensor_kernels tensor_kernels[2];
+    int double_slowdown; /* against single precision */
+    void *mailbox;
+    size_t posted; /* the bytes of it that the stream may have yet to use */
 };
 
 cuda_device *self(nbc_device *device) {
@@ -88,9 +90,9 @@ cudaError_t drain(cuda_device *cuda) {
 void cuda_close(nbc_device *device) {
     cuda_device *cuda = self(device);
     if (cuda->callers_work) quietly(device, [&] { return cudaEventDestroy(cuda->callers_work); });
-    if (cuda->outbox) {
+    if (cuda->mailbox) {
         quietly(device, [&] { return drain(cuda); });
-        quietly(device, [&] { return cudaFreeHost(cuda->outbox); });
+        quietly(device, [&] { return cudaFreeHost(cuda->mailbox); });
     }
     if (cuda->stream) quietly(device, [&] { return cudaStreamDestroy(cuda->stream); });
     delete cuda;
@@ -100,14 +102,13 @@ void cuda_close(nbc_device *device) {
  * would start a context on device 0 from every rank of a node. */
 cudaError_t start(cuda_device *cuda) {
     size_t total = 0;
-    cudaError_t result = cudaSetDevice(cuda->base.index);
-    if (result == cudaSuccess)
-        result = cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking);
-    if (result == cudaSuccess)
-        result = cudaEventCreateWithFlags(&cuda->callers_work, cudaEventDisableTiming);
-    if (result == cudaSuccess) result = cudaMallocHost(&cuda->outbox, outbox_bytes);
-    if (result == cudaSuccess) result = cudaMemGetInfo(&cuda->base.info.memory, &total);
-    return result;
+    NBC_CUDA_TRY(cudaSetDevice(cuda->base.index));
+    NBC_CUDA_TRY(cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking));
+    NBC_CUDA_TRY(cudaEventCreateWithFlags(&cuda->callers_work, cudaEventDisableTiming));
+    NBC_CUDA_TRY(cudaMallocHost(&cuda->mailbox, mailbox_bytes));
+    NBC_CUDA_TRY(cudaDeviceGetAttribute(
+        &cuda->double_slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, cuda->base.index));
+    return cudaMemGetInfo(&cuda->base.info.memory, &total);
 }
 
 nbc_status cuda_open(int index, nbc_device **device, nbc_error *error) {
@@ -118,6 +119,8 @@ nbc_status cuda_open(int index, nbc_device **device, nbc_error *error) {
     cuda->base = {&nbc_cuda_backend, error, info, index, 1};
     cuda->kernels[0] = nbc_cuda_single_kernels();
     cuda->kernels[1] = nbc_cuda_double_kernels();
+    cuda->tensor_kernels[0] = nbc_cuda_single_tensor_kernels();
+    cuda->tensor_kernels[1] = nbc_cuda_double_tensor_kernels();
     const nbc_status status = check(error, start(cuda), "to start the device");
     if (status != NBC_OK) {
         cuda_close(&cuda->base);
@@ -136,32 +139,43 @@ void cuda_release(nbc_device *device, void *buffer) {
     quietly(device, [&] { return cudaFree(buffer); });
 }
 
-nbc_status transfer(nbc_device *device, void *to, const void *from, size_t bytes,
-                    cudaMemcpyKind kind) {
-    return on_device(device, "to copy", [&] {
-        const cudaError_t result = cudaMemcpyAsync(to, from, bytes, kind, self(device)->stream);
-        return result != cudaSuccess ? result : drain(self(device));
-    });
+cudaError_t take_from_mailbox(cuda_device *cuda, size_t bytes, void **room) {
+    if (cuda->posted + bytes > mailbox_bytes) NBC_CUDA_TRY(drain(cuda));
+    *room = static_cast<char *>(cuda->mailbox) + cuda->posted;
+    cuda->posted += (bytes + 255) / 256 * 256;
+    return cudaSuccess;
 }
 
-cudaError_t post(cuda_device *cuda, void *to, const void *from, size_t bytes) {
-    const cudaError_t result = cuda->posted + bytes > outbox_bytes ? drain(cuda) : cudaSuccess;
-    if (result != cudaSuccess) return result;
-    void *letter = memcpy(static_cast<char *>(cuda->outbox) + cuda->posted, from, bytes);
-    cuda->posted += (bytes + 255) / 256 * 256;
-    return cudaMemcpyAsync(to, letter, bytes, cudaMemcpyHostToDevice, cuda->stream);
+cudaError_t send(cuda_device *cuda, void *to, const void *from, size_t bytes) {
+    void *letter = nullptr;
+    if (bytes <= largest_letter) {
+        NBC_CUDA_TRY(take_from_mailbox(cuda, bytes, &letter));
+        from = memcpy(letter, from, bytes);
+    }
+    NBC_CUDA_TRY(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, cuda->stream));
+    return letter ? cudaSuccess : drain(cuda);
+}
+
+cudaError_t fetch(cuda_device *cuda, void *to, const void *from, size_t bytes) {
+    void *letter = to;
+    if (bytes <= largest_letter) NBC_CUDA_TRY(take_from_mailbox(cuda, bytes, &letter));
+    NBC_CUDA_TRY(cudaMemcpyAsync(letter, from, bytes, cudaMemcpyDeviceToHost, cuda->stream));
+    NBC_CUDA_TRY(drain(cuda));
+    if (letter != to) memcpy(to, letter, bytes);
+    return cudaSuccess;
 }
 
 nbc_status cuda_write(nbc_device *device, void *buffer, size_t offset, const void *from,
                       size_t bytes) {
-    void *to = static_cast<char *>(buffer) + offset;
-    if (bytes > largest_posted) return transfer(device, to, from, bytes, cudaMemcpyHostToDevice);
-    return on_device(device, "to copy", [&] { return post(self(device), to, from, bytes); });
+    return on_device(device, "to copy", [&] {
+        return send(self(device), static_cast<char *>(buffer) + offset, from, bytes);
+    });
 }
 
 nbc_status cuda_read(nbc_device *device, void *buffer, size_t offset, void *to, size_t bytes) {
-    return transfer(device, to, static_cast<char *>(buffer) + offset, bytes,
-                    cudaMemcpyDeviceToHost);
+    return on_device(device, "to copy", [&] {
+        return fetch(self(device), to, static_cast<char *>(buffer) + offset, bytes);
+    });
 }
 
 nbc_status cuda_zero(nbc_device *device, void *buffer, size_t bytes) {
@@ -185,7 +199,10 @@ nbc_status cuda_shape(nbc_device *device, nbc_variant variant, bool listed, int 
 
 nbc_status cuda_sum(nbc_device *device, const nbc_sum *sum) {
     return on_device(device, "to launch the sum", [&] {
-        return self(device)->kernels[sum->variant.is_double].sum(sum, self(device)->stream);
+        const cuda_device *cuda = self(device);
+        const bool is_double = sum->variant.is_double;
+        return (sum->tiles ? cuda->tensor_kernels[is_double].sum
+                           : cuda->kernels[is_double].sum)(sum, cuda->stream);
     });
 }
 
@@ -207,11 +224,9 @@ nbc_status cuda_locate(const void *pointer, int *index, nbc_error *error) {
 
 nbc_status cuda_follow(nbc_device *device, void *stream) {
     return on_device(device, "to wait for the caller's stream", [&] {
-        const cudaError_t result =
-            cudaEventRecord(self(device)->callers_work, static_cast<cudaStream_t>(stream));
-        return result != cudaSuccess
-                   ? result
-                   : cudaStreamWaitEvent(self(device)->stream, self(device)->callers_work, 0);
+        NBC_CUDA_TRY(
+            cudaEventRecord(self(device)->callers_work, static_cast<cudaStream_t>(stream)));
+        return cudaStreamWaitEvent(self(device)->stream, self(device)->callers_work, 0);
     });
 }
 
@@ -220,9 +235,27 @@ nbc_status cuda_sort(nbc_device *device, const nbc_sorting *sorting, void *scrat
                      [&] { return nbc_cuda_sort(sorting, scratch, bytes, self(device)->stream); });
 }
 
+/* Only cards that are built for double precision have tensor cores that gain in it. */
+nbc_status cuda_size_tiles(nbc_device *device, const nbc_sum *sum, size_t *bytes) {
+    *bytes = 0;
+    if (sum->variant.is_double && self(device)->double_slowdown > 2) return NBC_OK;
+    return on_device(device, "to load the kernel", [&] {
+        return self(device)->tensor_kernels[sum->variant.is_double].size_tiles(sum, bytes);
+    });
+}
+
+nbc_status cuda_make_tiles(nbc_device *device, const nbc_sum *sum, size_t bytes,
+                           const nbc_grid *box, nbc_tensor_trial *trial) {
+    return on_device(device, "to prepare for the tensor cores", [&] {
+        return self(device)->tensor_kernels[sum->variant.is_double].make_tiles(
+            sum, bytes, box, trial, self(device)->stream);
+    });
+}
+
 } // namespace
 
-const nbc_backend nbc_cuda_backend = {
-    "cuda",       cuda_count, cuda_describe, cuda_open,   cuda_close,  cuda_allocate,
-    cuda_release, cuda_write, cuda_read,     cuda_zero,   cuda_finish, cuda_shape,
-    cuda_sum,     cuda_run,   cuda_locate,   cuda_follow, cuda_sort};
+const nbc_backend nbc_cuda_backend = {"cuda",     cuda_count,      cuda_describe,  cuda_open,
+                                      cuda_close, cuda_allocate,   cuda_release,   cuda_write,
+                                      cuda_read,  cuda_zero,       cuda_finish,    cuda_shape,
+                                      cuda_sum,   cuda_run,        cuda_locate,    cuda_follow,
+                                      cuda_sort,  cuda_size_tiles, cuda_make_tiles};

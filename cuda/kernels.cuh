@@ -15,14 +15,6 @@ namespace {
 
 const int item_block = NBC_TRANSLATING_GROUP;
 
-cudaLaunchConfig_t launch_shape(int64_t groups, int threads, cudaStream_t stream) {
-    cudaLaunchConfig_t config = {};
-    config.gridDim = dim3((unsigned)groups);
-    config.blockDim = dim3((unsigned)threads);
-    config.stream = stream;
-    return config;
-}
-
 template <int law, int mode, int each>
 __global__ void sum_kernel(nbc_sum_job job, const real4 *sources, const real4 *points,
                            const nbc_task *tasks, const nbc_range *ranges, real *sums) {
@@ -50,12 +42,11 @@ cudaError_t largest_block(nbc_variant variant, bool is_narrow, int *threads) {
 }
 
 cudaError_t launch_sum(const nbc_sum *sum, cudaStream_t stream) {
-    const cudaLaunchConfig_t config =
-        launch_shape(sum->job.tasks.count * sum->job.splits, sum->shape.block_size, stream);
-    return cudaLaunchKernelEx(&config, sum_for(sum->variant, sum->shape.is_narrow), sum->job,
-                              (const real4 *)sum->sources, (const real4 *)sum->points,
-                              (const nbc_task *)sum->tasks, (const nbc_range *)sum->ranges,
-                              (real *)sum->sums);
+    return nbc_cuda_launch(sum_for(sum->variant, sum->shape.is_narrow),
+                           sum->job.tasks.count * sum->job.splits, sum->shape.block_size, stream,
+                           sum->job, (const real4 *)sum->sources, (const real4 *)sum->points,
+                           (const nbc_task *)sum->tasks, (const nbc_range *)sum->ranges,
+                           (real *)sum->sums);
 }
 
 #define DEFINE_ITEM_KERNEL(name, job_type, grain)                                                  \
@@ -73,12 +64,11 @@ __global__ void __launch_bounds__(item_block, 3)
 
 #define LAUNCH_ITEM_KERNEL(name, job_type, grain)                                                  \
     case NBC_RUN_##name:                                                                           \
-        return cudaLaunchKernelEx(&config, name##_kernel, *(const job_type *)items->job,           \
-                                  items->items, buffers);
+        return nbc_cuda_launch(name##_kernel, groups, item_block, stream,                          \
+                               *(const job_type *)items->job, items->items, buffers);
 
 cudaError_t launch_items(const nbc_items *items, cudaStream_t stream) {
-    const cudaLaunchConfig_t config =
-        launch_shape((items->items + item_block - 1) / item_block, item_block, stream);
+    const int64_t groups = (items->items + item_block - 1) / item_block;
     item_buffers buffers;
     memcpy(buffers.at, items->buffers, sizeof buffers.at);
     switch (items->kernel) {

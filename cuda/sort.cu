@@ -10,13 +10,11 @@ cudaError_t nbc_cuda_sort(const nbc_sorting *sorting, void *scratch, size_t *byt
     cub::DoubleBuffer<int32_t> rows(static_cast<int32_t *>(sorting->rows[0]),
                                     static_cast<int32_t *>(sorting->rows[1]));
     const size_t count = (size_t)sorting->count;
-    cudaError_t result = cub::DeviceRadixSort::SortPairs(scratch, *bytes, keys, rows, (int)count, 0,
-                                                         sorting->bits, stream);
-    if (result == cudaSuccess && keys.Current() != sorting->keys[0])
-        result = cudaMemcpyAsync(sorting->keys[0], keys.Current(), count * sizeof(uint64_t),
-                                 cudaMemcpyDeviceToDevice, stream);
-    if (result == cudaSuccess && rows.Current() != sorting->rows[0])
-        result = cudaMemcpyAsync(sorting->rows[0], rows.Current(), count * sizeof(int32_t),
-                                 cudaMemcpyDeviceToDevice, stream);
-    return result;
+    NBC_CUDA_TRY(cub::DeviceRadixSort::SortPairs(scratch, *bytes, keys, rows, (int)count, 0,
+                                                 sorting->bits, stream));
+    if (keys.Current() == sorting->keys[0]) return cudaSuccess;
+    NBC_CUDA_TRY(cudaMemcpyAsync(sorting->keys[0], keys.Current(), count * sizeof(uint64_t),
+                                 cudaMemcpyDeviceToDevice, stream));
+    return cudaMemcpyAsync(sorting->rows[0], rows.Current(), count * sizeof(int32_t),
+                           cudaMemcpyDeviceToDevice, stream);
 }

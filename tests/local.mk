@@ -13,6 +13,7 @@ library_tests = $(test_harness) \
     tests/library/main.c tests/library/options.c tests/library/process.c tests/library/progress.c \
     tests/library/reuse.c tests/library/scales.c tests/library/sizes.c tests/library/stepping.c \
     tests/library/fast_method.c tests/library/filaments.c
+cuda_tests = tests/library/cuda_arrays.c tests/library/tensor_cores.c
 
 # -no-install makes real executables, not libtool's scripts, so that checkers can run them.
 check_PROGRAMS += tests/library/test_library
@@ -21,13 +22,13 @@ tests_library_test_library_LDFLAGS = -no-install
 tests_library_test_library_LDADD = libnbody_curl.la -lm -lpthread
 tests_library_test_library_DEPENDENCIES = libnbody_curl.la
 if HAVE_CUDA
-tests_library_test_library_SOURCES += tests/library/cuda_arrays.c
+tests_library_test_library_SOURCES += $(cuda_tests)
 tests_library_test_library_LDADD += tests/library/gpu_memory.lo $(CUDA_LIBS)
 tests_library_test_library_DEPENDENCIES += tests/library/gpu_memory.lo
 tests/library/gpu_memory.lo: tests/library/gpu_memory.h tests/library/$(am__dirstamp)
 CLEANFILES += tests/library/gpu_memory.lo tests/library/.libs/gpu_memory.$(OBJEXT)
 else
-tests_library_test_library_SOURCES += tests/library/no_cuda_arrays.c
+tests_library_test_library_SOURCES += tests/library/no_cuda.c
 endif
 
 if HAVE_MPI

@@ -130,6 +130,8 @@ const struct option_spec option_specs[] = {
     {OPTION_BLOCK_SIZE, SOLVE | ADVANCE, "--block-size", NULL, "B", KIND_INTEGER, SCOPE_RANK,
      .library = "block_size", .least = 1, .most = INT_MAX,
      .help = "GPU threads for each block (default: tuned)"},
+    {OPTION_NO_TENSOR_CORES, SOLVE | ADVANCE, "--no-tensor-cores", .kind = KIND_FLAG,
+     .scope = SCOPE_RANK, .library = "no_tensor_cores", .help = "plain arithmetic only"},
     {OPTION_MEMORY_LIMIT, SOLVE | ADVANCE, "--memory-limit", NULL, "BYTES", KIND_TEXT, SCOPE_RANK,
      .library = "memory_limit",
      .help = "a rank's working memory on its device, as 512M or 2G;\n"

@@ -16,6 +16,7 @@ struct placement {
     char device_id[64]; /* "" if unknown */
     bool on_gpu;
     bool threads_given;
+    bool used_tensor_cores;
     int device;  /* its index among those that this rank sees */
     int devices; /* how many of that kind this rank sees */
     int block_size;

@@ -31,6 +31,12 @@ int report_block_size(const struct report *report) {
     return 0;
 }
 
+bool report_used_tensor_cores(const struct report *report) {
+    for (int rank = 0; rank < report->job->ranks; rank++)
+        if (report->places[rank].used_tensor_cores) return true;
+    return false;
+}
+
 bool table_wanted(const struct options *options) {
     return !option_given(options, OPTION_QUIET) &&
            !(option_given(options, OPTION_JSON) &&

@@ -31,6 +31,9 @@ double report_rate(const struct report *report);
 /* That of the first rank that has one; else 0. */
 int report_block_size(const struct report *report);
 
+/* Whether any rank did. */
+bool report_used_tensor_cores(const struct report *report);
+
 /* The parts that any command's report has. */
 void print_settings(const struct report *report);
 void print_placement(const struct report *report);

@@ -27,6 +27,7 @@ static void print_sum(const struct report *report) {
     if (method->order)
         printf(", order %d, %d level%s", method->order, method->levels, plural(method->levels));
     if (report_block_size(report)) printf(", block size %d", report_block_size(report));
+    if (report_used_tensor_cores(report)) printf(", tensor cores");
     if (option_given(report->options, OPTION_REPRODUCIBLE)) printf(", reproducible");
     if (method->tolerance == 0) return;
     printf("\n  tolerance     %g", method->tolerance);

@@ -54,6 +54,7 @@ bool survey_ranks(struct job *job, const struct options *options, nbc_solver *so
         .device = (int)solver_number(job, solver, "device"),
         .devices = (int)solver_number(job, solver, "devices"),
         .block_size = (int)solver_number(job, solver, "block_size"),
+        .used_tensor_cores = solver_number(job, solver, "tensor_cores") != 0,
         .threads = (int)solver_number(job, solver, "threads"),
         .threads_given = option_given(options, OPTION_THREADS),
         .field_points = (int64_t)solver_number(job, solver, "field_points"),

@@ -52,7 +52,14 @@ typedef struct {
     nbc_shape shape;
     nbc_sum_job job;
     void *sources, *points, *tasks, *ranges, *sums;
+    void *tiles; /* if not NULL, what make_tiles made of the sources, for the tensor cores */
 } nbc_sum;
+
+/* How the tensor cores did on a sample of the points. */
+typedef struct {
+    double difference, size; /* L2 norms: of their result less the plain formula's, and of that */
+    double near_share;       /* of the pairs, which take the plain formula anyway */
+} nbc_tensor_trial;
 
 typedef struct {
     nbc_item_kernel kernel;
@@ -102,6 +109,13 @@ struct nbc_backend {
     /* Only where the device's toolkit has one. Without scratch, it only says how much it needs. */
     nbc_status (*sort)(nbc_device *device, const nbc_sorting *sorting, void *scratch,
                        size_t *bytes);
+
+    /* Only where there may be tensor cores, for the curl of a dense sum with all its particles
+     * loaded. The bytes are 0 if this device has none that suit. `box` is a cube around the
+     * sources. */
+    nbc_status (*size_tiles)(nbc_device *device, const nbc_sum *sum, size_t *bytes);
+    nbc_status (*make_tiles)(nbc_device *device, const nbc_sum *sum, size_t bytes,
+                             const nbc_grid *box, nbc_tensor_trial *trial);
 };
 
 /* A CPU's OpenCL would spend longer building a second loop than it gained. */

@@ -79,7 +79,7 @@ static nbc_status reserve_packed(nbc_solver *solver, int which, size_t bytes, nb
 size_t nbc_direct_bytes(const nbc_solver *solver) {
     const nbc_buffer *buffers = solver->on_device.buffer;
     return buffers[NBC_SOURCES_BUFFER].capacity + buffers[NBC_POINTS_BUFFER].capacity +
-           buffers[NBC_SUMS_BUFFER].capacity;
+           buffers[NBC_SUMS_BUFFER].capacity + buffers[NBC_TILES_BUFFER].capacity;
 }
 
 void nbc_release_direct(nbc_solver *solver) {
@@ -87,6 +87,7 @@ void nbc_release_direct(nbc_solver *solver) {
     nbc_release(&state->buffer[NBC_SOURCES_BUFFER]);
     nbc_release(&state->buffer[NBC_POINTS_BUFFER]);
     nbc_release(&state->buffer[NBC_SUMS_BUFFER]);
+    nbc_release(&state->buffer[NBC_TILES_BUFFER]);
     state->sources = state->points = (nbc_contents){0};
 }
 
@@ -96,7 +97,9 @@ static nbc_status make_room(nbc_solver *solver, piece_sizes sizes) {
     const size_t sources = (size_t)(sizes.sources + NBC_TILE) * nbc_record_bytes(plan);
     const size_t points = (size_t)sizes.points * nbc_point_bytes(plan);
     const size_t sums = (size_t)(sizes.points * sums_bytes(plan, sizes.splits));
-    nbc_make_way_for_direct(solver, sources + points + sums);
+    nbc_buffer *tiles = &state->buffer[NBC_TILES_BUFFER];
+    if (sources + points + sums + tiles->capacity > nbc_working_memory(solver)) nbc_release(tiles);
+    nbc_make_way_for_direct(solver, sources + points + sums + tiles->capacity);
     NBC_TRY(reserve_packed(solver, NBC_SOURCES_BUFFER, sources, &state->sources));
     NBC_TRY(reserve_packed(solver, NBC_POINTS_BUFFER, points, &state->points));
     NBC_TRY(nbc_reserve(&state->buffer[NBC_SUMS_BUFFER], solver->device, sums));
@@ -123,13 +126,28 @@ static nbc_status sum_in_pieces(nbc_solver *solver, const nbc_set *set, nbc_sum 
     return NBC_OK;
 }
 
-static nbc_status load_points(nbc_solver *solver, const nbc_set *field, nbc_range points,
-                              int64_t splits) {
+static nbc_status offer_to_tensor_cores(nbc_solver *solver, int64_t sources, nbc_sum *sum) {
+    nbc_device_state *state = &solver->on_device;
+    sum->job.sources = (nbc_range){0, sources};
+    NBC_TRY(nbc_pack_sources(solver, nbc_acting_sources(solver, NBC_PARTICLES), sum->job.sources,
+                             &state->buffer[NBC_SOURCES_BUFFER], &state->sources));
+    const double start = nbc_now();
+    NBC_TRY(nbc_try_tensor_cores(solver, sum, nbc_cube_around_sources(solver)));
+    solver->facts.device += nbc_now() - start;
+    if (sum->tiles) solver->facts.used_tensor_cores = true;
+    return NBC_OK;
+}
+
+static nbc_status start_sum(nbc_solver *solver, const nbc_set *field, nbc_range points,
+                            piece_sizes sizes, nbc_sum *sum) {
     nbc_device_state *state = &solver->on_device;
     NBC_TRY(
         nbc_pack_points(solver, field, points, &state->buffer[NBC_POINTS_BUFFER], &state->points));
+    if (sizes.sources == solver->whole.sets[NBC_PARTICLES].count &&
+        nbc_suits_tensor_cores(solver, sizes.sources, points.count))
+        NBC_TRY(offer_to_tensor_cores(solver, sizes.sources, sum));
     return nbc_zero(&state->buffer[NBC_SUMS_BUFFER],
-                    (size_t)(points.count * sums_bytes(&solver->plan, splits)));
+                    (size_t)(points.count * sums_bytes(&solver->plan, sum->job.splits)));
 }
 
 /* In a ring this goes through the motions even after a failure, as the other ranks wait for it. */
@@ -137,15 +155,16 @@ static nbc_status sum_piece(nbc_solver *solver, const nbc_set *field, piece_size
                             nbc_range points, const nbc_view outputs[NBC_OUTPUTS]) {
     const nbc_plan *plan = &solver->plan;
     const nbc_buffer *buffers = solver->on_device.buffer;
-    nbc_sum sum = {.job = {.points = points.count, .splits = sizes.splits},
+    nbc_sum sum = {.variant = plan->variant,
+                   .job = {.points = points.count, .splits = sizes.splits},
                    .sources = buffers[NBC_SOURCES_BUFFER].handle,
                    .points = buffers[NBC_POINTS_BUFFER].handle,
                    .sums = buffers[NBC_SUMS_BUFFER].handle};
-    nbc_status status = load_points(solver, field, points, sizes.splits);
+    nbc_status status = start_sum(solver, field, points, sizes, &sum);
     for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
         if (solver->whole.sets[kind].count == 0) continue;
         sum.variant = nbc_variant_for(plan, kind);
-        if (status == NBC_OK)
+        if (status == NBC_OK && !sum.tiles)
             status = nbc_ready_variant(solver, sum.variant, plan->has_systems, &sum.shape);
         sum.job.span = sum.shape.span;
         if (plan->is_ring) {

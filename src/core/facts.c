@@ -43,6 +43,7 @@ nbc_status nbc_get_number(nbc_solver *solver, const char *name, double *value) {
         {"device", solver->device->index},
         {"devices", facts->devices},
         {"block_size", solver->plan.shape.block_size},
+        {"tensor_cores", facts->used_tensor_cores},
         {"threads", solver->host->threads},
         {"cores", solver->cores},
         {"field_points", (double)solver->plan.points},

@@ -1,7 +1,7 @@
 /* Taking callers' arrays: checked first, so that a refusal loses nothing. */
 #include "core/solver.h"
 
-enum { SURVEY_ROWS = 256, MAX_SURVEY_ITEMS = 4096 };
+enum { GPU_SURVEY_ROWS = 256, HOST_SURVEY_ROWS = 2048, MAX_SURVEY_ITEMS = 4096 };
 
 /* Far above any machine's memory, and low enough that no count of bytes overflows. */
 static const int64_t max_count = INT64_C(1) << 48;
@@ -43,9 +43,11 @@ nbc_status nbc_view_array(nbc_solver *solver, nbc_array array, const char *name,
 
 nbc_status nbc_survey_view(nbc_solver *solver, nbc_view view, int64_t rows, nbc_role role,
                            nbc_survey *survey) {
-    const nbc_survey_job job = {view.layout, rows, view.columns,
-                                nbc_max(SURVEY_ROWS, nbc_divide_up(rows, MAX_SURVEY_ITEMS)),
-                                role == NBC_DIRECTION};
+    const nbc_survey_job job = {
+        view.layout, rows, view.columns,
+        nbc_max(view.device == solver->host ? HOST_SURVEY_ROWS : GPU_SURVEY_ROWS,
+                nbc_divide_up(rows, MAX_SURVEY_ITEMS)),
+        role == NBC_DIRECTION};
     const int64_t items = nbc_divide_up(rows, job.rows_each);
     const size_t bytes = (size_t)items * sizeof *survey;
     nbc_buffer *here = &solver->on_host[NBC_HOST_SURVEY_BUFFER];

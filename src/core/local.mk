@@ -23,7 +23,7 @@ src_core_libcore_la_SOURCES = \
     src/core/frame.c src/core/gather.c src/core/gpu.c src/core/input.c src/core/memory.c \
     src/core/options.c src/core/pace.c src/core/packing.c src/core/placement.c src/core/plan.c \
     src/core/reference.c src/core/ring.c src/core/sets.c src/core/solver.c src/core/systems.c \
-    src/core/plain.c src/core/plain_filaments.c src/core/trial.c
+    src/core/plain.c src/core/plain_filaments.c src/core/tensor.c src/core/trial.c
 
 # All of the library but CUDA and the list of back ends; the tests link these a second time.
 portable_libraries = src/core/libcore.la

@@ -35,6 +35,7 @@ const nbc_option nbc_solver_options[] = {
      .wants = "a whole number from 0 to 1e9"},
     {"block_size", NBC_WHOLE, AT(block_size), .highest = 1024, .multiple_of = 32,
      .wants = "a multiple of 32 up to 1024, or 0"},
+    {"no_tensor_cores", NBC_FLAG, AT(no_tensor_cores)},
     {"threads", NBC_WHOLE, AT(threads), .highest = 4096, .multiple_of = 1,
      .wants = "a whole number from 0 to 4096"},
     {"distribute", NBC_CHOICE, AT(physics.distribute), .words = distribute_words},

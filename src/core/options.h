@@ -31,7 +31,7 @@ typedef struct {
 
 typedef struct {
     nbc_physics physics;
-    int backend, block_size, threads;
+    int backend, block_size, threads, no_tensor_cores;
     nbc_device_list devices;
     double memory_limit, evaluations;
 } nbc_options;

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { STAGED_BYTES = 4 << 20 };
+enum { STAGED_BYTES = 4 << 20, MANY_THREADS = 8, MANY_ROWS = 1 << 16 };
 
 size_t nbc_record_bytes(const nbc_plan *plan) {
     return NBC_RECORD * nbc_real_size(plan->variant.is_double);
@@ -58,16 +58,18 @@ static nbc_status send_columns(nbc_solver *solver, nbc_view columns[NBC_MAX_COLU
     return NBC_OK;
 }
 
-/* The device packs the host's rows itself, unless it cannot subtract their origin in double. */
+/* The device packs the host's rows itself, unless it cannot subtract their origin in double, or the
+ * host has threads enough to read them faster than the driver's one would. */
 static nbc_status send_and_pack(nbc_solver *solver, nbc_item_kernel kernel, size_t packed_bytes,
                                 const nbc_contents *what, const nbc_buffer *to) {
     nbc_buffer *staging = &solver->on_host[NBC_STAGING_BUFFER];
     const int64_t room = nbc_min(STAGED_BYTES, (int64_t)nbc_working_memory(solver) / 16);
+    const bool has_hands = solver->host->threads >= MANY_THREADS && what->rows.count >= MANY_ROWS;
     for (int64_t done = 0, rows = 0; done < what->rows.count; done += rows) {
         nbc_view columns[NBC_MAX_COLUMNS];
         const size_t row_bytes = find_columns(kernel, what->set, what->rows.first + done, columns);
         rows = nbc_clamp(room / (int64_t)row_bytes, 1, what->rows.count - done);
-        if (to->device->info.has_double) {
+        if (to->device->info.has_double && !has_hands) {
             NBC_TRY(send_columns(solver, columns, rows, row_bytes));
             NBC_TRY(run_pack(kernel, what, rows, columns, to, done));
         } else {
@@ -150,7 +152,7 @@ static nbc_finish_job finish_job(const nbc_plan *plan, const nbc_sum *sum, int o
 }
 
 static nbc_status deliver_output(nbc_solver *solver, const nbc_sum *sum, int64_t rows,
-                                 void *sorted_rows, int output, nbc_view to) {
+                                 void *sorted_rows, int output, nbc_view to, int32_t *overflowed) {
     nbc_device *device = solver->device;
     nbc_buffer *buffers = solver->on_device.buffer;
     nbc_view near = to;
@@ -170,7 +172,7 @@ static nbc_status deliver_output(nbc_solver *solver, const nbc_sum *sum, int64_t
                                          &job,
                                          {sum->sums, near.handle, buffers[NBC_FLAG_BUFFER].handle,
                                           sorted_rows}}));
-    NBC_TRY(nbc_finish(device));
+    NBC_TRY(nbc_read(&buffers[NBC_FLAG_BUFFER], 0, overflowed, sizeof *overflowed));
     solver->facts.device += nbc_now() - start;
     return to.device == device ? NBC_OK
                                : nbc_copy(to, near, rows, &solver->on_host[NBC_STAGING_BUFFER]);
@@ -181,13 +183,14 @@ nbc_status nbc_deliver(nbc_solver *solver, const nbc_sum *sum, nbc_range rows, v
     nbc_buffer *flag = &solver->on_device.buffer[NBC_FLAG_BUFFER];
     int32_t overflowed = 0;
     NBC_TRY(nbc_reserve(flag, solver->device, sizeof overflowed));
-    NBC_TRY(nbc_zero(flag, sizeof overflowed));
+    if (!solver->on_device.flag_is_clear) NBC_TRY(nbc_zero(flag, sizeof overflowed));
+    solver->on_device.flag_is_clear = false;
     for (int output = 0; output < NBC_OUTPUTS; output++) {
         if (outputs[output].device)
             NBC_TRY(deliver_output(solver, sum, rows.count, sorted_rows, output,
-                                   nbc_view_from(outputs[output], rows.first)));
+                                   nbc_view_from(outputs[output], rows.first), &overflowed));
     }
-    NBC_TRY(nbc_read(flag, 0, &overflowed, sizeof overflowed));
+    solver->on_device.flag_is_clear = !overflowed;
     if (!overflowed || solver->stepping.is_on) return NBC_OK;
     return NBC_FAIL(
         &solver->error, "the result overflows: %s",

@@ -4,10 +4,11 @@
 #include <string.h>
 
 /* A model, not a timing, so that the same input takes the same device every time: a core's rate for
- * the curl in single precision, and what starting a GPU and each evaluation on it cost at least. */
-static const double core_pairs_per_second = 2e9;
-static const double gpu_start_seconds = 0.3;
-static const double gpu_evaluation_seconds = 1e-4;
+ * the curl in single precision, and what starting a GPU and each evaluation on it cost at least.
+ * They are fitted to the benchmark's `scaling` and `cuda` sections. */
+static const double core_pairs_per_second = 1.1e9;
+static const double gpu_start_seconds = 0.15;
+static const double gpu_evaluation_seconds = 1.3e-4;
 
 double nbc_model_cpu_seconds(const nbc_solver *solver, double pairs, int mode, bool is_double) {
     const double weight = (is_double ? 2.5 : 1) * (mode & NBC_WITH_GRADIENT ? 2.5 : 1);

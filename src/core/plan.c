@@ -84,7 +84,7 @@ static nbc_status count_pairs(nbc_solver *solver, nbc_plan *plan) {
 nbc_status nbc_settle_physics(nbc_solver *solver, int outputs) {
     nbc_plan *plan = &solver->plan;
     const nbc_physics *physics = &solver->whole.physics;
-    solver->facts.are_known = false;
+    solver->facts.are_known = solver->facts.used_tensor_cores = false;
     solver->facts.warnings = 0;
     NBC_TRY(nbc_take_census(solver, outputs));
     *plan = (nbc_plan){.outputs = outputs,

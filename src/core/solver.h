@@ -3,7 +3,8 @@
  *   census.c   ranks tell each other what they hold
  *   plan.c     options and data become a plan; frame.c and placement.c settle its frame and device
  *   gather.c   the other ranks' sources arrive, unless they are to go round (ring.c)
- *   direct.c   pieces are packed (packing.c), summed at a measured pace (pace.c) and delivered
+ *   direct.c   pieces are packed (packing.c), summed at a measured pace (pace.c) and delivered;
+ *              tensor.c decides which loop sums them
  */
 #ifndef NBC_CORE_SOLVER_H
 #define NBC_CORE_SOLVER_H
@@ -58,6 +59,7 @@ enum {
     NBC_SOURCES_BUFFER,
     NBC_POINTS_BUFFER,
     NBC_SUMS_BUFFER,
+    NBC_TILES_BUFFER,
     NBC_TASKS_BUFFER,
     NBC_RANGES_BUFFER,
     NBC_RESULT_BUFFER,
@@ -94,6 +96,7 @@ typedef struct {
         int64_t version, span, count;
         nbc_range points;
     } tasks;
+    bool flag_is_clear;
     int64_t boxes_version;                       /* what the stepper has uploaded */
     double launch_pairs[2][NBC_LAWS][NBC_MODES]; /* how many to launch at once; 0 until measured */
     bool tried[2][NBC_LAWS][NBC_MODES][2];       /* dense, listed */
@@ -109,7 +112,7 @@ typedef struct {
 } nbc_pace;
 
 typedef struct {
-    bool are_known;
+    bool are_known, used_tensor_cores;
     int devices, levels;
     double sampled_error[NBC_OUTPUTS];
     double setup, exchange, compute, device, check; /* seconds */
@@ -339,6 +342,16 @@ nbc_status nbc_list_systems(nbc_solver *solver, nbc_range points, nbc_sum *sum,
 
 nbc_status nbc_run_systems(nbc_solver *solver, nbc_sum sum, const double *cost_before,
                            double share);
+
+/* ---- tensor.c ---- */
+
+/* Whether the plan allows them, and a sum of this size would repay their set-up. */
+bool nbc_suits_tensor_cores(const nbc_solver *solver, int64_t sources, int64_t points);
+nbc_grid nbc_cube_around_sources(const nbc_solver *solver);
+
+/* If they prove faster and as accurate for a sum that is all loaded, gives it tiles, their shape,
+ * and no more splits than it had. */
+nbc_status nbc_try_tensor_cores(nbc_solver *solver, nbc_sum *sum, nbc_grid cube);
 
 /* ---- reference.c ---- */
 

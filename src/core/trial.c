@@ -15,19 +15,24 @@ static double get(const void *array, bool is_double, int64_t at) {
     return is_double ? ((const double *)array)[at] : ((const float *)array)[at];
 }
 
-/* Numbers in (0, 1), which make a sound source of any kind. Cores are narrow, as they mostly are.
- */
+/* Numbers in (0, 1), which make a sound source of any kind. Cores are narrow, as they mostly are,
+ * and alike unless the real ones differ. */
 static nbc_status make_up(nbc_solver *solver, nbc_buffer *buffer, nbc_device *device,
                           bool is_double, int64_t rows, int width) {
     nbc_buffer *staging = &solver->on_host[NBC_STAGING_BUFFER];
     const size_t bytes = (size_t)(rows * width) * nbc_real_size(is_double);
     NBC_TRY(nbc_reserve(staging, solver->host, bytes));
-    const double small = width == NBC_POINT ? 0 : 0x1p-27; /* a point's rounding; a source's size */
+    const double size = width == NBC_POINT ? 0 : 0x1p-20; /* or a point's rounding */
+    const bool sizes_differ = nbc_has_filaments(&solver->whole) ||
+                              solver->whole.sets[NBC_PARTICLES].column[NBC_CORES].is_given;
     uint64_t state = (uint64_t)width;
     for (int64_t at = 0; at < rows * width; at++) {
         state = state * 6364136223846793005U + 1442695040888963407U;
+        const double number = ((double)(state >> 44) + 0.5) * 0x1p-20;
         nbc_put_real(staging->handle, is_double, at,
-                     ((double)(state >> 44) + 0.5) * (at % width == 3 ? small : 0x1p-20));
+                     at % width != 3 ? number
+                     : sizes_differ  ? number * size * 0x1p13
+                                     : size);
     }
     return nbc_upload(buffer, device, staging->handle, bytes);
 }
@@ -117,14 +122,22 @@ static nbc_status time_device(nbc_solver *solver, nbc_buffer *buffers, double *r
     for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
         if (solver->whole.sets[kind].count > solver->whole.sets[commonest].count) commonest = kind;
     }
-    nbc_sum sum = {.variant = nbc_variant_for(&solver->plan, commonest)};
-    NBC_TRY(nbc_ready_variant(solver, sum.variant, false, &sum.shape));
+    nbc_sum plain = {.variant = nbc_variant_for(&solver->plan, commonest)};
+    NBC_TRY(nbc_ready_variant(solver, plain.variant, false, &plain.shape));
+    const bool may_tile = nbc_suits_tensor_cores(solver, solver->whole.sets[NBC_PARTICLES].count,
+                                                 solver->plan.points);
+    /* Many sources make small tiles, as a long sum has. */
+    const int64_t lopsided = may_tile ? 8 : 1;
     double seconds = 0;
     double pairs = 0;
     for (int64_t size = 1024; seconds < timing_seconds;) {
-        const int64_t splits = nbc_clamp(
-            nbc_divide_up(sum.shape.groups_wanted * sum.shape.span, size), 1, size / NBC_TILE);
-        NBC_TRY(set_up(solver, device, &sum, size, size, splits, buffers));
+        const int64_t points = size / lopsided;
+        const int64_t splits =
+            nbc_clamp(nbc_divide_up(plain.shape.groups_wanted * plain.shape.span, points), 1,
+                      size / NBC_TILE);
+        nbc_sum sum = plain;
+        NBC_TRY(set_up(solver, device, &sum, points, size * lopsided, splits, buffers));
+        if (may_tile) NBC_TRY(nbc_try_tensor_cores(solver, &sum, (nbc_grid){.width = 1}));
         const double start = nbc_now();
         NBC_TRY(device->backend->sum(device, &sum));
         NBC_TRY(nbc_finish(device));

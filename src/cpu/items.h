@@ -10,7 +10,9 @@
 #define PHYSICS static inline __attribute__((always_inline))
 #define GLOBAL
 #define UNROLL _Pragma("GCC unroll 32")
+#define UNROLL_BY_4
 #define EACH_LANE _Pragma("omp simd")
+#define VECTOR_LANES 8
 
 #include "kernels/one_lane.h"
 

@@ -76,6 +76,7 @@ static nbc_status sum_part(nbc_solver *solver, int order, const nbc_cores *cores
         NBC_TRY(
             nbc_permute(solver, &fmm->points, &nbc_point_order(fmm)->rows, fmm->part, NBC_POINT));
         NBC_TRY(nbc_list_near_field(solver));
+        if (solver->device != solver->host) NBC_TRY(nbc_list_targets(solver));
         fmm->has_tree = true;
     }
     const double *cost_before = buffers[NBC_NEAR_COSTS].handle;

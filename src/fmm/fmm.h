@@ -14,14 +14,13 @@
 enum {
     NBC_LEVELS = NBC_KEY_LEVELS + 1,
     NBC_FIRST_FAR_LEVEL = 2, /* above it all cells are neighbours */
-    NBC_FAR_CELLS = 189,     /* that a cell translates from, at most */
     NBC_OFFSET_CLASSES = 16,
     NBC_KEPT_OPERATORS = 128
 };
 
 typedef struct {
-    nbc_buffer cells, moments, locals;
-    int64_t count;
+    nbc_buffer cells, moments, locals, targets;
+    int64_t count, target_count;
     bool has_translations;
     nbc_range tasks;
 } nbc_level;
@@ -148,6 +147,9 @@ nbc_grid nbc_grid_of(const nbc_fmm *fmm, int level);
 nbc_status nbc_reserve_ample(nbc_solver *solver, nbc_buffer *buffer, size_t bytes);
 nbc_status nbc_grow_tree(nbc_solver *solver);
 nbc_status nbc_list_near_field(nbc_solver *solver);
+
+/* For the translations of any device but the host. */
+nbc_status nbc_list_targets(nbc_solver *solver);
 
 static inline const nbc_sorted_set *nbc_point_order(const nbc_fmm *fmm) {
     return fmm->points_are_sources ? &fmm->sources : &fmm->points;

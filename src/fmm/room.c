@@ -49,7 +49,7 @@ static void add_tree(need *sum, const nbc_solver *solver, int order, const nbc_c
     double most_tasks = (double)fmm->part.count / (double)fmm->recipe.span;
     for (int l = 0; l < fmm->levels; l++) {
         const double cells = (double)fmm->level[l].count;
-        add(sum, 1, cells * spare * sizeof(nbc_cell));
+        add(sum, 1, cells * spare * (sizeof(nbc_cell) + sizeof(int32_t)));
         add(sum, 1, cells * expansion * cores->channels[l]);
         add(sum, 1, cells * expansion);
         most_tasks += cells;
@@ -104,7 +104,8 @@ static double kept_bytes(const nbc_fmm *fmm) {
     double bytes = bytes_in(fmm->buffer, NBC_FETCHED) + sorted_bytes(&fmm->sources) +
                    sorted_bytes(&fmm->points);
     for (const nbc_level *level = fmm->level; level < fmm->level + NBC_LEVELS; level++) {
-        bytes += (double)(level->cells.capacity + level->moments.capacity + level->locals.capacity);
+        bytes += (double)(level->cells.capacity + level->moments.capacity + level->locals.capacity +
+                          level->targets.capacity);
     }
     for (int kept = 0; kept < NBC_KEPT_OPERATORS; kept++) {
         bytes += (double)fmm->operators[kept].matrices.capacity;
@@ -128,6 +129,7 @@ static void release_kept(nbc_fmm *fmm) {
         nbc_release(&level->cells);
         nbc_release(&level->moments);
         nbc_release(&level->locals);
+        nbc_release(&level->targets);
     }
     for (int kept = 0; kept < NBC_KEPT_OPERATORS; kept++) {
         nbc_release_operator(&fmm->operators[kept]);

@@ -41,6 +41,7 @@ static void go_double(nbc_solver *solver) {
 
 static nbc_status attempt(nbc_solver *solver, const nbc_view outputs[NBC_OUTPUTS]) {
     nbc_plan *plan = &solver->plan;
+    solver->facts.used_tensor_cores = false;
     if (plan->order > 0) {
         nbc_fmm_outcome outcome = NBC_FMM_RAN;
         NBC_TRY(nbc_fmm_sum(solver, plan->order, outputs, &outcome));

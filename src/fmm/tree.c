@@ -145,3 +145,20 @@ nbc_status nbc_list_near_field(nbc_solver *solver) {
     }
     return add_up_costs(solver);
 }
+
+nbc_status nbc_list_targets(nbc_solver *solver) {
+    nbc_fmm *fmm = solver->fmm;
+    const nbc_buffer *counters = &fmm->buffer[NBC_COUNTERS];
+    for (nbc_level *level = fmm->level + 1; level < fmm->level + fmm->levels; level++) {
+        if (!level->has_translations) continue;
+        const nbc_target_job job = {fmm->part, level[-1].count};
+        NBC_TRY(reserve_counters(solver, 8 * job.parents));
+        NBC_TRY(nbc_reserve_ample(solver, &level->targets, (size_t)level->count * sizeof(int32_t)));
+        NBC_TRY(NBC_LAUNCH(solver, count_target, 8 * job.parents, &job, level->cells.handle,
+                           counters->handle, level[-1].cells.handle));
+        NBC_TRY(nbc_scan(solver, counters, 8 * job.parents, &level->target_count));
+        NBC_TRY(NBC_LAUNCH(solver, list_target, 8 * job.parents, &job, level->cells.handle,
+                           counters->handle, level[-1].cells.handle, level->targets.handle));
+    }
+    return NBC_OK;
+}

@@ -114,6 +114,7 @@ NBC_API const char *nbc_message(const nbc_solver *solver);
  *                 checked on a sample, and with precision auto it may call for double precision
  *   leaf_size     0 (by a model of the cost) | about how many points make a leaf of the fmm's tree
  *   block_size    0 (tuned) | GPU threads per block: a multiple of 32, up to 1024
+ *   no_tensor_cores  false | true: plain arithmetic only, also for large sums of the curl on CUDA
  *   threads       0 (the cores that this rank really has) | CPU threads
  *   distribute    replicate | ring: under MPI, keep only this rank's sources and pass blocks around
  *   reproducible  false | true: the same bits for any number of ranks on like devices
@@ -204,6 +205,7 @@ NBC_API nbc_status nbc_measure_rate(nbc_solver *solver, double *interactions_per
  * Numbers:
  *   device, devices   its index, and how many of its kind this rank sees
  *   block_size        0 on the CPU
+ *   tensor_cores      1 if the evaluation used them, else 0
  *   threads, cores    the CPU threads in use, and the cores that this rank may run on
  *   field_points      this rank's
  *   interactions      this rank's pairs of a source and a field point

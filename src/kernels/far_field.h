@@ -192,34 +192,25 @@ PHYSICS void inherit_local(const nbc_downward_job *job, int64_t item, item_buffe
     }
 }
 
-/* A GPU translates to batches: the children, in one octant, of a run of parents. */
-PHYSICS int64_t batches_in(const nbc_translate_job *job) {
-    return (job->cells.count + NBC_CELL_RUN - 1) / NBC_CELL_RUN * 8;
+/* A GPU translates to batches of NBC_CELL_RUN targets. This is -1 past the last. */
+PHYSICS int32_t target_in_batch(const nbc_translate_job *job, GLOBAL const int32_t *targets,
+                                int64_t batch, int place) {
+    const int64_t at = batch * NBC_CELL_RUN + place;
+    return at < job->cells.count ? targets[job->cells.first + at] : -1;
 }
 
-/* The cell in this place of a batch, or -1 if there is none that needs a local expansion. */
-PHYSICS int32_t target_in_batch(const nbc_translate_job *job, int64_t batch, int place,
-                                GLOBAL const nbc_cell *cells, GLOBAL const nbc_cell *parents) {
-    const int64_t parent = batch / 8 * NBC_CELL_RUN + place;
-    if (parent >= job->cells.count) return -1;
-    const int32_t index = parents[job->cells.first + parent].child[batch % 8];
-    return index >= 0 && points_within(cells + index, job->points).count > 0 ? index : -1;
-}
-
-/* Adds what gpu_translate.h left in its slots to the locals. An item is a run of parents, an
- * octant, a number of the expansion and a parent. Buffers: cells, locals, the parent cells, the
- * slots. */
+/* Adds what gpu_translate.h left in its slots to the locals. An item is a batch, a number of the
+ * expansion and a place in the batch. Buffers: targets, locals, the slots. */
 PHYSICS void add_slots(const nbc_translate_job *job, int64_t item, item_buffers buffers) {
     const int64_t numbers = 3 * job->coefficients;
-    const int64_t batch = item / NBC_CELL_RUN / numbers;
-    const int64_t index = target_in_batch(job, batch, (int)(item % NBC_CELL_RUN),
-                                          (GLOBAL const nbc_cell *)buffers.at[0],
-                                          (GLOBAL const nbc_cell *)buffers.at[2]);
+    const int64_t index =
+        target_in_batch(job, (GLOBAL const int32_t *)buffers.at[0], item / NBC_CELL_RUN / numbers,
+                        (int)(item % NBC_CELL_RUN));
     if (index < 0) return;
     real sum = REAL(0.0);
     for (int64_t slot = 0; slot < NBC_PERMUTATIONS * job->parts; slot++) {
         sum += ((GLOBAL const real *)
-                    buffers.at[3])[slot * batches_in(job) * numbers * NBC_CELL_RUN + item];
+                    buffers.at[2])[slot * job->batches * numbers * NBC_CELL_RUN + item];
     }
     ((GLOBAL real *)buffers.at[1])[index * numbers + item / NBC_CELL_RUN % numbers] += sum;
 }

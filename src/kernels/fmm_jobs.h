@@ -7,6 +7,7 @@
 enum {
     NBC_KEY_LEVELS = 21, /* below the root: three bits each, in a 63-bit Morton key */
     NBC_NEIGHBOURS = 27, /* a cell is its own middle one */
+    NBC_FAR_CELLS = 189, /* that a cell translates from, at most */
     NBC_DIGITS = 256,    /* of the radix sort */
     NBC_MAX_ORDER = 24,
     NBC_MAX_CHANNELS = 8,
@@ -72,6 +73,7 @@ typedef struct {
 /* Costs are in pairs of the direct sum. */
 typedef struct {
     int64_t level, may_split, padding;
+    int64_t is_for_gpu;
     nbc_number translation_cost, cell_cost, point_cost;
     nbc_number most_pairs; /* if not zero, this decides in place of the costs */
 } nbc_split_job;
@@ -85,6 +87,11 @@ typedef struct {
     nbc_range points; /* this rank's part of the sorted points */
     int64_t span, first_task;
 } nbc_list_job;
+
+typedef struct {
+    nbc_range points;
+    int64_t parents;
+} nbc_target_job;
 
 typedef struct {
     nbc_grid grid;
@@ -102,11 +109,12 @@ typedef struct {
 
 typedef struct {
     nbc_range points;
-    nbc_range cells;                            /* for a GPU, their parents */
+    nbc_range cells;                            /* for a GPU, of the list of targets */
     nbc_range by_permutation[NBC_PERMUTATIONS]; /* the translations, largest first */
     int64_t coefficients, padded_terms, channels, channel;
     int64_t permutation; /* the one that the CPU takes */
-    int64_t parts;       /* into which a GPU deals each permutation's translations */
+    int64_t batches;
+    int64_t parts; /* into which a GPU deals each permutation's translations */
 } nbc_translate_job;
 
 #endif

@@ -12,4 +12,7 @@
                                                  : 4)
 #define NBC_MAX_POINTS_PER_THREAD 4
 
+/* On tensor cores: the threads of a group, each with one point, and the sources in a tile. */
+enum { NBC_TENSOR_BLOCK = 128, NBC_TENSOR_TILE = 256 };
+
 #endif

@@ -13,11 +13,16 @@ typedef struct {
     real total[NBC_MAX_COMPONENTS], partial[NBC_MAX_COMPONENTS];
 } point_state;
 
-PHYSICS void add_record(int law, int mode, int each, SHARED const real4 *record,
-                        point_state *mine) {
+PHYSICS source source_in(SHARED const real4 *record) {
     const real4 a = record[0];
     const real4 b = record[1];
     const source from = {{a.x, a.y, a.z}, a.w, {b.x, b.y, b.z}, b.w};
+    return from;
+}
+
+PHYSICS void add_record(int law, int mode, int each, SHARED const real4 *record,
+                        point_state *mine) {
+    const source from = source_in(record);
     UNROLL
     for (int p = 0; p < each; p++) {
         add_source(law, mode, mine[p].point, from, mine[p].partial);

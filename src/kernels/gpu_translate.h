@@ -1,7 +1,7 @@
 /* The loop from moments to locals on CUDA and OpenCL: a matrix product through shared memory.
  *
- * A group takes a batch of cells, some rows, and a part of one permutation's translations. Cells of
- * one octant have the same offsets, so no thread idles in a full tree. Each part has a slot of its
+ * A group takes a batch of cells, some rows, and a part of one permutation's translations. A
+ * batch's cells are mostly of one octant, and so have the same offsets. Each part has a slot of its
  * own, [slot][batch][number][place], and add_slots adds those in a fixed order. */
 #ifndef NBC_KERNELS_GPU_TRANSLATE_H
 #define NBC_KERNELS_GPU_TRANSLATE_H
@@ -34,7 +34,8 @@ PHYSICS void find_sources(const nbc_translate_job *job, const item_buffers *buff
     GLOBAL const nbc_cell *cells = (GLOBAL const nbc_cell *)buffers->at[0];
     GLOBAL const nbc_cell *parents = (GLOBAL const nbc_cell *)buffers->at[2];
     const int place = (int)THREAD % NBC_CELL_RUN;
-    const int32_t target = target_in_batch(job, batch, place, cells, parents);
+    const int32_t target =
+        target_in_batch(job, (GLOBAL const int32_t *)buffers->at[8], batch, place);
     for (int t = (int)THREAD / NBC_CELL_RUN; t < share->count;
          t += NBC_TRANSLATING_GROUP / NBC_CELL_RUN) {
         const nbc_translation how = share->first[t * share->step];
@@ -111,11 +112,12 @@ PHYSICS void multiply_staged(SHARED const translation_stage *stage, int row, int
 }
 
 /* Groups go [rows][slot][batch], which starts the longest first.
- * Buffers: cells, slots, the parent cells, moments, translations, matrices, places, signs. */
+ * Buffers: cells, slots, the parent cells, moments, translations, matrices, places, signs, targets.
+ */
 PHYSICS void translate_on_gpu(const nbc_translate_job *job, item_buffers buffers,
                               SHARED translation_stage *stage) {
     const int parts = (int)job->parts;
-    const int batches = (int)batches_in(job);
+    const int batches = (int)job->batches;
     const int batch = (int)GROUP % batches;
     const int slot = (int)GROUP / batches % (NBC_PERMUTATIONS * parts);
     nbc_range all = job->by_permutation[0];

@@ -11,7 +11,7 @@
 
 #define NBC_EACH_ITEM_KERNEL(X)                                                                    \
     X(copy_row, nbc_copy_job, 16384)                                                               \
-    X(survey_rows, nbc_survey_job, 64)                                                             \
+    X(survey_rows, nbc_survey_job, 32)                                                             \
     X(pack_point, nbc_pack_job, 16384)                                                             \
     X(pack_source, nbc_pack_job, 8192)                                                             \
     X(finish_point, nbc_finish_job, 8192)                                                          \
@@ -31,6 +31,8 @@
     X(weigh_points, nbc_weigh_job, 512)                                                            \
     X(count_tasks, nbc_list_job, 8192)                                                             \
     X(make_tasks, nbc_list_job, 512)                                                               \
+    X(count_target, nbc_target_job, 8192)                                                          \
+    X(list_target, nbc_target_job, 8192)                                                           \
     X(gather_moments, nbc_upward_job, 256)                                                         \
     X(lift_moments, nbc_upward_job, 1024)                                                          \
     X(inherit_local, nbc_downward_job, 2048)                                                       \
@@ -43,6 +45,6 @@
 #define NBC_ITEM_KERNEL_ID(name, job_type, grain) NBC_RUN_##name,
 typedef enum { NBC_EACH_KERNEL(NBC_ITEM_KERNEL_ID) NBC_ITEM_KERNELS } nbc_item_kernel;
 
-enum { NBC_ITEM_BUFFERS = 8 };
+enum { NBC_ITEM_BUFFERS = 9 };
 
 #endif

@@ -77,6 +77,7 @@ PHYSICS void finish_point(const nbc_finish_job *job, int64_t point, item_buffers
     for (int64_t c = 0; c < job->wanted.count; c++) {
         real total = REAL(0.0);
         real partial = REAL(0.0);
+        UNROLL_BY_4
         for (int64_t slot = 0; slot < job->splits; slot++) {
             const int64_t at = plane_of(job->points, job->components, slot, job->wanted.first + c);
             partial += sums[at] + sums[at + job->points];

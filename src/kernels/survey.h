@@ -4,33 +4,16 @@
 
 #include "kernels/rows.h"
 
-enum { SURVEY_LANES = 12 }; /* whole rows, of one column or of three */
+#ifndef VECTOR_LANES
+#define VECTOR_LANES 1
+#endif
 
-/* The values from `row` on, with the last row repeated past `end`. Packed ones load as vectors. */
-PHYSICS void load_lanes(const nbc_survey_job *job, GLOBAL const void *array, int64_t row,
-                        int64_t end, wide *values) {
-    const int64_t at = element_at(&job->layout, row, 0);
-    const int columns = (int)job->columns;
-    if (job->layout.row_stride != columns || job->layout.column_stride != 1 ||
-        (end - row) * columns < SURVEY_LANES) {
-        UNROLL
-        for (int lane = 0; lane < SURVEY_LANES; lane++) {
-            const int down = columns == 1 ? lane : lane / 3;
-            values[lane] = load_element(array, &job->layout, smaller(row + down, end - 1),
-                                        columns == 1 ? 0 : lane % 3);
-        }
-    } else if (job->layout.is_double) {
-        EACH_LANE
-        for (int lane = 0; lane < SURVEY_LANES; lane++) {
-            values[lane] = ((GLOBAL const wide *)array)[at + lane];
-        }
-    } else {
-        EACH_LANE
-        for (int lane = 0; lane < SURVEY_LANES; lane++) {
-            values[lane] = ((GLOBAL const float *)array)[at + lane];
-        }
-    }
-}
+enum { SURVEY_LANES = 3 * VECTOR_LANES }; /* whole rows, of one column or of three */
+
+typedef struct {
+    wide lowest[SURVEY_LANES], highest[SURVEY_LANES], finest[SURVEY_LANES];
+    wide zero[SURVEY_LANES]; /* NaN after a value that is not finite */
+} survey_lanes;
 
 PHYSICS wide lower(wide a, wide b) {
     return a < b ? a : b;
@@ -40,51 +23,71 @@ PHYSICS wide higher(wide a, wide b) {
     return a > b ? a : b;
 }
 
+PHYSICS void note_value(survey_lanes *seen, int lane, wide value) {
+    seen->lowest[lane] = lower(value, seen->lowest[lane]);
+    seen->highest[lane] = higher(value, seen->highest[lane]);
+    seen->finest[lane] = lower(value == 0 ? (wide)INFINITY : fabs(value), seen->finest[lane]);
+    seen->zero[lane] += 0 * value;
+}
+
+/* Takes as many rows as fill the lanes, which a CPU loads as vectors, and returns the next. */
+PHYSICS int64_t note_packed(const nbc_survey_job *job, GLOBAL const void *array, int is_double,
+                            int64_t row, int64_t end, survey_lanes *seen) {
+    const int64_t step = SURVEY_LANES / job->columns;
+    for (int64_t at = element_at(&job->layout, row, 0); row + step <= end;
+         row += step, at += SURVEY_LANES) {
+        UNROLL
+        for (int first = 0; first < SURVEY_LANES; first += VECTOR_LANES) {
+            EACH_LANE
+            for (int lane = first; lane < first + VECTOR_LANES; lane++) {
+                note_value(seen, lane,
+                           is_double ? ((GLOBAL const wide *)array)[at + lane]
+                                     : ((GLOBAL const float *)array)[at + lane]);
+            }
+        }
+    }
+    return row;
+}
+
 /* Returns whether every value is finite. */
 PHYSICS int find_range(const nbc_survey_job *job, GLOBAL const void *array, int64_t first,
                        int64_t end, GLOBAL nbc_survey *survey) {
-    wide lowest[SURVEY_LANES];
-    wide highest[SURVEY_LANES];
-    wide finest[SURVEY_LANES];
-    wide zero[SURVEY_LANES]; /* NaN after a value that is not finite */
+    survey_lanes seen;
     EACH_LANE
     for (int lane = 0; lane < SURVEY_LANES; lane++) {
-        lowest[lane] = finest[lane] = INFINITY;
-        highest[lane] = -INFINITY;
-        zero[lane] = 0;
+        seen.lowest[lane] = seen.finest[lane] = INFINITY;
+        seen.highest[lane] = -INFINITY;
+        seen.zero[lane] = 0;
     }
-    const int64_t step = SURVEY_LANES / job->columns;
-    for (int64_t row = first; row < end; row += step) {
-        wide values[SURVEY_LANES];
-        load_lanes(job, array, row, end, values);
-        EACH_LANE
-        for (int lane = 0; lane < SURVEY_LANES; lane++) {
-            const wide value = values[lane];
-            lowest[lane] = lower(value, lowest[lane]);
-            highest[lane] = higher(value, highest[lane]);
-            finest[lane] = lower(value == 0 ? (wide)INFINITY : fabs(value), finest[lane]);
-            zero[lane] += value - value; /* NOLINT(misc-redundant-expression) */
+    if (job->layout.row_stride == job->columns && job->layout.column_stride == 1) {
+        first = job->layout.is_double ? note_packed(job, array, 1, first, end, &seen)
+                                      : note_packed(job, array, 0, first, end, &seen);
+    }
+    for (int64_t row = first; row < end; row++) {
+        UNROLL
+        for (int c = 0; c < 3; c++) {
+            if (c < job->columns) note_value(&seen, c, load_element(array, &job->layout, row, c));
         }
     }
     UNROLL
     for (int lane = SURVEY_LANES - 1; lane > 0; lane--) {
-        finest[0] = lower(finest[lane], finest[0]);
-        zero[0] += zero[lane];
+        seen.finest[0] = lower(seen.finest[lane], seen.finest[0]);
+        seen.zero[0] += seen.zero[lane];
         if (lane >= 3) {
-            lowest[lane % 3] = lower(lowest[lane], lowest[lane % 3]);
-            highest[lane % 3] = higher(highest[lane], highest[lane % 3]);
+            seen.lowest[lane % 3] = lower(seen.lowest[lane], seen.lowest[lane % 3]);
+            seen.highest[lane % 3] = higher(seen.highest[lane], seen.highest[lane % 3]);
         } else if (job->columns == 1) {
-            lowest[0] = lower(lowest[lane], lowest[0]);
-            highest[0] = higher(highest[lane], highest[0]);
+            seen.lowest[0] = lower(seen.lowest[lane], seen.lowest[0]);
+            seen.highest[0] = higher(seen.highest[lane], seen.highest[0]);
         }
     }
     UNROLL
     for (int c = 0; c < 3; c++) {
-        survey->lowest[c] = as_number(c < job->columns ? lowest[c] : INFINITY);
-        survey->highest[c] = as_number(c < job->columns ? highest[c] : -INFINITY);
+        survey->lowest[c] = as_number(c < job->columns ? seen.lowest[c] : INFINITY);
+        survey->highest[c] = as_number(c < job->columns ? seen.highest[c] : -INFINITY);
     }
-    survey->finest = as_number(finest[0]);
-    return zero[0] == 0;
+    survey->finest = as_number(seen.finest[0]);
+    return seen.zero[0] == 0;
 }
 
 /* An item is a run of rows. Buffers: the array, a survey for each item. */

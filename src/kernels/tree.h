@@ -62,15 +62,24 @@ PHYSICS wide padded(int64_t points, int64_t padding) {
     return (wide)(points + (padding - points % padding) % padding);
 }
 
+/* A GPU translates to many cells at once, so it pays for the absent sources too. */
 PHYSICS wide far_field_cost(const nbc_split_job *job, surroundings near) {
-    return (wide)(near.cells * (near.children - 1)) * widen(job->translation_cost) +
-           widen(job->cell_cost);
+    const int translations = job->is_for_gpu ? NBC_FAR_CELLS : near.cells * (near.children - 1);
+    return (wide)translations * widen(job->translation_cost) + widen(job->cell_cost);
+}
+
+/* On a GPU one group goes through all of a leaf's near sources, and the rest would wait for it.
+ * This allows half as many again as the leaves of a uniform cloud have at most. */
+PHYSICS int is_straggler(const nbc_split_job *job, surroundings near) {
+    return job->is_for_gpu &&
+           near.sources * near.sources > 330 * 330 * widen(job->translation_cost);
 }
 
 /* A few points gain nothing from one split, as lanes stay empty, but do from several; so the gain
  * is also reckoned as if there were no padding. */
 PHYSICS int split_pays(const nbc_split_job *job, int64_t points, surroundings near) {
     if (widen(job->most_pairs) > 0) return (wide)points * near.sources > widen(job->most_pairs);
+    if (is_straggler(job, near)) return 1;
     const int64_t filled = smaller(near.children, points);
     const wide after =
         (wide)filled * padded((points + filled - 1) / filled, job->padding) / (wide)near.children;
@@ -224,6 +233,26 @@ PHYSICS void make_tasks(const nbc_list_job *job, int64_t index, item_buffers buf
         ((GLOBAL int32_t *)buffers.at[4])[t] = (int32_t)index;
         ((GLOBAL float *)buffers.at[5])[t] = (float)task.points.count * (float)sources;
     }
+}
+
+/* Targets are the cells that need a local expansion, listed by octant and then by parent. Here an
+ * item is an octant and a parent, and buffer 1 has an int32 for each. */
+PHYSICS int32_t target_of(const nbc_target_job *job, int64_t item, const item_buffers *buffers) {
+    const int32_t index =
+        ((GLOBAL const nbc_cell *)buffers->at[2])[item % job->parents].child[item / job->parents];
+    GLOBAL const nbc_cell *cells = (GLOBAL const nbc_cell *)buffers->at[0];
+    return index >= 0 && points_within(cells + index, job->points).count > 0 ? index : -1;
+}
+
+PHYSICS void count_target(const nbc_target_job *job, int64_t item, item_buffers buffers) {
+    ((GLOBAL int32_t *)buffers.at[1])[item] = target_of(job, item, &buffers) >= 0;
+}
+
+/* Buffer 1 has been scanned. Buffer 3: the targets. */
+PHYSICS void list_target(const nbc_target_job *job, int64_t item, item_buffers buffers) {
+    const int32_t index = target_of(job, item, &buffers);
+    if (index >= 0)
+        ((GLOBAL int32_t *)buffers.at[3])[((GLOBAL const int32_t *)buffers.at[1])[item]] = index;
 }
 
 #endif

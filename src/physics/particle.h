@@ -31,12 +31,28 @@ PHYSICS mask is_apart(vec3 d, real core) {
     return less(REAL(0.0), magnitude(d.x) + magnitude(d.y) + magnitude(d.z) + core);
 }
 
+PHYSICS real offset_k(real rho2, real core) {
+    const real rho = square_root(rho2);
+    return reciprocal(rho * (rho + core) * (rho + core));
+}
+
+/* Whether (1 + c/rho)^-2 is 1 - 2 c/rho to single precision, from this rho^2 on. */
+PHYSICS mask offset_is_slight(real core, real rho2) {
+    return less(core * core, REAL(1e-8) * rho2);
+}
+
+/* Where it is, k + base takes one special function and not two. */
+PHYSICS real slight_offset_k_plus(real rho2, real core, real base) {
+    const real inverse = inverse_root(rho2);
+    const real squared = inverse * inverse;
+    return madd(squared, madd(REAL(-2.0) * core, squared, inverse), base);
+}
+
 /* phi = 1/(rho + c): equation 3 of report ARL-CR-0629. */
 PHYSICS radial offset_radial(int mode, vec3 d, real core) {
     radial f = {REAL(0.0), REAL(0.0), REAL(0.0), REAL(0.0)};
     if (mode == NBC_QUICK) {
-        const real rho = square_root(inner_plus(d, d, DISTANCE_FLOOR));
-        f.k = reciprocal(rho * (rho + core) * (rho + core));
+        f.k = offset_k(inner_plus(d, d, DISTANCE_FLOOR), core);
         return f;
     }
     const real rho2 = inner(d, d);
@@ -60,8 +76,8 @@ PHYSICS radial power_radial(int mode, vec3 d, real core, real q) {
     return f;
 }
 
-PHYSICS radial winckelmans_radial(int mode, vec3 d, real core) {
-    radial f = power_radial(mode, d, core, inner_plus(d, d, core));
+PHYSICS radial winckelmans_radial(int mode, vec3 d, real core, real q) {
+    radial f = power_radial(mode, d, core, q);
     const real y = core * f.reach;
     f.phi *= madd(REAL(0.5), y, REAL(1.0));
     f.k *= madd(REAL(1.5), y, REAL(1.0));
@@ -89,7 +105,7 @@ PHYSICS radial gaussian_radial(int mode, vec3 d, real core) {
 
 PHYSICS radial particle_radial(int law, int mode, vec3 d, real core) {
     if (law == NBC_OFFSET) return offset_radial(mode, d, core);
-    if (law == NBC_WINCKELMANS) return winckelmans_radial(mode, d, core);
+    if (law == NBC_WINCKELMANS) return winckelmans_radial(mode, d, core, inner_plus(d, d, core));
     if (law == NBC_GAUSSIAN_ERF) return gaussian_radial(mode, d, core);
     const real q = inner_plus(d, d, core);
     radial f = power_radial(mode, d, core, q);
@@ -97,6 +113,15 @@ PHYSICS radial particle_radial(int law, int mode, vec3 d, real core) {
     if (mode == NBC_QUICK) f.k = reciprocal(q * square_root(q));
 #endif
     return f;
+}
+
+/* k for a pair that is apart, and for gaussian-erf beyond its reach. q is rho^2, plus the packed
+ * core for `rosenhead` and `winckelmans`. */
+PHYSICS real distant_k(int law, real q, real core) {
+    const vec3 unused = vec(q, q, q);
+    if (law == NBC_OFFSET) return offset_k(q, core);
+    if (law == NBC_WINCKELMANS) return winckelmans_radial(NBC_QUICK, unused, core, q).k;
+    return power_radial(NBC_QUICK, unused, core, q).k;
 }
 
 PHYSICS void add_particle(int law, int mode, vec3 point, source from, real *sum) {

@@ -10,6 +10,7 @@ from bench.section import OURS, UnavailableError
 from bench.workload import Cube
 
 ALL_PEERS = {"KeOps": keops.enter, "torch.compile": torch_compile.enter, "textbook": textbook.enter}
+PLAIN = "no tensor cores"
 GPU_BACKENDS = ("cuda", "opencl")
 KEOPS_ALONE = {"KeOps": keops.enter}
 
@@ -36,6 +37,8 @@ def against_keops(section, backend, cube, peers, at_least, *, judge_overhead=Fal
     """With at_least None, the race has no target."""
     overheads = []
     makers = {OURS: partial(ours.by_device_time, overheads=overheads, backend=backend), **peers}
+    if backend == "cuda" and not cube.rich:
+        makers[PLAIN] = partial(ours.by_device_time, backend=backend, no_tensor_cores=True)
     records = section.race(str(cube), cube, makers)
     if at_least:
         section.ratio_target(str(cube), records, "KeOps", at_least)

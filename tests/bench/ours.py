@@ -26,6 +26,8 @@ def by_device_time(workload, overheads=None, **options):
         return solver.fact("seconds_device")
 
     detail = solver.fact("device_name")
+    if solver.fact("tensor_cores"):
+        detail += ", tensor cores"
     if solver.fact("tolerance"):
         detail += (
             ": {method} in {precision} at {tolerance:.2g}, order {order}, {levels} levels".format(

@@ -6,10 +6,11 @@ import importlib
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 # Each is a module in sections/ with a function measure(section, settings).
-SECTIONS = ("cpu", "cuda", "opencl", "scaling", "stepping", "fmm", "filaments")
+SECTIONS = ("cpu", "cuda", "tensor", "opencl", "scaling", "stepping", "fmm", "filaments")
 
 
 def parse_arguments():
@@ -46,11 +47,12 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         settings.scratch = Path(folder)
         for name in settings.sections or SECTIONS:
-            section = Section(name, settings)
+            section, start = Section(name, settings), time.monotonic()
             try:
                 importlib.import_module(f"bench.sections.{name}").measure(section, settings)
             except UnavailableError as reason:
                 section.record["skipped"] = str(reason)
+            section.record["seconds"] = time.monotonic() - start
             results["sections"].append(section.record)
             report.write(results, settings.output)  # so that a later crash loses nothing
     report.plot(results, settings.output)

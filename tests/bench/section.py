@@ -35,7 +35,7 @@ class Section:
         self.record = {"name": name, "skipped": None, "races": [], "targets": [], "tables": []}
         self.record["figures"] = []
 
-    def race(self, title, workload, makers, most_rounds=None):
+    def race(self, title, workload, makers, most_rounds=None, *, warm_up=True):
         """`makers` maps names to functions from the workload to an Entrant.
 
         Each round runs every entrant once, starting with a different one, so that a drifting
@@ -46,7 +46,8 @@ class Section:
         for name, make in makers.items():
             try:
                 entrants[name] = make(workload)
-                entrants[name].run()
+                if warm_up:
+                    entrants[name].run()
                 records[name] = {"skipped": None, "detail": entrants[name].detail, "seconds": []}
             except UnavailableError as reason:
                 records[name] = {"skipped": str(reason)}

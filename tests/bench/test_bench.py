@@ -37,7 +37,7 @@ def test_quick_run(name, tmp_path, request):
             if entrant["skipped"]:
                 assert name != "cpu", entrant["skipped"]
                 continue
-            limits = LIMITS if entrant_name == OURS else PEER_LIMITS
+            limits = LIMITS if entrant_name in (OURS, "no tensor cores") else PEER_LIMITS
             assert len(entrant["seconds"]) == 2
             assert 0 < entrant["error"] < limits[race["workload"]["precision"]]
     for target in section["targets"]:
@@ -67,6 +67,15 @@ def test_quick_run_on_any_device(name, limit, plots, tmp_path):
     assert all(target["met"] is None for target in section["targets"])
     for plot in plots if importlib.util.find_spec("matplotlib") else []:
         assert (tmp_path / f"{plot}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_quick_run_of_the_tensor_section(tmp_path, need_backend):
+    need_backend("cuda")
+    done = run_bench(tmp_path, "tensor", "--quick", "--repeat", "1")
+    assert done.returncode == 0, done.stderr
+    (section,) = json.loads((tmp_path / "results.json").read_text())["sections"]
+    assert all(race["entrants"][OURS]["error"] < 1e-6 for race in section["races"])
+    assert len(section["targets"]) == 5 and section["figures"]
 
 
 def test_crossovers():

@@ -21,7 +21,7 @@ def test_quick_run():
     for target in section.record["targets"]:
         assert (target["value"] is None) == bool(target["skipped"])
     page = report.markdown({**report.heading(SETTINGS), "sections": [section.record]})
-    assert "| Ranks | replicate | independent copies | ring |" in page
+    assert "| Ranks | Seconds | Speed-up |" in page
 
 
 def test_the_gpu_part_with_a_cpu_for_its_device():
@@ -31,6 +31,12 @@ def test_the_gpu_part_with_a_cpu_for_its_device():
     share = section.record["races"][-1]["entrants"][OURS]
     assert share["interactions_per_second"] * share["median_seconds"] == pytest.approx(320 * 20)
     assert [row[0] for row in section.record["tables"][0]["rows"]] == ["1", "16"]
+
+
+def test_unlike_devices_with_a_cpu_for_both():
+    section = Section("scaling", SETTINGS)
+    scaling.unlike_devices(section, 320, "cpu")
+    assert sum(int(row[1]) for row in section.record["tables"][0]["rows"]) == 320
 
 
 def test_the_network_model():

@@ -16,6 +16,8 @@ TOY_COUNT = 600
 class Cube:
     """N sources and N separate field points in the unit cube, with strengths in [-1, 1]."""
 
+    sample = SAMPLE
+
     def __init__(self, settings, count, kernel, precision, *, rich=False):
         """`rich` asks for the gradient too, and gives each source a core near the mean spacing."""
         self.count = TOY_COUNT if settings.quick else count
@@ -27,7 +29,7 @@ class Cube:
         self.position, self.field = random.random((2, self.count, 3)).astype(self.dtype)
         self.strength = random.uniform(-1, 1, (self.count, 3)).astype(self.dtype)
         cores = random.uniform(1, 2, self.count) / self.count ** (1 / 3)
-        self.core_size = cores.astype(self.dtype) if rich else 1e-6
+        self.core_size = cores.astype(self.dtype) if rich else 1e-6 * (kernel != "singular")
 
     def __str__(self):
         extras = ", gradient, per-source cores" if self.rich else ""
@@ -51,12 +53,12 @@ class Cube:
     def reference(self):
         with nbody_curl.Solver(kernel=self.kernel, backend="cpu") as solver:
             self.give_to(solver)
-            return solver.evaluate_reference(self.outputs, rows=np.arange(min(SAMPLE, self.count)))
+            return solver.evaluate_reference(self.outputs, rows=np.arange(min(self.sample, self.count)))
 
     def error(self, result):
         """The worst normalized L2 error of any output, at a sample; None if it is not finite."""
         errors = [
-            float(oracle.error(result[name][:SAMPLE], getattr(self.reference, name)))
+            float(oracle.error(result[name][: self.sample], getattr(self.reference, name)))
             for name in self.outputs
         ]
         return max(errors) if all(map(math.isfinite, errors)) else None
@@ -107,7 +109,7 @@ class Flow(Cube):
         self.core_size, self.rich = 0.0 if kernel == "singular" else core_size, False
         self.interactions = self.count**2
         made = shapes.make(shape, self.count).as_type("f4" if precision == "single" else "f8")
-        order = np.random.default_rng(1).permutation(self.count)
+        order = slice(None) if shape == "cube" else np.random.default_rng(1).permutation(self.count)
         self.position, self.strength = made.position[order], made.strength[order]
         self.field = None if at_sources else made.field
 
@@ -116,6 +118,19 @@ class Flow(Cube):
 
     def describe(self):
         return super().describe() | {"case": self.shape}
+
+
+class HugeFlow(Flow):
+    """The cube, made in float32 and checked at fewer points, to spare the host."""
+
+    sample = 32
+
+    def __init__(self, settings, count):
+        super().__init__(settings, "cube", TOY_COUNT)
+        self.count = self.count if settings.quick else count
+        self.interactions = self.count**2
+        self.position, self.field = np.random.default_rng(1).random((2, self.count, 3), "f4")
+        self.strength = shapes.swirl(self.position)
 
 
 class Filaments(Cube):

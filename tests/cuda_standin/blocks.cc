@@ -1,7 +1,10 @@
 /* Runs a launch. A fiber takes thread after thread until one stops at a barrier, and only then does
  * the next fiber start, so a kernel without barriers needs just one. */
+#undef _FORTIFY_SOURCE /* it forbids a jump to another stack */
+
 #include "standin.h"
 
+#include <csetjmp>
 #include <cstdint>
 #include <ucontext.h>
 
@@ -11,9 +14,21 @@ namespace {
 
 constexpr size_t largest_shared = size_t{48} << 10;
 
+/* Threads wait at a meeting until its round is over. */
+struct meeting {
+    unsigned arrived, round;
+};
+
+struct warp_state {
+    meeting lanes;
+    standin::offer offers[2][standin::warp_size]; /* a lane may be one round ahead */
+};
+
 struct fiber {
-    ucontext_t context;
+    jmp_buf place;
     dim3 index;
+    const meeting *awaited; /* NULL once it has ended */
+    unsigned round;
     alignas(64) char stack[size_t{64} << 10];
 };
 
@@ -22,11 +37,13 @@ struct block_state {
     unsigned threads, started, finished;
     bool backwards;
     fiber *running;
+    meeting all;
 };
 
 fiber fibers[standin::largest_block];
-ucontext_t scheduler;
+jmp_buf scheduler;
 block_state block;
+warp_state warps[standin::largest_block / standin::warp_size];
 
 uint64_t volume(dim3 size) {
     return uint64_t{size.x} * size.y * size.z;
@@ -37,8 +54,9 @@ dim3 index_in(dim3 size, uint64_t place) {
             static_cast<unsigned>(place / size.x / size.y)};
 }
 
-void switch_to(ucontext_t *from, const ucontext_t *to) {
-    if (swapcontext(from, to) != 0) standin::die("swapcontext failed");
+/* Unlike swapcontext, this makes no system call. */
+void switch_to(jmp_buf from, jmp_buf to) {
+    if (_setjmp(from) == 0) _longjmp(to, 1);
 }
 
 void take_threads() {
@@ -49,32 +67,48 @@ void take_threads() {
         (*block.thread)();
         block.finished++;
     }
+    block.running->awaited = nullptr;
+    _longjmp(scheduler, 1);
 }
 
 void resume(fiber &next) {
     block.running = &next;
     threadIdx = next.index;
-    switch_to(&scheduler, &next.context);
+    switch_to(scheduler, next.place);
 }
 
 void start(fiber &next) {
-    if (getcontext(&next.context) != 0) standin::die("getcontext failed");
-    next.context.uc_stack.ss_sp = next.stack;
-    next.context.uc_stack.ss_size = sizeof next.stack;
-    next.context.uc_link = &scheduler;
-    makecontext(&next.context, take_threads, 0);
-    resume(next);
+    ucontext_t context;
+    if (getcontext(&context) != 0) standin::die("getcontext failed");
+    context.uc_stack.ss_sp = next.stack;
+    context.uc_stack.ss_size = sizeof next.stack;
+    context.uc_link = nullptr;
+    makecontext(&context, take_threads, 0);
+    block.running = &next;
+    if (_setjmp(scheduler) == 0 && setcontext(&context) != 0) standin::die("setcontext failed");
 }
 
 void run_block(const std::function<void()> &thread) {
-    block = {&thread, static_cast<unsigned>(volume(blockDim)), 0, 0, !block.backwards, nullptr};
+    block = {&thread, static_cast<unsigned>(volume(blockDim)), 0, 0, !block.backwards, nullptr, {}};
     unsigned used = 0;
     while (block.started < block.threads)
         start(fibers[used++]);
-    while (block.finished == 0)
-        for (unsigned i = 0; i < used; i++)
-            resume(fibers[i]);
-    if (block.finished < block.threads) standin::die("only some threads reached a barrier");
+    while (block.finished < block.threads) {
+        bool has_moved = false;
+        for (fiber *next = fibers; next < fibers + used; next++) {
+            if (!next->awaited || next->awaited->round == next->round) continue;
+            resume(*next);
+            has_moved = true;
+        }
+        if (!has_moved) standin::die("only some threads reached a barrier");
+    }
+}
+
+void wait_at(meeting &place, unsigned expected) {
+    block.running->awaited = &place;
+    block.running->round = place.round;
+    if (++place.arrived == expected) place = {0, place.round + 1};
+    switch_to(block.running->place, scheduler);
 }
 
 bool within(dim3 size, dim3 limit) {
@@ -84,7 +118,19 @@ bool within(dim3 size, dim3 limit) {
 } // namespace
 
 void __syncthreads() {
-    switch_to(&block.running->context, &scheduler);
+    wait_at(block.all, block.threads);
+}
+
+int standin::my_lane() {
+    return static_cast<int>(threadIdx.x) % warp_size;
+}
+
+const standin::offer *standin::meet_warp(const offer &mine) {
+    warp_state &warp = warps[threadIdx.x / warp_size];
+    offer *offers = warp.offers[warp.lanes.round % 2];
+    offers[my_lane()] = mine;
+    wait_at(warp.lanes, warp_size);
+    return offers;
 }
 
 cudaError_t standin::launch(const cudaLaunchConfig_t &config, const std::function<void()> &thread) {

@@ -8,12 +8,15 @@
  *   kernel runs off its end.
  * - Queued work runs only once something waits for it.
  * - Blocks run one after another, and a block's threads in turn from barrier to barrier, forwards
- *   in one block and backwards in the next. All threads must reach every barrier.
+ *   in one block and backwards in the next. All threads must reach every barrier, and a
+ *   warp's lanes wait for each other only where they are told to.
  * - Launch limits and the size of dynamic shared memory are those of compute capability 9.0. The
  *   size of static shared arrays is left to nvcc, and their bounds to AddressSanitizer.
  *
  * It has only the calls in use: add others as cuda/ comes to need them. */
 #pragma once
+
+#include "warps.h"
 
 #include <cstddef>
 #include <functional>
@@ -67,6 +70,9 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device);
 cudaError_t cudaGetDevice(int *device);
 cudaError_t cudaSetDevice(int device);
 
+enum cudaDeviceAttr { cudaDevAttrSingleToDoublePrecisionPerfRatio };
+cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int device);
+
 /* ---- Streams and events ---- */
 
 using cudaStream_t = struct standin_stream *;
@@ -110,7 +116,7 @@ struct cudaLaunchConfig_t {
 };
 
 struct cudaFuncAttributes {
-    int maxThreadsPerBlock;
+    int maxThreadsPerBlock, ptxVersion;
 };
 
 namespace standin {
@@ -121,7 +127,7 @@ cudaError_t launch(const cudaLaunchConfig_t &config, const std::function<void()>
 
 template <typename... Parameters>
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, void (*)(Parameters...)) {
-    attributes->maxThreadsPerBlock = standin::largest_block;
+    *attributes = {standin::largest_block, 90};
     return cudaSuccess;
 }
 

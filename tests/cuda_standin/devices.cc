@@ -71,6 +71,11 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
     return cudaSuccess;
 }
 
+cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr, int device) {
+    *value = 2;
+    return exists(device) ? cudaSuccess : standin::report(cudaErrorInvalidDevice);
+}
+
 cudaError_t cudaGetDevice(int *device) {
     *device = chosen_device;
     return cudaSuccess;

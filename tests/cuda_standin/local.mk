@@ -3,7 +3,8 @@
 standin_programs = tests/cuda_standin/test_library$(EXEEXT) tests/cuda_standin/planted_faults$(EXEEXT)
 standin_runtime = \
     tests/cuda_standin/blocks.standin.o tests/cuda_standin/devices.standin.o \
-    tests/cuda_standin/memory.standin.o tests/cuda_standin/streams.standin.o
+    tests/cuda_standin/memory.standin.o tests/cuda_standin/streams.standin.o \
+    tests/cuda_standin/warps.standin.o
 standin_library = $(standin_runtime) $(cuda_sources:.cu=.standin.o) tests/library/gpu_memory.standin.o
 standin_planted = $(standin_runtime) tests/cuda_standin/planted_faults.standin.o
 standin_objects = $(sort $(standin_library) $(standin_planted))
@@ -11,13 +12,13 @@ CLEANFILES += $(standin_programs) $(standin_objects) $(standin_objects:.o=.d)
 
 EXTRA_PROGRAMS = tests/cuda_standin/test_library tests/cuda_standin/planted_faults
 tests_cuda_standin_test_library_SOURCES = \
-    $(library_tests) tests/library/cuda_arrays.c tests/cuda_standin/backends.c
+    $(library_tests) $(cuda_tests) tests/cuda_standin/backends.c
 tests_cuda_standin_test_library_LDFLAGS = -no-install $(OPENMP_CFLAGS)
 tests_cuda_standin_test_library_LDADD = $(standin_library) $(portable_libraries) -lstdc++ -lm -lpthread
 tests_cuda_standin_test_library_DEPENDENCIES = $(standin_library) $(portable_libraries)
 tests_cuda_standin_planted_faults_SOURCES =
 tests_cuda_standin_planted_faults_LDFLAGS = -no-install
-tests_cuda_standin_planted_faults_LDADD = $(standin_planted) -lstdc++ -lpthread
+tests_cuda_standin_planted_faults_LDADD = $(standin_planted) -lstdc++ -lm -lpthread
 tests_cuda_standin_planted_faults_DEPENDENCIES = $(standin_planted)
 
 # CFLAGS brings any sanitizer along; -O1 keeps the many kernels quick to compile.

@@ -54,3 +54,10 @@ bool gpu_finish(void *stream) {
 bool gpu_choose_device(int device) {
     return cudaSetDevice(device) == cudaSuccess;
 }
+
+bool gpu_capability(int device, int *capability) {
+    cudaDeviceProp properties;
+    if (cudaGetDeviceProperties(&properties, device) != cudaSuccess) return false;
+    *capability = 10 * properties.major + properties.minor;
+    return true;
+}

@@ -25,6 +25,9 @@ bool gpu_finish(void *stream);
 bool gpu_current_device(int *device);
 bool gpu_choose_device(int device);
 
+/* As 90 for compute capability 9.0. */
+bool gpu_capability(int device, int *capability);
+
 #ifdef __cplusplus
 }
 #endif

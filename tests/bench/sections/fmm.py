@@ -7,7 +7,7 @@ from bench import ours
 from bench.gpu_races import judged_devices
 from bench.peers import fmm3d, jax_fmm
 from bench.section import OURS, UnavailableError, crossover
-from bench.workload import Flow
+from bench.workload import Flow, HugeFlow
 
 # N, tolerance, the most milliseconds on a GPU, and what differs from the plain cube.
 GAUSSIAN = {"kernel": "gaussian-erf", "core_size": 0.02, "outputs": ("curl", "gradient")}
@@ -36,13 +36,18 @@ def gpu_table(section, settings, backend):
         flow = Flow(settings, "cube", count, **changes)
         milliseconds = 1e3 * timed(section, backend, flow, tolerance)["median_seconds"]
         section.target(f"{backend}: {flow}, at {tolerance:g}", milliseconds, "ms", under=most)
-    flow = Flow(settings, "cube", 10**8)
+
+
+def largest(section, settings):
+    flow = HugeFlow(settings, 10**8)
+    title = f"cuda: {flow}, at 0.001, in the memory of an 80 GB card"
     error, skipped = None, None
     try:
-        error = timed(section, backend, flow, 1e-3, rounds=1)["error"]
+        makers = {OURS: fast("cuda", 1e-3, memory_limit=0.8 * 80e9)}
+        error = section.race(title, flow, makers, 1, warm_up=False)[OURS]["error"]
     except (RuntimeError, MemoryError) as failure:
         skipped = f"it does not fit: {failure}"
-    section.target(f"{backend}: {flow}, fits", error, "error", under=1e-3, skipped=skipped)
+    section.target(title, error, "error", under=1e-3, skipped=skipped)
 
 
 def sizes_and_shapes(section, settings, backend):
@@ -102,18 +107,22 @@ def against_a_peer(section, flow, name, enter, at_least, backend, **options):
         entrant = fast(backend, 1e-2 / 2**halvings, **options)(flow)
         if flow.error(entrant.result()) <= theirs:
             break
-    records = section.race(title, flow, {OURS: lambda _: entrant, name: lambda _: peer}, 3)
+    records = section.race(title, flow, {OURS: lambda _: entrant, name: lambda _: peer}, 3, warm_up=False)
     section.ratio_target(title, records, name, at_least)
 
 
 def measure(section, settings):
-    for backend in judged_devices(section):
+    backends = judged_devices(section)
+    for backend in backends:
         if backend != "cpu":
             gpu_table(section, settings, backend)
+        if backend == "opencl" and "cuda" in backends:
+            continue  # it is the same card
         sizes_and_shapes(section, settings, backend)
         error_against_time(section, settings, backend)
         against_the_direct_sum(section, settings, backend)
         if backend == "cuda":
+            largest(section, settings)
             flow = Flow(settings, "cube", 10**6, kernel="singular", at_sources=True)
             against_a_peer(section, flow, "jaxFMM", jax_fmm.enter, 1, backend)
     flow = Flow(settings, "cube", 2 * 10**5, kernel="singular", precision="double")

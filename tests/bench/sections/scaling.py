@@ -5,7 +5,6 @@ import math
 import os
 import statistics
 import subprocess
-from functools import partial
 from types import SimpleNamespace
 
 from bench.gpu_races import need_gpu
@@ -59,19 +58,18 @@ def on_cores(section, settings):
     def on_cpu(*options, **layout):
         return lambda workload: enter(workload, "--backend", "cpu", *options, **layout)
 
-    alone = section.race(f"N = {count}, 1 CPU rank", problem, {OURS: on_cpu()})[OURS]
-    rows = []
-    for ranks in sorted({most, *(ranks for ranks in (2, 4, 8) if ranks < most)}):
-        title = f"N = {count}, {ranks} CPU ranks"
-        makers = {OURS: on_cpu(ranks=ranks), COPIES: on_cpu(copies=ranks)}
-        makers["ring"] = on_cpu("--distribute", "ring", ranks=ranks)
-        records = section.race(title, problem, makers)
-        speedups = (alone["median_seconds"] / each["median_seconds"] for each in records.values())
-        rows.append([str(ranks), *(f"{speedup:.2f}" for speedup in speedups)])
+    times = {}
+    for ranks in sorted({most, *(ranks for ranks in (1, 2, 4, 8) if ranks < most)}):
+        title = f"N = {count}, CPU ranks: {ranks}"
+        makers = {OURS: on_cpu(ranks=ranks)}
+        if ranks == most:
+            makers |= {COPIES: on_cpu(copies=ranks), "ring": on_cpu("--distribute", "ring", ranks=ranks)}
+        records = section.race(title, problem, makers, 3 if ranks == most else 1, warm_up=False)
+        times[ranks] = records[OURS]["median_seconds"]
     section.table(
-        f"Measured: speed-up over one rank at N = {count}, on {cores} cores.",
-        ["Ranks", "replicate", COPIES, "ring"],
-        rows,
+        f"Measured at N = {count}, on {cores} cores:",
+        ["Ranks", "Seconds", "Speed-up"],
+        [[str(ranks), f"{time:.3g}", f"{times[1] / time:.2f}"] for ranks, time in times.items()],
     )
     section.ratio_target(title, records, COPIES, 0.9)
     rounds = zip(records["ring"]["seconds"], records[OURS]["seconds"])
@@ -89,18 +87,17 @@ def network_seconds(count, ranks):
 def on_one_device(section, count, backend, gpu_counts):
     options = ["--backend", backend, "--device", "0"]
     makers = {OURS: lambda workload: enter(workload, *options, ranks=16)}
-    shared = section.race(f"N = {count}, 16 ranks on one device", cube(count, count), makers)
+    title = f"N = {count}, 16 ranks on one device"
+    shared = section.race(title, cube(count, count), makers, 1, warm_up=False)
     section.target(SHARING_TITLE, shared[OURS]["error"], "normalized L2", under=1e-6)
-
-    def share(phase, workload):
-        return enter(workload, *options, "--repeat", "5", phase=phase)
 
     rows, rates = [], {}
     for ranks in gpu_counts:
-        makers = {OURS: partial(share, "device"), "with transfers": partial(share, "compute")}
+        share = cube(count, -(-count // ranks))
+        entrant = enter(share, *options, "--repeat", "9", phase="device")
         title = f"N = {count}, one rank's share of {ranks}"
-        records = section.race(title, cube(count, -(-count // ranks)), makers)
-        device, compute = (record["median_seconds"] for record in records.values())
+        records = section.race(title, share, {OURS: lambda _, e=entrant: e}, 1, warm_up=False)
+        device, compute = (entrant.result()[0]["seconds"][phase] for phase in ("device", "compute"))
         rates[ranks] = records[OURS]["interactions_per_second"]
         network = network_seconds(count, ranks)
         teraflops = 29e-12 * count**2 / (compute + network)
@@ -122,6 +119,34 @@ def on_one_device(section, count, backend, gpu_counts):
     section.target(SHARE_TITLE, rates[16] / rates[1], "x the whole problem's", at_least=0.9)
 
 
+def report_of(*command):
+    done = subprocess.run([*map(str, command)], stdout=subprocess.PIPE, check=True)
+    return json.loads(done.stdout)
+
+
+def unlike_devices(section, count, backend):
+    threads = max(1, len(os.sched_getaffinity(0)) // 2)
+    rank = ["-np", 1, PROGRAM, "-n", count, "--check", 32, "--balance", "speed", "--json", "-"]
+    command = [*MPIRUN, *rank, "--backend", backend, ":", *rank, "--backend", "cpu"]
+    places = report_of(*command, "--threads", threads)["placement"]
+    rows = [[p["backend"], str(p["field_points"]), f"{p['compute']:.3g}"] for p in places]
+    section.table(f"--balance speed at N = {count}:", ["Back end", "Field points", "Seconds"], rows)
+    first, last = sorted(place["compute"] for place in places)
+    section.target("--balance speed", 100 * (1 - first / last), "% apart", under=10)
+
+
+def start_up(section, counts):
+    """What the model behind `fastest` is fitted to."""
+    rows = []
+    for count in counts:
+        rows.append([str(count)])
+        for backend in "cpu", "cuda", "fastest":
+            report = report_of(PROGRAM, "-n", count, "--backend", backend, "--json", "-")
+            setup, compute = report["seconds"]["setup"], report["seconds"]["compute"]
+            rows[-1].append(f"{setup:.3f} + {compute:.3f} on {report['placement'][0]['backend']}")
+    section.table("Seconds of setup + compute in one run:", ["N", "cpu", "cuda", "fastest"], rows)
+
+
 def measure(section, settings):
     if not PROGRAM.exists():
         raise UnavailableError("the program was not built")
@@ -136,3 +161,5 @@ def measure(section, settings):
         return
     count, gpu_counts = (TOY_COUNT, [1, 16]) if settings.quick else (2**18, GPU_COUNTS)
     on_one_device(section, count, "cuda", gpu_counts)
+    unlike_devices(section, TOY_COUNT if settings.quick else 3 * 10**6, "cuda")
+    start_up(section, [TOY_COUNT] if settings.quick else [2**15, 2**16, 2**17, 2**18])

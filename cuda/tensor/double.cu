@@ -1,0 +1,6 @@
+#define NBC_DOUBLE 1
+#include "launches.cuh"
+
+nbc_cuda_tensor_kernels nbc_cuda_double_tensor_kernels() {
+    return {size_tiles, make_tiles, launch_tiled_sum};
+}

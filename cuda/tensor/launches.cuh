@@ -1,0 +1,148 @@
+/* The tensor cores' kernels in one precision, and their launches. */
+#pragma once
+
+#include "../kernel_table.cuh"
+
+#include <math.h>
+
+namespace {
+
+#include "../dialect.cuh"
+#include "kernels/gpu_sum.h"
+#include "kernels/order.h"
+#include "warp.cuh"
+
+#include "tile.cuh"
+#if NBC_DOUBLE
+#include "doubles.cuh"
+#else
+#include "halves.cuh"
+#endif
+#include "sum.cuh"
+
+#include "prepare.cuh"
+
+const int64_t most_sample_splits = 1024;
+
+/* The whole key parts clumps down to 2^-16 of the extent, but few points would not repay its sort.
+ */
+int key_bits(const nbc_sum *sum) {
+    return sum->job.points < (1 << 16) ? 32 : 3 * CURVE_LEVELS;
+}
+
+/* One buffer, carved up. */
+struct workspace {
+    char *start;
+    size_t used = 0;
+    int64_t count, sample_splits;
+    tiled_sources tiles;
+    nbc_sorting sorting;
+    real4 *sample;
+    real *sample_sums;
+    nbc_tensor_trial *found;
+    void *scratch; /* the sort's, which takes the rest */
+
+    template <typename Element>
+    Element *take(int64_t elements) {
+        const size_t at = used;
+        used += ((size_t)elements * sizeof(Element) + 255) / 256 * 256;
+        return start ? reinterpret_cast<Element *>(start + at) : nullptr;
+    }
+
+    int64_t sample_numbers() const {
+        return 2 * sample_splits * 3 * 2 * SAMPLE;
+    }
+
+    explicit workspace(const nbc_sum *sum) : start(static_cast<char *>(sum->tiles)) {
+        const int64_t sources = sum->job.sources.count;
+        count = (sources + TILE - 1) / TILE;
+        sample_splits = count < most_sample_splits ? count : most_sample_splits;
+        tiles = {take<tile_head>(count), take<step_operands>(count * STEPS + 1),
+                 take<real4>(count * TILE * 2), sum->variant.mode == NBC_QUICK};
+        sorting = {sources,
+                   key_bits(sum),
+                   {take<uint64_t>(sources), take<uint64_t>(sources)},
+                   {take<int32_t>(sources), take<int32_t>(sources)}};
+        sample = take<real4>(SAMPLE);
+        sample_sums = take<real>(sample_numbers());
+        found = take<nbc_tensor_trial>(SAMPLE);
+        scratch = take<char>(0);
+    }
+};
+
+/* `singular` is `rosenhead` with a packed core of nothing. */
+int law_of(const nbc_sum *sum) {
+    return sum->variant.law == NBC_SINGULAR ? NBC_ROSENHEAD : sum->variant.law;
+}
+
+auto tensor_kernel_for(const nbc_sum *sum) {
+    const int law = law_of(sum);
+    return law == NBC_OFFSET        ? tensor_kernel<NBC_OFFSET>
+           : law == NBC_ROSENHEAD   ? tensor_kernel<NBC_ROSENHEAD>
+           : law == NBC_WINCKELMANS ? tensor_kernel<NBC_WINCKELMANS>
+                                    : tensor_kernel<NBC_GAUSSIAN_ERF>;
+}
+
+cudaError_t size_tiles(const nbc_sum *sum, size_t *bytes) {
+    cudaFuncAttributes attributes = {};
+    *bytes = 0;
+    NBC_CUDA_TRY(cudaFuncGetAttributes(&attributes, tensor_kernel_for(sum)));
+    if (attributes.ptxVersion < 80) return cudaSuccess; /* an older card, or a build for one */
+    const workspace room(sum);
+    NBC_CUDA_TRY(nbc_cuda_sort(&room.sorting, nullptr, bytes, nullptr));
+    *bytes += room.used;
+    return cudaSuccess;
+}
+
+cudaError_t launch_tiled_sum(const nbc_sum *sum, cudaStream_t stream) {
+    return nbc_cuda_launch(tensor_kernel_for(sum), sum->job.tasks.count * sum->job.splits,
+                           NBC_TENSOR_BLOCK, stream, sum->job, workspace(sum).tiles,
+                           (const real4 *)sum->points, (real *)sum->sums);
+}
+
+cudaError_t try_on_sample(const nbc_sum *whole, const workspace &room, nbc_tensor_trial *trial,
+                          cudaStream_t stream) {
+    nbc_sum sum = *whole;
+    sum.job.points = sum.job.span = SAMPLE;
+    sum.job.splits = room.sample_splits;
+    sum.job.tasks = {0, 1};
+    sum.job.window = sum.job.sources;
+    sum.points = room.sample;
+    sum.sums = room.sample_sums;
+    NBC_CUDA_TRY(
+        cudaMemsetAsync(sum.sums, 0, (size_t)room.sample_numbers() * sizeof(real), stream));
+    NBC_CUDA_TRY(launch_tiled_sum(&sum, stream));
+    sum.shape.is_narrow = true;
+    sum.shape.block_size = SAMPLE / NBC_POINTS_PER_THREAD(sum.variant.law, sum.variant.mode, true);
+    sum.sums = room.sample_sums + room.sample_numbers() / 2;
+    NBC_CUDA_TRY(
+        (NBC_DOUBLE ? nbc_cuda_double_kernels : nbc_cuda_single_kernels)().sum(&sum, stream));
+    NBC_CUDA_TRY(nbc_cuda_launch(compare_kernel, SAMPLE, 4 * WARP, stream, room.sample_sums,
+                                 room.sample_splits, room.tiles.heads, room.count, room.found));
+    nbc_tensor_trial found[SAMPLE];
+    NBC_CUDA_TRY(cudaMemcpyAsync(found, room.found, sizeof found, cudaMemcpyDeviceToHost, stream));
+    NBC_CUDA_TRY(cudaStreamSynchronize(stream));
+    *trial = {};
+    for (const nbc_tensor_trial &point : found) {
+        trial->difference = hypot(trial->difference, point.difference);
+        trial->size = hypot(trial->size, point.size);
+        trial->near_share += point.near_share;
+    }
+    return cudaSuccess;
+}
+
+cudaError_t make_tiles(const nbc_sum *sum, size_t bytes, const nbc_grid *box,
+                       nbc_tensor_trial *trial, cudaStream_t stream) {
+    const workspace room(sum);
+    const real4 *records = static_cast<const real4 *>(sum->sources);
+    size_t scratch_bytes = bytes - room.used;
+    NBC_CUDA_TRY(
+        nbc_cuda_launch(key_kernel, room.count, TILE, stream, *box, records, room.sorting));
+    NBC_CUDA_TRY(nbc_cuda_sort(&room.sorting, room.scratch, &scratch_bytes, stream));
+    NBC_CUDA_TRY(nbc_cuda_launch(tile_kernel, room.count, TILE, stream, law_of(sum), records,
+                                 room.sorting, room.tiles, (const real4 *)sum->points,
+                                 sum->job.points, room.sample));
+    return try_on_sample(sum, room, trial, stream);
+}
+
+} // namespace

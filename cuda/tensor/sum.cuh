@@ -1,0 +1,92 @@
+/* The loop over tiles. A thread owns a field point, whose sum does not depend on any other's. */
+#pragma once
+
+/* The sorted tiles. The last is filled up with sources of no strength, and the loop reads one step
+ * ahead of it. */
+struct tiled_sources {
+    tile_head *heads;
+    step_operands *steps;
+    real4 *records;
+    bool is_quick; /* their mode */
+};
+
+/* The warp shares out the tile's sources, and every lane gets the sum. */
+PHYSICS vec3 near_curl(int law, bool is_quick, const real4 *records, vec3 point) {
+    real sum[3] = {};
+    records += 2 * lane_in_warp();
+    if (is_quick) {
+        UNROLL_BY_4
+        for (int pass = 0; pass < TILE / WARP; pass++, records += 2 * WARP) {
+            add_particle(law, NBC_QUICK, point, source_in(records), sum);
+        }
+    } else {
+#pragma unroll 1
+        for (int pass = 0; pass < TILE / WARP; pass++, records += 2 * WARP) {
+            add_particle(law, 0, point, source_in(records), sum);
+        }
+    }
+    return vec(over_warp(sum[0], added()), over_warp(sum[1], added()), over_warp(sum[2], added()));
+}
+
+PHYSICS vec3 tile_curl(int law, tiled_sources tiles, int64_t tile, real4 point,
+                       warp_exchange *exchange) {
+    const tile_head *head = tiles.heads + tile;
+    const vec3 r = minus(vec(point.x, point.y, point.z), head->centre);
+    const real squared = inner(r, r);
+    const bool is_far = squared > head->far_from;
+    unsigned near = __ballot_sync(WHOLE_WARP, !is_far);
+    vec3 curl = {};
+    /* The rows of near points are multiplied too, and dropped. */
+    if (near != WHOLE_WARP) {
+        curl = far_curl(law, head, tiles.steps + tile * STEPS, r,
+                        is_softened(law) ? squared + head->core : squared, exchange);
+    }
+    for (; near != 0; near &= near - 1) {
+        const int owner = __ffs((int)near) - 1;
+        const vec3 theirs = near_curl(law, tiles.is_quick, tiles.records + tile * TILE * 2,
+                                      vec(__shfl_sync(WHOLE_WARP, point.x, owner),
+                                          __shfl_sync(WHOLE_WARP, point.y, owner),
+                                          __shfl_sync(WHOLE_WARP, point.z, owner)));
+        if (lane_in_warp() == owner) curl = theirs;
+    }
+    return curl;
+}
+
+/* A dense nbc_sum_job, but that its tiles are these. */
+template <int law>
+__global__ void __launch_bounds__(NBC_TENSOR_BLOCK, NBC_DOUBLE ? 4 : 6)
+    tensor_kernel(nbc_sum_job job, tiled_sources tiles, const real4 *points, real *sums) {
+    __shared__ warp_exchange exchanges[NBC_TENSOR_BLOCK / WARP];
+    /* Blocks that run together have one slot, so that they share its tiles in the caches. */
+    const int64_t slot = GROUP / job.tasks.count;
+    const int64_t index = (job.tasks.first + GROUP % job.tasks.count) * NBC_TENSOR_BLOCK + THREAD;
+    const int64_t row = smaller(index, job.points - 1);
+    const real4 point = points[row];
+    real total[3], partial[3];
+    sums += plane_of(job.points, 3, slot, 0) + row;
+    UNROLL
+    for (int c = 0; c < 3; c++) {
+        total[c] = index == row ? sums[plane_of(job.points, 0, 0, c)] : REAL(0.0);
+        partial[c] = index == row ? sums[plane_of(job.points, 0, 0, c) + job.points] : REAL(0.0);
+    }
+
+    const int splits = (int)job.splits;
+    const int first = (int)((job.window.first + TILE - 1) / TILE);
+    const int end = (int)((job.window.first + job.window.count + TILE - 1) / TILE);
+    for (int tile = first + ((int)slot + splits - first % splits) % splits; tile < end;
+         tile += splits) {
+        const vec3 curl = tile_curl(law, tiles, tile, point, &exchanges[THREAD / WARP]);
+        accumulate(partial, REAL(1.0), curl);
+        UNROLL
+        for (int c = 0; c < 3; c++) {
+            carry_over(&total[c], &partial[c]);
+        }
+    }
+
+    if (index != row) return;
+    UNROLL
+    for (int c = 0; c < 3; c++) {
+        sums[plane_of(job.points, 0, 0, c)] = total[c];
+        sums[plane_of(job.points, 0, 0, c) + job.points] = partial[c];
+    }
+}

@@ -1,0 +1,79 @@
+/* The direct sum on tensor cores. See docs/tensor-cores.md.
+ *
+ * Sources are sorted into compact tiles. With r and s taken from a tile's centre,
+ *
+ *   |r - s|^2 = |r|^2 - 2 r.s + |s|^2        sum k W x (r - s) = (sum k W) x r - sum k (W x s)
+ *
+ * are two matrix products with k in between. Both cancel near the tile, so points there take the
+ * plain formula.
+ *
+ *   prepare.cuh   makes the tiles, and tries them on a sample
+ *   sum.cuh       the loop over tiles
+ *   halves.cuh    the two products in single precision; doubles.cuh in double
+ */
+#pragma once
+
+enum {
+    TILE = NBC_TENSOR_TILE,
+    STEP = 16, /* sources to a pass of the inner loop */
+    STEPS = TILE / STEP,
+    TERMS = 4,   /* s and |s|^2 */
+    MOMENTS = 6, /* W and W x s */
+    COLUMNS = 8, /* of a product */
+    ROW_SETS = 2 /* of 16 points, in a warp */
+};
+
+struct alignas(16) tile_head {
+    vec3 centre;
+    real far_from;     /* the squared distance from it beyond which the products serve */
+    real length, mass; /* the units of s and of W in the operands: powers of two */
+    real core;         /* the least packed core */
+    real totals[MOMENTS];
+    int near_samples;
+};
+
+/* A tile while its operands are made, in its own units. */
+struct tile_values {
+    real terms[TILE][TERMS];
+    real moments[TILE][MOMENTS];
+
+    __device__ real moment(int source, int column) const {
+        return column < MOMENTS ? moments[source][column] : REAL(0.0);
+    }
+};
+
+/* Where a warp trades values between the lane that owns a point and those that hold its row. */
+struct alignas(16) warp_exchange {
+    real4 terms[NBC_DOUBLE ? WARP : 2 * WARP];
+    real sums[WARP][COLUMNS];
+};
+
+/* Whether the law's distance has the packed core added to its square. */
+PHYSICS bool is_softened(int law) {
+    return law == NBC_ROSENHEAD || law == NBC_WINCKELMANS;
+}
+
+/* The point whose row this lane holds, of the two in a set. */
+PHYSICS int row_owner(int set, int which) {
+    return 16 * set + 8 * which + lane_in_warp() / 4;
+}
+
+/* Gives each lane the moments of its own point. */
+PHYSICS void collect_moments(const real sums[ROW_SETS][4], warp_exchange *exchange,
+                             real moments[MOMENTS]) {
+    UNROLL
+    for (int at = 0; at < 4 * ROW_SETS; at++) {
+        exchange->sums[row_owner(at / 4, at / 2 % 2)][lane_in_warp() % 4 * 2 + at % 2] =
+            sums[at / 4][at % 4];
+    }
+    __syncwarp();
+    UNROLL
+    for (int column = 0; column < MOMENTS; column++) {
+        moments[column] = exchange->sums[lane_in_warp()][column];
+    }
+}
+
+PHYSICS vec3 curl_of_moments(const real moments[MOMENTS], vec3 r, real length) {
+    return times_plus(-length, vec(moments[3], moments[4], moments[5]),
+                      crossed(vec(moments[0], moments[1], moments[2]), r));
+}

@@ -1,0 +1,85 @@
+/* Whether a direct sum goes to the tensor cores. The choice follows from sizes and from a sample's
+ * values, never from a timing. */
+#include "core/solver.h"
+#include "kernels/gpu_shape.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    int64_t fewest_sources; /* for tiles so small that few pairs are near */
+    double most_near_share; /* as a near pair costs two plain ones, on top of a far one */
+    double agreement;       /* with the plain loop, which a sum that nearly cancels misses */
+} limits[2] = {{1 << 16, 0.12, 7e-7}, {1 << 17, 0.08, 1e-14}}; /* single, double */
+
+/* Below these, sorting the sources and trying the sample cost more than is gained. */
+static const int64_t fewest_points = 1 << 13;
+static const double fewest_pairs = 0x1p31;
+
+/* For tests: whether it would pay is not asked. */
+static bool is_forced(void) {
+    const char *setting = getenv("NBC_TENSOR_CORES");
+    return setting && strcmp(setting, "always") == 0;
+}
+
+bool nbc_suits_tensor_cores(const nbc_solver *solver, int64_t sources, int64_t points) {
+    const nbc_plan *plan = &solver->plan;
+    const bool is_large = sources >= limits[plan->variant.is_double].fewest_sources &&
+                          points >= fewest_points &&
+                          (double)sources * (double)points >= fewest_pairs;
+    return solver->device->backend->make_tiles && !solver->options.no_tensor_cores &&
+           solver->options.block_size == 0 && !solver->whole.physics.reproducible &&
+           !plan->has_systems && !plan->is_ring && !nbc_has_filaments(&solver->whole) &&
+           NBC_COMPONENTS(plan->variant.mode) == 3 && sources < INT32_MAX - NBC_TENSOR_TILE &&
+           (is_large || (sources > 0 && points > 0 && is_forced()));
+}
+
+nbc_grid nbc_cube_around_sources(const nbc_solver *solver) {
+    const nbc_frame *frame = &solver->plan.frame;
+    const nbc_survey *survey = &solver->whole.sets[NBC_PARTICLES].column[NBC_POSITIONS].survey;
+    nbc_grid cube = {.width = 0x1p-80};
+    for (int axis = 0; axis < 3; axis++) {
+        cube.corner[axis] = (survey->lowest[axis] - frame->origin[axis]) * frame->length_scale;
+        cube.width =
+            fmax(cube.width, (survey->highest[axis] - frame->origin[axis]) * frame->length_scale -
+                                 cube.corner[axis]);
+    }
+    return cube;
+}
+
+/* Sets *bytes to 0 if the tiles would not fit beside the rest. */
+static nbc_status make_room(nbc_solver *solver, const nbc_sum *sum, size_t *bytes) {
+    nbc_device *device = solver->device;
+    nbc_buffer *tiles = &solver->on_device.buffer[NBC_TILES_BUFFER];
+    NBC_TRY(device->backend->size_tiles(device, sum, bytes));
+    const size_t all = nbc_direct_bytes(solver) - tiles->capacity + *bytes;
+    if (all > nbc_working_memory(solver)) *bytes = 0;
+    if (*bytes == 0) return NBC_OK;
+    nbc_make_way_for_direct(solver, all);
+    return nbc_reserve(tiles, device, *bytes);
+}
+
+nbc_status nbc_try_tensor_cores(nbc_solver *solver, nbc_sum *sum, nbc_grid cube) {
+    nbc_device *device = solver->device;
+    size_t bytes = 0;
+    NBC_TRY(make_room(solver, sum, &bytes));
+    if (bytes == 0) return NBC_OK;
+
+    nbc_sum tiled = *sum;
+    nbc_tensor_trial trial;
+    tiled.tiles = solver->on_device.buffer[NBC_TILES_BUFFER].handle;
+    NBC_TRY(device->backend->make_tiles(device, &tiled, bytes, &cube, &trial));
+    const bool agrees = trial.difference <= limits[sum->variant.is_double].agreement * trial.size;
+    const bool pays = trial.near_share <= limits[sum->variant.is_double].most_near_share;
+    if (!agrees || !(pays || is_forced())) return NBC_OK;
+
+    tiled.shape = solver->plan.shape;
+    tiled.job.span = tiled.shape.span = tiled.shape.block_size = NBC_TENSOR_BLOCK;
+    tiled.job.tasks = (nbc_range){0, nbc_divide_up(sum->job.points, NBC_TENSOR_BLOCK)};
+    tiled.job.splits =
+        nbc_min(nbc_divide_up(tiled.shape.groups_wanted, tiled.job.tasks.count),
+                nbc_min(sum->job.splits, nbc_divide_up(sum->job.sources.count, NBC_TENSOR_TILE)));
+    *sum = tiled;
+    return NBC_OK;
+}

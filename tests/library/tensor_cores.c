@@ -1,0 +1,102 @@
+/* The tensor cores' path, forced on problems that suit the checkers. tests/tensor has large ones.
+ */
+#include "gpu_memory.h"
+#include "topics.h"
+
+#include <stdlib.h>
+
+static void stop_forcing(void *unused) {
+    (void)unused;
+    unsetenv("NBC_TENSOR_CORES");
+}
+
+/* Sets whether the card has them for double precision too. */
+static nbc_solver *forced_solver(bool *has_doubles) {
+    int capability = 0;
+    if (!backend_is("cuda")) skip("tensor cores belong to the cuda back end");
+    EXPECT(gpu_capability(0, &capability));
+    if (capability < 80) skip("this card has no tensor cores");
+    *has_doubles = capability == 80 || capability == 90 || capability == 100;
+    EXPECT(setenv("NBC_TENSOR_CORES", "always", 1) == 0);
+    at_case_end(stop_forcing, NULL);
+    return new_solver();
+}
+
+/* The last tile and the last warp are part empty. Points are near some tiles and far from others,
+ * but only a few are among the sources, as close pairs would hide the far tiles' errors. */
+static problem beside_a_strand(const variant *kind) {
+    problem task = strand(kind, sized(2500, 300), sized(700, 40));
+    for (int64_t i = 0; i < task.points; i++) {
+        task.field[3 * i + 1] += 1.5 + uniform(0, i % 4 ? 40 : 1);
+    }
+    return task;
+}
+
+static void expect_tensor_sum(nbc_solver *solver, const problem *task) {
+    EXPECT_CLOSE(solve(solver, task), exact(task), task->kind.single ? 5e-7 : 1e-14);
+    EXPECT(number_fact(solver, "tensor_cores") == 1);
+}
+
+static void tensor_cores_on_each_law(void) {
+    const struct {
+        const char *kernel;
+        double core_size; /* 0 for the sources' own */
+    } laws[] = {{"offset", 1e-4}, {"offset", 3},      {"singular", 1},
+                {"rosenhead", 0}, {"winckelmans", 2}, {"gaussian-erf", 0}};
+    bool has_doubles = false;
+    nbc_solver *solver = forced_solver(&has_doubles);
+    for (int at = 0; at < COUNT_OF(laws) * (1 + has_doubles); at++) {
+        const double core_size = laws[at % COUNT_OF(laws)].core_size;
+        const variant kind = {laws[at % COUNT_OF(laws)].kernel, at < COUNT_OF(laws), core_size == 0,
+                              NBC_CURL};
+        problem task = beside_a_strand(enter_variant(&kind));
+        task.core_size = core_size;
+        if (task.cores) scale_and_shift(task.cores, task.sources, 10, 0);
+        expect_tensor_sum(solver, &task);
+    }
+}
+
+static void tensor_cores_on_coincident_sources(void) {
+    bool has_doubles = false;
+    nbc_solver *solver = forced_solver(&has_doubles);
+    problem task = unit_particles(&PLAIN_SINGLE, 260, 5, 0.1);
+    for (int64_t i = 1; i < task.points; i++) {
+        task.field[3 * i] = (double)(i * i) / 8;
+    }
+    expect_tensor_sum(solver, &task);
+}
+
+static void tensor_cores_stand_down(void) {
+    const char *const options[][3] = {{"no_tensor_cores", "true", "false"},
+                                      {"reproducible", "true", "false"},
+                                      {"block_size", "64", "0"},
+                                      {"memory_limit", "64K", "0"}};
+    bool has_doubles = false;
+    nbc_solver *solver = forced_solver(&has_doubles);
+    problem task = beside_a_strand(&PLAIN_SINGLE);
+    for (int at = 0; at < COUNT_OF(options); at++) {
+        describe("%s", options[at][0]);
+        set_option(solver, options[at][0], options[at][1]);
+        EXPECT_SOLVES(solver, &task);
+        EXPECT(number_fact(solver, "tensor_cores") == 0);
+        set_option(solver, options[at][0], options[at][2]);
+    }
+    expect_tensor_sum(solver, &task);
+
+    describe("a sum that cancels");
+    for (int64_t at = 0; at < 3 * task.sources; at += 6) {
+        for (int axis = 0; axis < 3; axis++) {
+            task.position[at + 3 + axis] = task.position[at + axis] + 1e-3;
+            task.strength[at + 3 + axis] = -task.strength[at + axis];
+        }
+    }
+    solve(solver, &task);
+    EXPECT(number_fact(solver, "tensor_cores") == 0);
+}
+
+const test_case tensor_core_cases[] = {
+    CASE(tensor_cores_on_each_law),
+    CASE(tensor_cores_on_coincident_sources),
+    CASE(tensor_cores_stand_down),
+    {0},
+};
