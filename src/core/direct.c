@@ -26,9 +26,13 @@ static int64_t choose_splits(const nbc_solver *solver, int64_t tiles) {
     if (solver->whole.physics.reproducible)
         return solver->device == solver->host ? 1 : nbc_clamp(tiles / 4, 1, REPRODUCIBLE_SPLITS);
     const int64_t tasks = nbc_max(1, nbc_divide_up(plan->points, plan->shape.span));
-    /* On a CPU, starting and adding up a split costs about as much as half a tile. */
-    const int64_t most = solver->device == solver->host ? nbc_divide_up(tiles, 8) : tiles;
-    return nbc_clamp(nbc_divide_up(plan->shape.groups_wanted, tasks), 1, nbc_min(most, MAX_SPLITS));
+    const int64_t wanted = nbc_divide_up(plan->shape.groups_wanted, tasks);
+    /* Starting and adding up a split costs about as much as half a tile. A GPU pays that as far as
+     * it must to be full, and beyond only for splits that are long. */
+    const int64_t most = solver->device == solver->host
+                             ? nbc_divide_up(tiles, 8)
+                             : nbc_clamp(nbc_divide_up(wanted, 3), nbc_divide_up(tiles, 16), tiles);
+    return nbc_clamp(wanted, 1, nbc_min(most, MAX_SPLITS));
 }
 
 static int64_t sums_bytes(const nbc_plan *plan, int64_t splits) {

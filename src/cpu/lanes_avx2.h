@@ -18,8 +18,11 @@ PHYSICS int any_of(mask condition) {
 PHYSICS real madd(real a, real b, real c) {
     return AVX2(fmadd)(a, b, c);
 }
-PHYSICS real square_root(real x) {
+PHYSICS real nearest_root(real x) {
     return AVX2(sqrt)(x);
+}
+PHYSICS real square_root(real x) {
+    return nearest_root(x);
 }
 PHYSICS real reciprocal(real x) {
     return REAL(1.0) / x;

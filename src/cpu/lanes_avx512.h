@@ -52,8 +52,12 @@ PHYSICS real inverse_root(real x) {
     return refine_root(guess, madd(-(x * guess), guess, REAL(1.0)));
 }
 
+PHYSICS real nearest_root(real x) {
+    return AVX512(sqrt)(x);
+}
+
 PHYSICS real square_root(real x) {
-    if (NBC_FAST_DIVIDER) return AVX512(sqrt)(x);
+    if (NBC_FAST_DIVIDER) return nearest_root(x);
     const real guess = AVX512(rsqrt14)(x);
     const real root = x * guess;
     return refine_root(root, madd(-root, guess, REAL(1.0)));

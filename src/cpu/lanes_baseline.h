@@ -27,7 +27,7 @@ PHYSICS real madd(real a, real b, real c) {
 #endif
 }
 
-PHYSICS real square_root(real x) {
+PHYSICS real nearest_root(real x) {
 #if defined(__aarch64__) && NBC_DOUBLE
     return vsqrtq_f64(x);
 #elif defined(__aarch64__)
@@ -42,6 +42,10 @@ PHYSICS real square_root(real x) {
     }
     return x;
 #endif
+}
+
+PHYSICS real square_root(real x) {
+    return nearest_root(x);
 }
 
 PHYSICS real reciprocal(real x) {

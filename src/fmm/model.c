@@ -29,7 +29,8 @@ static double pair_weight(const nbc_solver *solver) {
 
 static double translation_cost(const nbc_solver *solver, int order) {
     const double terms = terms_up_to(order);
-    return (0.13 * terms * terms + 400) / pair_weight(solver);
+    const double slowness = solver->device->info.kind == NBC_GPU_DEVICE ? 1.5 : 1;
+    return slowness * (0.13 * terms * terms + 400) / pair_weight(solver);
 }
 
 static double point_cost(const nbc_solver *solver, int order) {
@@ -54,6 +55,7 @@ nbc_split_job nbc_model_split(const nbc_solver *solver, int order, const nbc_cor
         .level = level,
         .may_split = level < cores->deepest_level,
         .padding = solver->device == solver->host ? CPU_PADDING : span,
+        .is_for_gpu = solver->device->info.kind == NBC_GPU_DEVICE,
         .translation_cost = below * translation_cost(solver, order),
         .cell_cost = 10 * translation_cost(solver, order),
         .point_cost = point_cost(solver, order),

@@ -13,6 +13,9 @@ PHYSICS real splat(scalar x) {
 PHYSICS real magnitude(real x) {
     return fabs(x);
 }
+PHYSICS real nearest_root(real x) {
+    return sqrt(x);
+}
 PHYSICS real log_one_plus(real x) {
     return log1p(x);
 }

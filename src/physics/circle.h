@@ -50,7 +50,7 @@ PHYSICS void add_circle(int mode, field_point point, source from, real *sum) {
     const real outward2 = inner(outward, outward);
     const mask off_axis = less(DISTANCE_FLOOR, outward2);
     const real over_distance = choose(off_axis, inverse_root(outward2), zero);
-    const real distance = choose(off_axis, square_root(outward2), zero);
+    const real distance = choose(off_axis, nearest_root(outward2), zero); /* `gap` cancels */
 
     const real gap = from.size - distance;
     const real near2 = madd(gap, gap, height * height);

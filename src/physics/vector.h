@@ -2,12 +2,13 @@
  *
  *   real, mask       a number and a truth value; on the CPU, a vector register of each
  *   PHYSICS, REAL    what declares an inline function, and a literal
- *   madd, magnitude, square_root, inverse_root, reciprocal, log_one_plus
+ *   madd, magnitude, square_root, nearest_root, inverse_root, reciprocal, log_one_plus
  *   less, both, either, choose, any_of
  *   PREFERS_DIVISION defined if a root and a division beat the cube of an inverse root
  *
- * Roots and reciprocals are good to a few ulps, for positive normal arguments. A result never
- * depends on a neighbouring lane or thread, which is what makes any split give the same bits. */
+ * Roots and reciprocals are good to a few ulps, for positive normal arguments; nearest_root is the
+ * language's own, and slower. A result never depends on a neighbouring lane or thread, which is
+ * what makes any split give the same bits. */
 #ifndef NBC_PHYSICS_VECTOR_H
 #define NBC_PHYSICS_VECTOR_H
 

@@ -7,10 +7,11 @@ import os
 import sys
 import tempfile
 import time
+import traceback
 from pathlib import Path
 
 # Each is a module in sections/ with a function measure(section, settings).
-SECTIONS = ("cpu", "cuda", "tensor", "opencl", "scaling", "stepping", "fmm", "filaments")
+SECTIONS = ("cpu", "cuda", "tensor", "opencl", "filaments", "scaling", "stepping", "fmm")
 
 
 def parse_arguments():
@@ -43,20 +44,26 @@ def main():
     from bench.section import Section, UnavailableError
 
     settings.output.mkdir(parents=True, exist_ok=True)
-    results = report.heading(settings)
+    results, failed = report.heading(settings), []
     with tempfile.TemporaryDirectory() as folder:
         settings.scratch = Path(folder)
         for name in settings.sections or SECTIONS:
             section, start = Section(name, settings), time.monotonic()
+            results["sections"].append(section.record)
             try:
                 importlib.import_module(f"bench.sections.{name}").measure(section, settings)
             except UnavailableError as reason:
                 section.record["skipped"] = str(reason)
-            section.record["seconds"] = time.monotonic() - start
-            results["sections"].append(section.record)
-            report.write(results, settings.output)  # so that a later crash loses nothing
+            except Exception:  # a peer's fault must not cost the other sections
+                traceback.print_exc()
+                failed.append(name)
+            finally:
+                section.record["seconds"] = time.monotonic() - start
+                report.write(results, settings.output)
     report.plot(results, settings.output)
     print(report.markdown(results))
+    if failed:
+        sys.exit(f"these sections broke off: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

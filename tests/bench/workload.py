@@ -53,7 +53,9 @@ class Cube:
     def reference(self):
         with nbody_curl.Solver(kernel=self.kernel, backend="cpu") as solver:
             self.give_to(solver)
-            return solver.evaluate_reference(self.outputs, rows=np.arange(min(self.sample, self.count)))
+            return solver.evaluate_reference(
+                self.outputs, rows=np.arange(min(self.sample, self.count))
+            )
 
     def error(self, result):
         """The worst normalized L2 error of any output, at a sample; None if it is not finite."""

@@ -2,6 +2,7 @@
 
 import itertools
 
+import nbody_curl
 import numpy as np
 import oracle
 import pytest
@@ -47,6 +48,14 @@ TIGHT_CASES = [
 @pytest.mark.parametrize("case", [*covering_cases(), *TIGHT_CASES], ids=str)
 def test_a_covering_set_on_the_cpu(case):
     check("cpu", *case)
+
+
+@pytest.mark.parametrize("case", TIGHT_CASES, ids=str)
+@pytest.mark.parametrize("gpu", ["cuda", "opencl"])
+def test_high_orders_on_a_gpu(gpu, case):
+    if all(device.kind != "gpu" for device in nbody_curl.devices() if device.backend == gpu):
+        pytest.skip(f"no {gpu} device is a GPU")
+    check(gpu, *case)
 
 
 @pytest.mark.parametrize("name", shapes.SHAPES)

@@ -112,7 +112,9 @@ def test_a_million_sources_keep_1e_minus_6(coherent):
     shape = replace(shapes.make("cube", 2**20, coherent=coherent), core_size=1e-6).as_type("f4")
     with Solver(backend="cuda") as solver:
         shape.give_to(solver)
-        error = oracle.error(solver.evaluate().curl[:256], solver.evaluate_reference(rows=range(256)).curl)
+        error = oracle.error(
+            solver.evaluate().curl[:256], solver.evaluate_reference(rows=range(256)).curl
+        )
         assert solver.fact("tensor_cores") and error <= 1e-6
 
 

@@ -92,7 +92,9 @@ def enter(workload):
     trials = {}
     for block_size in BLOCK_SIZES:
         try:
-            trials[block_size] = min(run_with(block_size) for _ in range(3 if workload.count < 2**20 else 1))
+            trials[block_size] = min(
+                run_with(block_size) for _ in range(3 if workload.count < 2**20 else 1)
+            )
         except RuntimeError:  # a long formula has too many registers for a large block
             if not trials:
                 raise

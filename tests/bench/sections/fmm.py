@@ -107,7 +107,9 @@ def against_a_peer(section, flow, name, enter, at_least, backend, **options):
         entrant = fast(backend, 1e-2 / 2**halvings, **options)(flow)
         if flow.error(entrant.result()) <= theirs:
             break
-    records = section.race(title, flow, {OURS: lambda _: entrant, name: lambda _: peer}, 3, warm_up=False)
+    records = section.race(
+        title, flow, {OURS: lambda _: entrant, name: lambda _: peer}, 3, warm_up=False
+    )
     section.ratio_target(title, records, name, at_least)
 
 
@@ -123,7 +125,8 @@ def measure(section, settings):
         against_the_direct_sum(section, settings, backend)
         if backend == "cuda":
             largest(section, settings)
-            flow = Flow(settings, "cube", 10**6, kernel="singular", at_sources=True)
-            against_a_peer(section, flow, "jaxFMM", jax_fmm.enter, 1, backend)
     flow = Flow(settings, "cube", 2 * 10**5, kernel="singular", precision="double")
     against_a_peer(section, flow, "FMM3D", fmm3d.enter, 2, "cpu", threads=1)
+    if "cuda" in backends:
+        flow = Flow(settings, "cube", 10**6, kernel="singular", at_sources=True)
+        against_a_peer(section, flow, "jaxFMM", jax_fmm.enter, 1, "cuda")

@@ -63,7 +63,10 @@ def on_cores(section, settings):
         title = f"N = {count}, CPU ranks: {ranks}"
         makers = {OURS: on_cpu(ranks=ranks)}
         if ranks == most:
-            makers |= {COPIES: on_cpu(copies=ranks), "ring": on_cpu("--distribute", "ring", ranks=ranks)}
+            makers |= {
+                COPIES: on_cpu(copies=ranks),
+                "ring": on_cpu("--distribute", "ring", ranks=ranks),
+            }
         records = section.race(title, problem, makers, 3 if ranks == most else 1, warm_up=False)
         times[ranks] = records[OURS]["median_seconds"]
     section.table(
@@ -117,6 +120,14 @@ def on_one_device(section, count, backend, gpu_counts):
         rows,
     )
     section.target(SHARE_TITLE, rates[16] / rates[1], "x the whole problem's", at_least=0.9)
+    whole, part = (
+        enter(
+            cube(count, points), *options, "--repeat", "9", "--no-tensor-cores", phase="device"
+        ).run()
+        for points in (count, count // 16)
+    )
+    title = f"{SHARE_TITLE}, with no tensor cores"
+    section.target(title, whole / 16 / part, "x the whole problem's", at_least=0.9)
 
 
 def report_of(*command):
