@@ -82,11 +82,17 @@ static nbc_status make_item_kernel(nbc_cl_device *cl, nbc_item_kernel which, boo
     if (!*kernel) *kernel = clCreateKernel(*program, item_kernels[which].name, &result);
     NBC_TRY(nbc_cl_check(cl->base.error, result, "to make a kernel"));
     NBC_TRY(largest_block(cl, *kernel, &largest));
-    size_t block = ITEM_BLOCK;
+    size_t block = which == NBC_RUN_translate ? NBC_TRANSLATING_GROUP : ITEM_BLOCK;
+    if (which == NBC_RUN_translate && block > largest) {
+        return NBC_FAIL(cl->base.error,
+                        "%s runs at most %zu threads to a group, and the fast multipole method "
+                        "needs %zu: use method direct",
+                        cl->base.info.name, largest, block);
+    }
     while (block > largest) {
         block /= 2;
     }
-    cl->item_blocks[is_double][which] = which == NBC_RUN_translate ? NBC_TRANSLATING_GROUP : block;
+    cl->item_blocks[is_double][which] = block;
     return NBC_OK;
 }
 

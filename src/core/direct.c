@@ -12,6 +12,7 @@ enum {
 
 typedef struct {
     int64_t sources, points, splits;
+    bool may_tile;
 } piece_sizes;
 
 size_t nbc_working_memory(const nbc_solver *solver) {
@@ -52,7 +53,7 @@ static piece_sizes choose_pieces(const nbc_solver *solver) {
         most = nbc_max(most, plan->has_systems ? solver->sets[kind].summary.count
                                                : solver->whole.sets[kind].count);
     }
-    piece_sizes sizes;
+    piece_sizes sizes = {0};
     sizes.sources =
         plan->is_ring
             ? nbc_ring_rows(solver)
@@ -81,32 +82,46 @@ static nbc_status reserve_packed(nbc_solver *solver, int which, size_t bytes, nb
 }
 
 size_t nbc_direct_bytes(const nbc_solver *solver) {
-    const nbc_buffer *buffers = solver->on_device.buffer;
-    return buffers[NBC_SOURCES_BUFFER].capacity + buffers[NBC_POINTS_BUFFER].capacity +
-           buffers[NBC_SUMS_BUFFER].capacity + buffers[NBC_TILES_BUFFER].capacity;
+    size_t bytes = 0;
+    for (int b = 0; b < NBC_DIRECT_BUFFERS; b++) {
+        bytes += solver->on_device.buffer[b].capacity;
+    }
+    return bytes;
 }
 
 void nbc_release_direct(nbc_solver *solver) {
     nbc_device_state *state = &solver->on_device;
-    nbc_release(&state->buffer[NBC_SOURCES_BUFFER]);
-    nbc_release(&state->buffer[NBC_POINTS_BUFFER]);
-    nbc_release(&state->buffer[NBC_SUMS_BUFFER]);
-    nbc_release(&state->buffer[NBC_TILES_BUFFER]);
+    nbc_release_all(state->buffer, NBC_DIRECT_BUFFERS);
     state->sources = state->points = (nbc_contents){0};
 }
 
-static nbc_status make_room(nbc_solver *solver, piece_sizes sizes) {
+/* Whether tiles fit follows from this sum's sizes, and not from what earlier ones left. */
+static nbc_status make_room(nbc_solver *solver, piece_sizes *sizes) {
     const nbc_plan *plan = &solver->plan;
+    const size_t memory = nbc_working_memory(solver);
     nbc_device_state *state = &solver->on_device;
-    const size_t sources = (size_t)(sizes.sources + NBC_TILE) * nbc_record_bytes(plan);
-    const size_t points = (size_t)sizes.points * nbc_point_bytes(plan);
-    const size_t sums = (size_t)(sizes.points * sums_bytes(plan, sizes.splits));
-    nbc_buffer *tiles = &state->buffer[NBC_TILES_BUFFER];
-    if (sources + points + sums + tiles->capacity > nbc_working_memory(solver)) nbc_release(tiles);
-    nbc_make_way_for_direct(solver, sources + points + sums + tiles->capacity);
-    NBC_TRY(reserve_packed(solver, NBC_SOURCES_BUFFER, sources, &state->sources));
-    NBC_TRY(reserve_packed(solver, NBC_POINTS_BUFFER, points, &state->points));
-    NBC_TRY(nbc_reserve(&state->buffer[NBC_SUMS_BUFFER], solver->device, sums));
+    size_t bytes[NBC_DIRECT_BUFFERS] = {
+        [NBC_SOURCES_BUFFER] = (size_t)(sizes->sources + NBC_TILE) * nbc_record_bytes(plan),
+        [NBC_POINTS_BUFFER] = (size_t)sizes->points * nbc_point_bytes(plan),
+        [NBC_SUMS_BUFFER] = (size_t)(sizes->points * sums_bytes(plan, sizes->splits))};
+    size_t needed = bytes[NBC_SOURCES_BUFFER] + bytes[NBC_POINTS_BUFFER] + bytes[NBC_SUMS_BUFFER];
+    size_t tiles = 0;
+    if (sizes->sources == solver->whole.sets[NBC_PARTICLES].count && plan->points > 0)
+        NBC_TRY(nbc_size_tiles(solver, sizes->sources, sizes->points, &tiles));
+    sizes->may_tile = tiles > 0 && needed + tiles <= memory;
+    if (sizes->may_tile) needed += bytes[NBC_TILES_BUFFER] = tiles;
+
+    size_t excess = 0;
+    for (int b = 0; b < NBC_DIRECT_BUFFERS; b++) {
+        if (state->buffer[b].capacity > bytes[b]) excess += state->buffer[b].capacity - bytes[b];
+    }
+    if (excess > 0 && needed + excess > memory) nbc_release_direct(solver);
+    nbc_make_way_for_direct(solver, needed);
+    NBC_TRY(reserve_packed(solver, NBC_SOURCES_BUFFER, bytes[NBC_SOURCES_BUFFER], &state->sources));
+    NBC_TRY(reserve_packed(solver, NBC_POINTS_BUFFER, bytes[NBC_POINTS_BUFFER], &state->points));
+    for (int b = NBC_SUMS_BUFFER; b <= NBC_TILES_BUFFER; b++) {
+        NBC_TRY(nbc_reserve(&state->buffer[b], solver->device, bytes[b]));
+    }
     return plan->is_ring ? nbc_reserve_ring(solver) : NBC_OK;
 }
 
@@ -136,7 +151,8 @@ static nbc_status offer_to_tensor_cores(nbc_solver *solver, int64_t sources, nbc
     NBC_TRY(nbc_pack_sources(solver, nbc_acting_sources(solver, NBC_PARTICLES), sum->job.sources,
                              &state->buffer[NBC_SOURCES_BUFFER], &state->sources));
     const double start = nbc_now();
-    NBC_TRY(nbc_try_tensor_cores(solver, sum, nbc_cube_around_sources(solver)));
+    NBC_TRY(nbc_try_tensor_cores(solver, sum, &state->buffer[NBC_TILES_BUFFER],
+                                 nbc_cube_around_sources(solver)));
     solver->facts.device += nbc_now() - start;
     if (sum->tiles) solver->facts.used_tensor_cores = true;
     return NBC_OK;
@@ -147,9 +163,7 @@ static nbc_status start_sum(nbc_solver *solver, const nbc_set *field, nbc_range 
     nbc_device_state *state = &solver->on_device;
     NBC_TRY(
         nbc_pack_points(solver, field, points, &state->buffer[NBC_POINTS_BUFFER], &state->points));
-    if (sizes.sources == solver->whole.sets[NBC_PARTICLES].count &&
-        nbc_suits_tensor_cores(solver, sizes.sources, points.count))
-        NBC_TRY(offer_to_tensor_cores(solver, sizes.sources, sum));
+    if (sizes.may_tile) NBC_TRY(offer_to_tensor_cores(solver, sizes.sources, sum));
     return nbc_zero(&state->buffer[NBC_SUMS_BUFFER],
                     (size_t)(points.count * sums_bytes(&solver->plan, sum->job.splits)));
 }
@@ -187,9 +201,9 @@ nbc_status nbc_direct_sum(nbc_solver *solver, const nbc_set *field,
                           const nbc_view outputs[NBC_OUTPUTS]) {
     const nbc_plan *plan = &solver->plan;
     const double start = nbc_now();
-    const piece_sizes sizes = choose_pieces(solver);
+    piece_sizes sizes = choose_pieces(solver);
     int64_t pieces = nbc_divide_up(plan->points, sizes.points);
-    nbc_status status = make_room(solver, sizes);
+    nbc_status status = make_room(solver, &sizes);
     if (plan->is_ring) {
         NBC_TRY(nbc_agree_and_tell(solver, status, pieces));
         pieces = nbc_highest_vote(solver);

@@ -58,18 +58,23 @@ static nbc_status send_columns(nbc_solver *solver, nbc_view columns[NBC_MAX_COLU
     return NBC_OK;
 }
 
-/* The device packs the host's rows itself, unless it cannot subtract their origin in double, or the
- * host has threads enough to read them faster than the driver's one would. */
+/* Either side gives the same bits, but for circles, whose normals a device may fuse differently.
+ * The device needs double precision and room to land in. Many threads read faster than the driver's
+ * one. */
+static bool device_packs(const nbc_solver *solver, const nbc_contents *what) {
+    return what->job.law != NBC_CIRCLE && solver->device->info.has_double &&
+           solver->options.memory_limit == 0 &&
+           (solver->host->threads < MANY_THREADS || what->rows.count < MANY_ROWS);
+}
+
 static nbc_status send_and_pack(nbc_solver *solver, nbc_item_kernel kernel, size_t packed_bytes,
                                 const nbc_contents *what, const nbc_buffer *to) {
     nbc_buffer *staging = &solver->on_host[NBC_STAGING_BUFFER];
-    const int64_t room = nbc_min(STAGED_BYTES, (int64_t)nbc_working_memory(solver) / 16);
-    const bool has_hands = solver->host->threads >= MANY_THREADS && what->rows.count >= MANY_ROWS;
     for (int64_t done = 0, rows = 0; done < what->rows.count; done += rows) {
         nbc_view columns[NBC_MAX_COLUMNS];
         const size_t row_bytes = find_columns(kernel, what->set, what->rows.first + done, columns);
-        rows = nbc_clamp(room / (int64_t)row_bytes, 1, what->rows.count - done);
-        if (to->device->info.has_double && !has_hands) {
+        rows = nbc_min((int64_t)(STAGED_BYTES / packed_bytes), what->rows.count - done);
+        if (device_packs(solver, what)) {
             NBC_TRY(send_columns(solver, columns, rows, row_bytes));
             NBC_TRY(run_pack(kernel, what, rows, columns, to, done));
         } else {

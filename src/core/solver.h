@@ -60,7 +60,8 @@ enum {
     NBC_POINTS_BUFFER,
     NBC_SUMS_BUFFER,
     NBC_TILES_BUFFER,
-    NBC_TASKS_BUFFER,
+    NBC_DIRECT_BUFFERS, /* those so far are the direct sum's large ones */
+    NBC_TASKS_BUFFER = NBC_DIRECT_BUFFERS,
     NBC_RANGES_BUFFER,
     NBC_RESULT_BUFFER,
     NBC_FLAG_BUFFER,
@@ -345,13 +346,14 @@ nbc_status nbc_run_systems(nbc_solver *solver, nbc_sum sum, const double *cost_b
 
 /* ---- tensor.c ---- */
 
-/* Whether the plan allows them, and a sum of this size would repay their set-up. */
-bool nbc_suits_tensor_cores(const nbc_solver *solver, int64_t sources, int64_t points);
+/* The bytes are 0 unless the plan and the device allow them, and such a sum would repay them. */
+nbc_status nbc_size_tiles(nbc_solver *solver, int64_t sources, int64_t points, size_t *bytes);
 nbc_grid nbc_cube_around_sources(const nbc_solver *solver);
 
 /* If they prove faster and as accurate for a sum that is all loaded, gives it tiles, their shape,
  * and no more splits than it had. */
-nbc_status nbc_try_tensor_cores(nbc_solver *solver, nbc_sum *sum, nbc_grid cube);
+nbc_status nbc_try_tensor_cores(nbc_solver *solver, nbc_sum *sum, const nbc_buffer *tiles,
+                                nbc_grid cube);
 
 /* ---- reference.c ---- */
 

@@ -23,7 +23,7 @@ static bool is_forced(void) {
     return setting && strcmp(setting, "always") == 0;
 }
 
-bool nbc_suits_tensor_cores(const nbc_solver *solver, int64_t sources, int64_t points) {
+static bool suits(const nbc_solver *solver, int64_t sources, int64_t points) {
     const nbc_plan *plan = &solver->plan;
     const bool is_large = sources >= limits[plan->variant.is_double].fewest_sources &&
                           points >= fewest_points &&
@@ -48,28 +48,22 @@ nbc_grid nbc_cube_around_sources(const nbc_solver *solver) {
     return cube;
 }
 
-/* Sets *bytes to 0 if the tiles would not fit beside the rest. */
-static nbc_status make_room(nbc_solver *solver, const nbc_sum *sum, size_t *bytes) {
-    nbc_device *device = solver->device;
-    nbc_buffer *tiles = &solver->on_device.buffer[NBC_TILES_BUFFER];
-    NBC_TRY(device->backend->size_tiles(device, sum, bytes));
-    const size_t all = nbc_direct_bytes(solver) - tiles->capacity + *bytes;
-    if (all > nbc_working_memory(solver)) *bytes = 0;
-    if (*bytes == 0) return NBC_OK;
-    nbc_make_way_for_direct(solver, all);
-    return nbc_reserve(tiles, device, *bytes);
+nbc_status nbc_size_tiles(nbc_solver *solver, int64_t sources, int64_t points, size_t *bytes) {
+    const nbc_sum sum = {.variant = solver->plan.variant,
+                         .job = {.points = points, .sources = {0, sources}}};
+    *bytes = 0;
+    return suits(solver, sources, points)
+               ? solver->device->backend->size_tiles(solver->device, &sum, bytes)
+               : NBC_OK;
 }
 
-nbc_status nbc_try_tensor_cores(nbc_solver *solver, nbc_sum *sum, nbc_grid cube) {
+nbc_status nbc_try_tensor_cores(nbc_solver *solver, nbc_sum *sum, const nbc_buffer *tiles,
+                                nbc_grid cube) {
     nbc_device *device = solver->device;
-    size_t bytes = 0;
-    NBC_TRY(make_room(solver, sum, &bytes));
-    if (bytes == 0) return NBC_OK;
-
     nbc_sum tiled = *sum;
     nbc_tensor_trial trial;
-    tiled.tiles = solver->on_device.buffer[NBC_TILES_BUFFER].handle;
-    NBC_TRY(device->backend->make_tiles(device, &tiled, bytes, &cube, &trial));
+    tiled.tiles = tiles->handle;
+    NBC_TRY(device->backend->make_tiles(device, &tiled, tiles->capacity, &cube, &trial));
     const bool agrees = trial.difference <= limits[sum->variant.is_double].agreement * trial.size;
     const bool pays = trial.near_share <= limits[sum->variant.is_double].most_near_share;
     if (!agrees || !(pays || is_forced())) return NBC_OK;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum { CHECK_POINTS = 70, CHECK_SOURCES = 150, CHECK_SPLITS = 2 };
-enum { SOURCES, POINTS, SUMS, TRIAL_BUFFERS };
+enum { SOURCES, POINTS, SUMS, TILES, TRIAL_BUFFERS };
 
 static const double agreement[2] = {1e-4,
                                     1e-11}; /* single, double: to catch faults, not rounding */
@@ -115,6 +115,14 @@ nbc_status nbc_ready_variant(nbc_solver *solver, nbc_variant variant, bool liste
     return NBC_OK;
 }
 
+static nbc_status tile_if_large(nbc_solver *solver, nbc_sum *sum, nbc_buffer *tiles) {
+    size_t bytes = 0;
+    NBC_TRY(nbc_size_tiles(solver, sum->job.sources.count, sum->job.points, &bytes));
+    if (bytes == 0) return NBC_OK;
+    NBC_TRY(nbc_reserve(tiles, solver->device, bytes));
+    return nbc_try_tensor_cores(solver, sum, tiles, (nbc_grid){.width = 1});
+}
+
 /* Grows the sum until one launch is long enough to time, then repeats it. */
 static nbc_status time_device(nbc_solver *solver, nbc_buffer *buffers, double *rate) {
     nbc_device *device = solver->device;
@@ -124,10 +132,11 @@ static nbc_status time_device(nbc_solver *solver, nbc_buffer *buffers, double *r
     }
     nbc_sum plain = {.variant = nbc_variant_for(&solver->plan, commonest)};
     NBC_TRY(nbc_ready_variant(solver, plain.variant, false, &plain.shape));
-    const bool may_tile = nbc_suits_tensor_cores(solver, solver->whole.sets[NBC_PARTICLES].count,
-                                                 solver->plan.points);
+    size_t tiles = 0;
+    NBC_TRY(nbc_size_tiles(solver, solver->whole.sets[NBC_PARTICLES].count, solver->plan.points,
+                           &tiles));
     /* Many sources make small tiles, as a long sum has. */
-    const int64_t lopsided = may_tile ? 8 : 1;
+    const int64_t lopsided = tiles > 0 ? 8 : 1;
     double seconds = 0;
     double pairs = 0;
     for (int64_t size = 1024; seconds < timing_seconds;) {
@@ -137,7 +146,7 @@ static nbc_status time_device(nbc_solver *solver, nbc_buffer *buffers, double *r
                       size / NBC_TILE);
         nbc_sum sum = plain;
         NBC_TRY(set_up(solver, device, &sum, points, size * lopsided, splits, buffers));
-        if (may_tile) NBC_TRY(nbc_try_tensor_cores(solver, &sum, (nbc_grid){.width = 1}));
+        if (tiles > 0) NBC_TRY(tile_if_large(solver, &sum, &buffers[TILES]));
         const double start = nbc_now();
         NBC_TRY(device->backend->sum(device, &sum));
         NBC_TRY(nbc_finish(device));

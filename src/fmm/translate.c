@@ -16,7 +16,9 @@ static int64_t groups_for_a_batch(const nbc_solver *solver, int order) {
 
 /* Dealing out the translations is what fills a GPU at the coarse levels. */
 static int64_t parts_for(const nbc_solver *solver, int order, int64_t batches) {
-    if (solver->device->info.kind != NBC_GPU_DEVICE) return 1;
+    const double limit = solver->options.memory_limit;
+    if (solver->device->info.kind != NBC_GPU_DEVICE || (limit > 0 && limit < AMPLE_SLOT_BYTES))
+        return 1;
     return nbc_clamp(GROUPS_WANTED /
                          (NBC_PERMUTATIONS * batches * groups_for_a_batch(solver, order)),
                      1, MOST_PARTS);

@@ -22,7 +22,7 @@ PHYSICS real packed_core(int law, int mode, real core) {
     const real lift = mode == NBC_QUICK ? DISTANCE_FLOOR : REAL(0.0);
     if (law == NBC_SINGULAR) return lift;
     if (law == NBC_GAUSSIAN_ERF) return splat(NBC_GAUSSIAN_SPREAD) * core * core;
-    return madd(core, core, lift);
+    return choose(less(core * core, lift), lift, core * core);
 }
 
 /* Tested on the coordinates, not on rho^2, which may underflow: a pair too close for the precision

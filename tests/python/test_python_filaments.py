@@ -217,3 +217,13 @@ def test_bad_filaments_are_refused_and_change_nothing():
     solver.set_field(POINTS)
     wanted = sum(part["curl"] for part in exact_fields())
     assert oracle.error(solver.evaluate().curl, wanted) < 1e-13
+
+
+def test_many_tilted_circles_give_the_same_bits_for_any_thread_count(backend):
+    """With many rows, the number of threads decides whether the host or the device packs them."""
+    centres, normals = np.random.default_rng(4).normal(size=(2, 2**16, 3))
+    few, many = (
+        fields(backend, centres[:2] + 9, circles=(centres, normals, 0.5, 1), threads=threads)
+        for threads in (1, 8)
+    )
+    assert np.array_equal(few["curl"], many["curl"])

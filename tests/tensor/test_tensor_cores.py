@@ -129,6 +129,15 @@ def test_the_same_bits_however_the_launches_are_cut(dtype):
     assert np.array_equal(solve(shape)[0], first)
 
 
+def test_the_choice_does_not_depend_on_what_came_before():
+    """The gradient's sums fill the memory that the tiles need."""
+    with Solver(backend="cuda", memory_limit="200M") as solver:
+        shapes.make("cube", COUNT).as_type("f4").give_to(solver)
+        first = solver.evaluate().curl
+        solver.evaluate(("curl", "gradient"))
+        assert np.array_equal(solver.evaluate().curl, first) and solver.fact("tensor_cores")
+
+
 def test_small_sums_and_other_outputs_take_the_plain_loop():
     assert not solve(shapes.make("cube", 2**13))[1]
     with Solver(backend="cuda") as solver:

@@ -14,6 +14,7 @@ from bench.section import OURS, Entrant, crossover
 from bench.workload import SAMPLE, Cube, Systems, system_sizes
 
 TOTAL, SIZES, STEPS = 100_000, (10, 40, 70, 100, 1000, 10_000, 100_000), 100
+LONGEST_ROUND = 5  # seconds: a row that launches thousands of times a step takes fewer steps
 DT = 1 / 64
 NATIVE = "cpu, per-system"
 
@@ -30,26 +31,31 @@ class Box:
         return {"case": "box", "points": self.interactions, "systems": len(self.sizes)}
 
     def error(self, result):
+        positions, steps = result
         start = {
             "sources/position": self.position[:SAMPLE],
             "sources/velocity": self.velocity[:SAMPLE],
         }
-        wanted = stepping_oracle.ballistic(start, DT, self.steps)["sources/position"]
-        return float(oracle.error(result[:SAMPLE], wanted))
+        wanted = stepping_oracle.ballistic(start, DT, steps)["sources/position"]
+        return float(oracle.error(positions[:SAMPLE], wanted))
 
 
-def by_mean_step(box, device, **options):
-    solver = nbody_curl.Solver(backend=device.backend, device=device.index)
+def by_mean_step(box, solver, name, **options):
     solver.set_systems(box.sizes)
     stepper = nbody_curl.Stepper(solver, model="ballistic", **options)
-    lengths = iter([1])  # one step is warm-up enough, where a hundred take many seconds
 
-    def run():
+    def mean_of(steps):
         stepper.set_ballistic(box.position, box.velocity)
         stepper.advance(DT, 0)
-        return Timed(partial(stepper.advance, DT, next(lengths, box.steps)))() / box.steps
+        return Timed(partial(stepper.advance, DT, steps))() / steps
 
-    return Entrant(run, lambda: stepper.state().positions, device.name)
+    mean_of(1)
+    steps = max(1, min(box.steps, int(LONGEST_ROUND / mean_of(1))))
+    return Entrant(
+        partial(mean_of, steps),
+        lambda: (stepper.state().positions, steps),
+        f"{name}, {steps} steps",
+    )
 
 
 def ballistic_entrants():
@@ -59,7 +65,11 @@ def ballistic_entrants():
         devices.setdefault(label, device)
     return {
         f"{label}, {launch}{', copy-back' * copy_back}": partial(
-            by_mean_step, device=device, launch=launch, copy_back=copy_back
+            by_mean_step,
+            solver=nbody_curl.Solver(backend=device.backend, device=device.index),
+            name=device.name,
+            launch=launch,
+            copy_back=copy_back,
         )
         for label, device in devices.items()
         for launch in ("per-system", "batched")
@@ -73,11 +83,13 @@ def thesis_table(section, settings):
     times = {name: [] for name in makers}
     for size in sizes:
         title = f"{total} particles in systems of {size}"
-        rounds = 1 if size < 1000 else None
-        for name, record in section.race(title, Box(total, size, steps), makers, rounds).items():
+        rounds = 1 if size < 1000 else 3
+        for name, record in section.race(
+            title, Box(total, size, steps), makers, rounds, warm_up=False
+        ).items():
             times[name].append(1e3 * record["median_seconds"])
     section.table(
-        f"Milliseconds a step, as the mean of {steps}, by the particles in a system:",
+        f"Milliseconds a step, as the mean of {steps} or of {LONGEST_ROUND} s, by the particles in a system:",
         ["", *map(str, sizes)],
         [[name, *(f"{value:.3g}" for value in row)] for name, row in times.items()],
     )
