@@ -4,7 +4,7 @@
 stages=(lint test tidy sanitize fuzz vtk races slurm arm dist)
 
 # For every build, as in NBC_CONFIGURE_FLAGS=--without-cuda .ci/run test.
-read -ra configure_flags <<<"--quiet --enable-werror ${NBC_CONFIGURE_FLAGS:-}"
+read -ra configure_flags <<<"--quiet --enable-werror --with-cuda-arch=90 ${NBC_CONFIGURE_FLAGS:-}"
 library_test=tests/library/test_library
 # Its cases that vary how kernels are launched. The rest vary numbers, and take minutes in a checker.
 launch_cases=(block_sizes new_strengths sizes_off_the_tile systems_of_unequal_sizes
@@ -67,6 +67,13 @@ exits_with() {
 
 stage_test() {
     ./quickstart test "${configure_flags[@]}"
+    # The build has one card's code, to save minutes. Only these files differ for older cards.
+    local nvcc name
+    nvcc=$(make_value NVCC)
+    for name in ${nvcc:+single double}; do
+        check "$nvcc" -std=c++17 -Isrc/include -Isrc -Werror all-warnings -c "cuda/tensor/$name.cu" \
+            -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80 -o "$work/cards.o"
+    done
 }
 
 stage_lint() {

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 import traceback
+from functools import partial
 from pathlib import Path
 
 # Each is a module in sections/ with a function measure(section, settings).
@@ -45,10 +46,11 @@ def main():
 
     settings.output.mkdir(parents=True, exist_ok=True)
     results, failed = report.heading(settings), []
+    save = partial(report.write, results, settings.output)
     with tempfile.TemporaryDirectory() as folder:
         settings.scratch = Path(folder)
         for name in settings.sections or SECTIONS:
-            section, start = Section(name, settings), time.monotonic()
+            section, start = Section(name, settings, save), time.monotonic()
             results["sections"].append(section.record)
             try:
                 importlib.import_module(f"bench.sections.{name}").measure(section, settings)
@@ -57,9 +59,8 @@ def main():
             except Exception:  # a peer's fault must not cost the other sections
                 traceback.print_exc()
                 failed.append(name)
-            finally:
-                section.record["seconds"] = time.monotonic() - start
-                report.write(results, settings.output)
+            section.record["seconds"] = time.monotonic() - start
+            save()
     report.plot(results, settings.output)
     print(report.markdown(results))
     if failed:

@@ -30,8 +30,9 @@ def crossover(xs, ours, theirs):
 
 
 class Section:
-    def __init__(self, name, settings):
-        self.settings = settings
+    def __init__(self, name, settings, save=lambda: None):
+        """`save` is called before each race, so that a run that is cut short keeps the rest."""
+        self.settings, self.save = settings, save
         self.record = {"name": name, "skipped": None, "races": [], "targets": [], "tables": []}
         self.record["figures"] = []
 
@@ -42,6 +43,7 @@ class Section:
         clock rate or a busy neighbour falls on all alike.
         """
         print(f"{self.record['name']}: {title}", file=sys.stderr, flush=True)
+        self.save()
         entrants, records = {}, {}
         for name, make in makers.items():
             try:

@@ -94,11 +94,12 @@ def test_rounds_take_turns_and_targets_are_judged():
     def absent(workload):
         raise UnavailableError("not installed")
 
-    section = Section("made up", SimpleNamespace(repeat=3, quick=False))
+    settings = SimpleNamespace(repeat=3, quick=False)
+    section = Section("made up", settings, save=lambda: order.append("saved "))
     workload = SimpleNamespace(interactions=8, describe=dict, error=lambda result: 0.0)
     makers = {OURS: scripted("a", 99, 1, 2, 4), "slow": scripted("b", 99, 3, 2, 8), "gone": absent}
     records = section.race("race", workload, makers)
-    assert "".join(order) == "ab" + "ab" + "ba" + "ab"
+    assert "".join(order) == "saved ab" + "ab" + "ba" + "ab"
     assert records[OURS]["interactions_per_second"] == 4
     section.ratio_target("low", records, "slow", 2)
     section.ratio_target("high", records, "slow", 2.1)

@@ -141,6 +141,8 @@ class Filaments(Cube):
     def __init__(self, settings, kind, count):
         super().__init__(settings, count, "offset", "double")
         self.kind, self.first, self.current = kind, self.position, self.strength[:, 0].copy()
+        if kind == "circles" and self.count > 2**11:
+            self.sample = 8  # the reference integrates each circle by quadrature
         self.radius = np.linspace(0.1, 0.5, self.count)
         upward = np.tile([0.0, 0.0, 1.0], (self.count, 1))
         self.second = self.position + self.strength / 10 if kind == "segments" else upward

@@ -16,14 +16,16 @@ def by_size(section, settings, precision):
         PLAIN: partial(ours.by_device_time, backend="cuda", no_tensor_cores=True),
     }
     counts = [512, 600] if settings.quick else [2**power for power in range(12, 20)]
-    rates = {name: [] for name in makers}
+    rates, gains = {name: [] for name in makers}, []
     for count in counts:
         cube = Cube(settings, count, "offset", precision)
-        for name, record in section.race(f"by size: {cube}", cube, makers).items():
+        records = section.race(f"by size: {cube}", cube, makers)
+        for name, record in records.items():
             rates[name].append(record["interactions_per_second"])
-    worst = min(mine / plain for mine, plain in zip(*rates.values()))
-    # Small sums run the same loop either way, so their ratio is 1 but for noise.
-    section.target(f"{precision}, at the worst size", worst, f"x {PLAIN}", at_least=0.97)
+        if "tensor cores" in records[OURS]["detail"]:  # else both ran the same loop
+            gains.append(rates[OURS][-1] / rates[PLAIN][-1])
+    title, skipped = f"{precision}, at the worst size", None if gains else "no size took them"
+    section.target(title, min(gains, default=None), f"x {PLAIN}", at_least=1, skipped=skipped)
     return {f"{precision}, {name}": (counts, row) for name, row in rates.items()}
 
 
