@@ -124,6 +124,7 @@ def plot_curves(record, figure):
     for text, x in record["crossings"].items():
         if x:
             axes.axvline(x, color="gray", linestyle=":", label=f"{text} at {x:.3g}")
+    axes.yaxis.get_minor_formatter().minor_thresholds = (2, 0.5)  # or a decade has one label
     axes.set(xlabel=record["x"], ylabel=record["y"])
     axes.legend(fontsize="small")
 

@@ -89,7 +89,7 @@ def thesis_table(section, settings):
         ).items():
             times[name].append(1e3 * record["median_seconds"])
     section.table(
-        f"Milliseconds a step, as the mean of {steps} or of {LONGEST_ROUND} s, by the particles in a system:",
+        f"Milliseconds a step, over {steps} steps or {LONGEST_ROUND} s, by the size of a system:",
         ["", *map(str, sizes)],
         [[name, *(f"{value:.3g}" for value in row)] for name, row in times.items()],
     )
