@@ -1,7 +1,11 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # variables are shared with .ci/run
-# The stages of .ci/run. To add one, name it here and write stage_NAME: ask for its packages with
+# The stages of .ci/run. To add one, name it in a lane and write stage_NAME: ask for its packages with
 # `need` and `install_packages`, then put `check` before each command that counts as a test.
-stages=(lint test tidy sanitize fuzz vtk races slurm arm dist)
+#
+# Stages that use build/ take turns, as an installation relinks it. Those that leave a core idle come
+# first, to run beside the stages that have builds of their own.
+main_lane=(races slurm vtk dist tidy test)
+side_lane=(lint fuzz sanitize arm)
 
 # For every build, as in NBC_CONFIGURE_FLAGS=--without-cuda .ci/run test.
 read -ra configure_flags <<<"--quiet --enable-werror --with-cuda-arch=90 ${NBC_CONFIGURE_FLAGS:-}"
@@ -22,15 +26,15 @@ list_files() {
     [[ ${#files[@]} -gt 0 ]]
 }
 
-# Leaves the program and the test programs in build/, as the test stage does.
+# Leaves the program and the test programs in build/.
 main_build() {
-    if [[ -f build/Makefile ]]; then ./quickstart build; else ./quickstart build "${configure_flags[@]}"; fi
+    ./quickstart build "${configure_flags[@]}"
     make -s -C build -j"$cores" check-programs
 }
 
 # side_build NAME CONFIGURE_ARGUMENTS...: builds, with the library's test, in $work/NAME and goes there.
 side_build() {
-    [[ -f configure ]] || main_build # which installs the tools and bootstraps
+    once main_build # which installs the tools and bootstraps
     mkdir -p "$work/$1"
     cd "$work/$1" || return
     ../../configure "${configure_flags[@]}" --without-cuda --without-fortran "${@:2}" >/dev/null
@@ -38,8 +42,7 @@ side_build() {
     make -s -j"$cores" "$library_test"
 }
 
-# Puts the tools of .ci/requirements.txt on PATH.
-python_tools() {
+install_python_tools() {
     need python3-venv /usr/bin/python3 -c 'import ensurepip'
     install_packages
     local venv=$work/venv
@@ -48,7 +51,13 @@ python_tools() {
         "$venv/bin/pip" install -q --disable-pip-version-check -r .ci/requirements.txt
         cp .ci/requirements.txt "$venv"
     fi
-    PATH=$venv/bin:$PATH
+}
+
+# Puts the tools of .ci/requirements.txt on PATH.
+python_tools() {
+    install_packages
+    once install_python_tools
+    PATH=$work/venv/bin:$PATH
 }
 
 # mpirun RANKS COMMAND...: as root, on any number of cores, and quick to start.
@@ -66,7 +75,8 @@ exits_with() {
 # ---- Stages ----
 
 stage_test() {
-    ./quickstart test "${configure_flags[@]}"
+    once main_build
+    ./quickstart test
     # The build has one card's code, to save minutes. Only these files differ for older cards.
     local nvcc name
     nvcc=$(make_value NVCC)
@@ -118,7 +128,7 @@ stage_tidy() {
     need clang-tidy command -v clang-tidy
     need libomp-dev dpkg -s libomp-dev
     install_packages
-    main_build # for config.h and the generated sources
+    once main_build # for config.h and the generated sources
     list_files '*.c'
     compilations >"$work/compilations"
     sed -i 's/ *$//' "$work/compilations" # xargs would join a line that ends in a blank to the next
@@ -181,7 +191,7 @@ stage_vtk() {
     local module site=$work/vtk-9.7.2
     for module in pytest numpy h5py; do need "python3-$module" /usr/bin/python3 -c "import $module"; done
     python_tools
-    main_build
+    once main_build
     [[ -d $site ]] || pip install -q --disable-pip-version-check --no-deps --target "$site" vtk==9.7.2
     export PYTHONPATH=$site
     /usr/bin/python3 -c 'import vtkmodules.vtkIOXdmf2'
@@ -199,7 +209,7 @@ race_free() {
 stage_races() {
     need oclgrind command -v oclgrind
     install_packages
-    main_build
+    once main_build
     check race_free "build/$library_test" opencl --small "${launch_cases[@]}" every_variant
 }
 
@@ -212,7 +222,7 @@ stage_slurm() {
     need iproute2 command -v ip
     for name in pytest numpy h5py matplotlib; do need "python3-$name" "$python" -c "import $name"; done
     install_packages
-    main_build
+    once main_build
     NBC_TEST_SLURM=1 "$python" -m pytest tests/jobs/test_slurm.py
 }
 
@@ -234,7 +244,7 @@ tarball_is_whole() {
 }
 
 stage_dist() {
-    main_build
+    once main_build
     local python=${TEST_PYTHON:-/usr/bin/python3}
     rm -f build/nbody_curl-*.tar.gz
     check make -s -C build -j"$cores" distcheck LIBTOOLFLAGS=--silent \

@@ -23,6 +23,14 @@ apt_get() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
 }
 
+# apt waits for another's installation, but not for its update, so callers take turns.
+update_and_install() {
+    flock 9 || true
+    # One unreachable source fails the update, though the others may serve.
+    apt_get update || true
+    apt_get install -y --no-install-recommends "$@" 9<&-
+} 9</var/lib/dpkg
+
 # Fails if a needed package is missing and cannot be installed.
 install_packages() {
     local needed=("${needed_packages[@]}") all=("${needed_packages[@]}" "${liked_packages[@]}")
@@ -30,9 +38,7 @@ install_packages() {
     [[ ${#all[@]} -gt 0 ]] || return 0
     if can_install; then
         echo "Installing ${all[*]}"
-        # One unreachable source fails the update, though the others may serve.
-        apt_get update || true
-        if apt_get install -y --no-install-recommends "${all[@]}"; then
+        if update_and_install "${all[@]}"; then
             # shellcheck disable=SC2034 # quickstart reads it
             installed_packages=yes
             return 0
