@@ -14,7 +14,6 @@ from bench.section import OURS, Entrant, crossover
 from bench.workload import SAMPLE, Cube, Systems, system_sizes
 
 TOTAL, SIZES, STEPS = 100_000, (10, 40, 70, 100, 1000, 10_000, 100_000), 100
-LONGEST_ROUND = 5  # seconds: a row that launches thousands of times a step takes fewer steps
 DT = 1 / 64
 NATIVE = "cpu, per-system"
 
@@ -30,13 +29,12 @@ class Box:
     def describe(self):
         return {"case": "box", "points": self.interactions, "systems": len(self.sizes)}
 
-    def error(self, result):
-        positions, steps = result
+    def error(self, positions):
         start = {
             "sources/position": self.position[:SAMPLE],
             "sources/velocity": self.velocity[:SAMPLE],
         }
-        wanted = stepping_oracle.ballistic(start, DT, steps)["sources/position"]
+        wanted = stepping_oracle.ballistic(start, DT, self.steps)["sources/position"]
         return float(oracle.error(positions[:SAMPLE], wanted))
 
 
@@ -50,12 +48,7 @@ def by_mean_step(box, solver, name, **options):
         return Timed(partial(stepper.advance, DT, steps))() / steps
 
     mean_of(1)
-    steps = max(1, min(box.steps, int(LONGEST_ROUND / mean_of(1))))
-    return Entrant(
-        partial(mean_of, steps),
-        lambda: (stepper.state().positions, steps),
-        f"{name}, {steps} steps",
-    )
+    return Entrant(partial(mean_of, box.steps), lambda: stepper.state().positions, name)
 
 
 def ballistic_entrants():
@@ -89,7 +82,7 @@ def thesis_table(section, settings):
         ).items():
             times[name].append(1e3 * record["median_seconds"])
     section.table(
-        f"Milliseconds a step, over {steps} steps or {LONGEST_ROUND} s, by the size of a system:",
+        f"Milliseconds a step, the mean of {steps}, by the size of a system:",
         ["", *map(str, sizes)],
         [[name, *(f"{value:.3g}" for value in row)] for name, row in times.items()],
     )
