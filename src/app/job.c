@@ -1,5 +1,7 @@
 #include "app/job.h"
 
+#include "app/memory_cap.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -161,12 +163,25 @@ bool job_gather(struct job *job, const void *record, int bytes, void **records) 
 }
 
 bool job_check_memory(struct job *job, double bytes, const char *what) {
-    MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, job->node_ranks);
+    const struct memory_cap cap = memory_cap_read("");
+    double on_node = 0;
+    double under_cap = 0;
+    MPI_Comm sharing_cap = MPI_COMM_NULL;
+    MPI_Allreduce(&bytes, &on_node, 1, MPI_DOUBLE, MPI_SUM, job->node_ranks);
+    MPI_Comm_split(job->node_ranks, cap.group, 0, &sharing_cap);
+    MPI_Allreduce(&bytes, &under_cap, 1, MPI_DOUBLE, MPI_SUM, sharing_cap);
+    MPI_Comm_free(&sharing_cap);
+
     const double present = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    if (present > 0 && bytes > present)
+    if (present > 0 && on_node > present)
         record_failure(&job->error, EXIT_RUNTIME,
                        "%s need at least %.3g GB of memory on %s, which has %.3g GB; use more "
                        "nodes, with --distribute ring",
-                       what, 1e-9 * bytes, job->host, 1e-9 * present);
+                       what, 1e-9 * on_node, job->host, 1e-9 * present);
+    else if (under_cap > cap.bytes)
+        record_failure(&job->error, EXIT_RUNTIME,
+                       "%s need at least %.3g GB of memory on %s, where the job is limited to %.3g "
+                       "GB; ask for more, as with Slurm's --mem, or use --distribute ring",
+                       what, 1e-9 * under_cap, job->host, 1e-9 * cap.bytes);
     return job_agree(job);
 }

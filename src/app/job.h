@@ -65,7 +65,7 @@ void job_broadcast(const struct job *job, void *data, int bytes);
 /* Every rank's record, in rank order, for rank 0 to free; the others get NULL. Collective. */
 bool job_gather(struct job *job, const void *record, int bytes, void **records);
 
-/* Refuses a run whose ranks need more than their node has. Collective. */
+/* Refuses a run whose ranks need more than their node has or their job is allowed. Collective. */
 bool job_check_memory(struct job *job, double bytes, const char *what);
 
 #endif

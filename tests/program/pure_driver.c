@@ -1,10 +1,12 @@
-/* Runs the program's pure functions on made-up rates, GPU layouts and clocks, for test_pure.py.
+/* Runs the program's pure functions on made-up rates, GPU layouts, clocks and control groups.
  *
  *   items COUNT PARTS [RATE...]           prints the starts
  *   systems PARTS [RATE...] : SIZE...     prints the starts
+ *   memory ROOT                           prints the cap and its group
  *   placement RANK...                     warns; see parse_place
  *   progress bar|log FRACTION ELAPSED...  shows the progress
  */
+#include "app/memory_cap.h"
 #include "app/placement.h"
 #include "app/progress.h"
 #include "app/shares.h"
@@ -67,6 +69,9 @@ int main(int argc, char **argv) {
         for (int i = 3; i + 1 < argc; i += 2)
             progress_update(&progress, strtod(argv[i], NULL), strtod(argv[i + 1], NULL));
         progress_end(&progress);
+    } else if (strcmp(argv[1], "memory") == 0) {
+        const struct memory_cap cap = memory_cap_read(argv[2]);
+        printf("%.0f %d", cap.bytes, cap.group);
     } else {
         share(strcmp(argv[1], "systems") == 0, argv + 2);
     }
