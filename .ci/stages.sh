@@ -2,10 +2,10 @@
 # The stages of .ci/run. To add one, name it in a lane and write stage_NAME: ask for its packages with
 # `need` and `install_packages`, then put `check` before each command that counts as a test.
 #
-# Stages that use build/ take turns, as an installation relinks it. Those that leave a core idle come
-# first, to run beside the stages that have builds of their own.
-main_lane=(races slurm vtk dist tidy test)
-side_lane=(lint fuzz sanitize arm)
+# Whatever runs the programs in build/ goes in the main lane, as the tests relink them. `sanitize`
+# follows `test` to find PoCL's kernels built, which takes three times as long under ASan.
+main_lane=(test slurm sanitize vtk races)
+side_lane=(lint fuzz arm dist tidy)
 
 # For every build, as in NBC_CONFIGURE_FLAGS=--without-cuda .ci/run test.
 read -ra configure_flags <<<"--quiet --enable-werror --with-cuda-arch=90 ${NBC_CONFIGURE_FLAGS:-}"
@@ -26,17 +26,20 @@ list_files() {
     [[ ${#files[@]} -gt 0 ]]
 }
 
-# Leaves the program and the test programs in build/.
+# Leaves the program and the test programs in build/, and installs the tests' tools, but runs no test.
 main_build() {
-    ./quickstart build "${configure_flags[@]}"
-    make -s -C build -j"$cores" check-programs
+    PYTEST_FLAGS=--version ./quickstart test CFLAGS="-O2 -g1" "${configure_flags[@]}"
 }
+
+# Libtool starts three times as fast under dash as under bash. The main build keeps the users' default.
+use_quick_shell() { export CONFIG_SHELL=/bin/sh; }
 
 # side_build NAME CONFIGURE_ARGUMENTS...: builds, with the library's test, in $work/NAME and goes there.
 side_build() {
     once main_build # which installs the tools and bootstraps
     mkdir -p "$work/$1"
     cd "$work/$1" || return
+    use_quick_shell
     ../../configure "${configure_flags[@]}" --without-cuda --without-fortran "${@:2}" >/dev/null
     make -s -j"$cores"
     make -s -j"$cores" "$library_test"
@@ -139,7 +142,7 @@ stage_tidy() {
 
 stage_sanitize() {
     local root=$PWD sanitize="-fsanitize=address,undefined -fno-sanitize-recover=all"
-    side_build sanitize CFLAGS="-O1 -g -fno-omit-frame-pointer $sanitize" LDFLAGS="$sanitize"
+    side_build sanitize CFLAGS="-O1 -g1 -fno-omit-frame-pointer $sanitize" LDFLAGS="$sanitize"
     # A status of their own, so that a finding cannot pass for an expected refusal.
     export ASAN_OPTIONS=exitcode=99:intercept_tls_get_addr=0 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
     check "$library_test" cpu --small
@@ -188,8 +191,7 @@ stage_fuzz() {
 
 # Reads our XDMF files as ParaView does. The other stages skip these tests, for want of VTK.
 stage_vtk() {
-    local module site=$work/vtk-9.7.2
-    for module in pytest numpy h5py; do need "python3-$module" /usr/bin/python3 -c "import $module"; done
+    local site=$work/vtk-9.7.2
     python_tools
     once main_build
     [[ -d $site ]] || pip install -q --disable-pip-version-check --no-deps --target "$site" vtk==9.7.2
@@ -220,7 +222,6 @@ stage_slurm() {
     need slurm-client command -v sbatch
     need munge test -x /usr/sbin/munged
     need iproute2 command -v ip
-    for name in pytest numpy h5py matplotlib; do need "python3-$name" "$python" -c "import $name"; done
     install_packages
     once main_build
     NBC_TEST_SLURM=1 "$python" -m pytest tests/jobs/test_slurm.py
@@ -245,6 +246,7 @@ tarball_is_whole() {
 
 stage_dist() {
     once main_build
+    use_quick_shell
     local python=${TEST_PYTHON:-/usr/bin/python3}
     rm -f build/nbody_curl-*.tar.gz
     check make -s -C build -j"$cores" distcheck LIBTOOLFLAGS=--silent \
