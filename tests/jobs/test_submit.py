@@ -48,6 +48,7 @@ def test_layouts(options, nodes, per_node, gpus):
         ("--scheduler lsf", "lsf"),
         ("--scheduler local --nodes 2", "one node"),
         ("--script absent", "absent"),
+        ("input.h5 --dry-run", "goes before"),
         ("-n 100", "put --"),
     ],
 )
