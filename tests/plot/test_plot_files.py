@@ -160,3 +160,15 @@ def test_a_missing_matplotlib_is_named(tmp_path):
     (tmp_path / "matplotlib.py").write_text("raise ModuleNotFoundError(name='matplotlib')")
     done = command(SOURCE / "src/python/nbody_curl_plot", tmp_path, PYTHONPATH=str(tmp_path))
     assert done.returncode == 1 and "pip install matplotlib" in done.stderr
+
+
+@pytest.mark.parametrize("high", [0.05, 0.9, 9, 9e3])
+def test_a_colour_bar_has_labels_enough_to_read(high):
+    sizes = np.geomspace(0.012, high, 500)
+    figure, (axes,) = _field.panels(1, 1, 4, 4)
+    dots = axes.scatter(sizes, sizes, c=sizes, norm=_field.color_scale(sizes))
+    _field.color_bar(figure, dots, [axes], "V")
+    figure.draw_without_rendering()
+    low, top = dots.get_clim()
+    labels = dots.colorbar.ax.get_yticklabels()
+    assert sum(low <= label.get_position()[1] <= top for label in labels if label.get_text()) >= 3

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from matplotlib import colors
+from matplotlib import colors, ticker
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
 from ._page import Page, panels, plain
@@ -98,6 +99,15 @@ def color_scale(sizes: Array) -> colors.Normalize:
     return colors.Normalize(0, max(high, 1.5 * low))  # the top colour alone is faint on white
 
 
+def color_bar(figure: Figure, drawn: ScalarMappable, beside: list[Axes], name: str) -> None:
+    bar = figure.colorbar(drawn, ax=beside, label=f"|{name}|", shrink=0.8)
+    low, high = drawn.get_clim()
+    # Over so few decades, the powers of ten alone may give a single label.
+    if isinstance(drawn.norm, colors.LogNorm) and high < 1000 * low:
+        bar.locator = ticker.LogLocator(subs=(1, 2, 5))
+        bar.formatter = ticker.StrMethodFormatter("{x:g}")
+
+
 def name_axes(axes: Axes, across: int, up: int, points: Array, adjustable: str) -> None:
     axes.set(xlabel="xyz"[across], ylabel="xyz"[up])
     width, height = (np.ptp(points[..., axis]) for axis in (across, up))
@@ -131,7 +141,7 @@ def draw_planes(field: Field, name: str) -> Figure:
         name_axes(axes, across, up, points, "box")
         normal = 3 - across - up
         axes.set_title(f"{'xyz'[normal]} = {points[0, 0, normal]:.4g}")
-    figure.colorbar(mesh, ax=every_axes, label=f"|{name}|", shrink=0.8)
+    color_bar(figure, mesh, every_axes, name)
     return figure
 
 
@@ -163,7 +173,7 @@ def draw_points(position: Array, values: Array, name: str) -> Figure:
             few = sample(position, MOST_ARROWS // 3), sample(values, MOST_ARROWS // 3)
             arrows(axes, *few, (across, up), "black")
         name_axes(axes, across, up, position, "datalim")
-    figure.colorbar(dots, ax=every_axes, label=f"|{name}|", shrink=0.8)
+    color_bar(figure, dots, every_axes, name)
     return figure
 
 

@@ -12,7 +12,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
-from ._field import color_scale, draw_points, magnitude
+from ._field import color_bar, color_scale, draw_points, magnitude
 from ._page import Page, panels, plain
 from ._reading import Array, Hdf5File, sample, vectors
 
@@ -94,7 +94,7 @@ def moments(snapshots: Sequence[Snapshot], view: View) -> Figure:
         dots = view.dots(axes, snapshot, c=magnitude(snapshot.values), norm=scale)
         view.frame(axes)
         axes.set_title(caption(snapshot))
-    figure.colorbar(dots, ax=every_axes, label=f"|{shown[0].quantity}|", shrink=0.8)
+    color_bar(figure, dots, every_axes, shown[0].quantity)
     return figure
 
 
