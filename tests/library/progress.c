@@ -22,7 +22,7 @@ static int watch(void *context, double fraction) {
 static void check_cancelling(nbc_solver *solver, int64_t count, bool reference) {
     problem task = cloud(&PLAIN_DOUBLE, count, AT_SOURCES);
     answer unused = blank_answer(count, NBC_CURL);
-    watcher seen = {.thread = pthread_self(), .cancel_at = (int)sized(3, 1)};
+    watcher seen = {.thread = pthread_self(), .cancel_at = 3};
     set_number(solver, "threads", 2);
     load(solver, &task);
     OK(solver, nbc_set_progress(solver, watch, &seen));
@@ -32,13 +32,12 @@ static void check_cancelling(nbc_solver *solver, int64_t count, bool reference) 
                                                nbc_none(), nbc_none())
                       : evaluate_into(solver, &unused),
                   NBC_CANCELLED);
-    EXPECT(seen.calls == seen.cancel_at && !seen.misbehaved && seen.fraction < 1);
-    EXPECT(seen.calls == 1 || seen.fraction > 0);
+    EXPECT(seen.calls == 3 && !seen.misbehaved && seen.fraction > 0 && seen.fraction < 1);
 
     OK(solver, nbc_set_progress(solver, NULL, NULL));
     problem after = cloud(&PLAIN_DOUBLE, 40, 20);
     EXPECT_SOLVES(solver, &after);
-    EXPECT(seen.calls == seen.cancel_at);
+    EXPECT(seen.calls == 3);
 }
 
 static void cancel_a_long_sum(void) {
