@@ -1,6 +1,7 @@
 """What the peers share."""
 
 import importlib
+import os
 import time
 
 import numpy as np
@@ -19,6 +20,14 @@ def torch_on_a_gpu():
     if not torch.cuda.is_available():
         raise UnavailableError("torch sees no GPU")
     return torch
+
+
+def jax_on(platform):
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or it takes most of the card
+    jax = need_module("jax")
+    if jax.default_backend() != platform:
+        raise UnavailableError(f"JAX sees no {platform}")
+    return jax
 
 
 def pair_flags(workload):

@@ -5,7 +5,7 @@ from functools import partial
 import nbody_curl
 from bench import ours
 from bench.gpu_races import judged_devices
-from bench.peers import fmm3d, jax_fmm
+from bench.peers import fmm3d, jax_fmm, jz_fmm
 from bench.section import OURS, UnavailableError, crossover
 from bench.workload import Flow, HugeFlow
 
@@ -129,4 +129,6 @@ def measure(section, settings):
     against_a_peer(section, flow, "FMM3D", fmm3d.enter, 2, "cpu", threads=1)
     if "cuda" in backends:
         flow = Flow(settings, "cube", 10**6, kernel="singular", at_sources=True)
+        # First, as jaxFMM switches JAX to 64 bits.
+        against_a_peer(section, flow, "jz-fmm", jz_fmm.enter, 1, "cuda")
         against_a_peer(section, flow, "jaxFMM", jax_fmm.enter, 1, "cuda")
