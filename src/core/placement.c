@@ -10,9 +10,10 @@ static const double core_pairs_per_second = 1.1e9;
 static const double gpu_start_seconds = 0.15;
 static const double gpu_evaluation_seconds = 1.3e-4;
 
-double nbc_model_cpu_seconds(const nbc_solver *solver, double pairs, int mode, bool is_double) {
+double nbc_model_gpu_saving(const nbc_solver *solver, double pairs, int mode, bool is_double) {
     const double weight = (is_double ? 2.5 : 1) * (mode & NBC_WITH_GRADIENT ? 2.5 : 1);
-    return pairs * weight / (core_pairs_per_second * solver->host->threads);
+    return pairs * weight / (core_pairs_per_second * solver->host->threads) -
+           gpu_evaluation_seconds;
 }
 
 void nbc_stop_device(nbc_solver *solver) {
@@ -89,9 +90,8 @@ static nbc_status start_device(nbc_solver *solver, bool gpu_repays) {
     return switch_to(solver, backend, index);
 }
 
-nbc_status nbc_start_device(nbc_solver *solver, double seconds_on_cpu) {
-    const bool gpu_repays =
-        (seconds_on_cpu - gpu_evaluation_seconds) * solver->options.evaluations > gpu_start_seconds;
+nbc_status nbc_start_device(nbc_solver *solver, double gpu_saving) {
+    const bool gpu_repays = gpu_saving * solver->options.evaluations > gpu_start_seconds;
     const bool has_outgrown_cpu =
         solver->options.backend == NBC_FASTEST && solver->device == solver->host && gpu_repays;
     if (options_chose_device(solver) && !has_outgrown_cpu) return NBC_OK;

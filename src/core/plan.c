@@ -133,7 +133,7 @@ static nbc_status ready_device(nbc_solver *solver, nbc_plan *plan) {
                              ? fmin(plan->pairs, 2e4 * (double)plan->points)
                              : plan->pairs;
     NBC_TRY(nbc_start_device(
-        solver, nbc_model_cpu_seconds(solver, pairs, plan->variant.mode, plan->variant.is_double)));
+        solver, nbc_model_gpu_saving(solver, pairs, plan->variant.mode, plan->variant.is_double)));
     if (plan->variant.is_double) NBC_TRY(nbc_require_double(solver));
     return nbc_ready_direct(solver);
 }

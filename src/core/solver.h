@@ -252,12 +252,12 @@ nbc_status nbc_count_devices(nbc_solver *solver, int backend, int *all, int *pre
                              bool *are_gpus);
 nbc_status nbc_pick_device(nbc_solver *solver, int backend, int local_rank, int *index);
 
-/* Starts the device that the options ask for, if it is not running; `seconds_on_cpu` is the
- * modelled time of one evaluation there, for `fastest`. */
-nbc_status nbc_start_device(nbc_solver *solver, double seconds_on_cpu);
+/* Starts the device that the options ask for, if it is not running; `gpu_saving` is the
+ * modelled seconds that a GPU gains on each evaluation, for `fastest`. */
+nbc_status nbc_start_device(nbc_solver *solver, double gpu_saving);
 nbc_status nbc_start_device_of(nbc_solver *solver, const void *cuda_pointer);
 void nbc_stop_device(nbc_solver *solver);
-double nbc_model_cpu_seconds(const nbc_solver *solver, double pairs, int mode, bool is_double);
+double nbc_model_gpu_saving(const nbc_solver *solver, double pairs, int mode, bool is_double);
 
 /* ---- trial.c ---- */
 
@@ -345,6 +345,8 @@ nbc_status nbc_run_systems(nbc_solver *solver, nbc_sum sum, const double *cost_b
                            double share);
 
 /* ---- tensor.c ---- */
+
+nbc_status nbc_may_use_tensor_cores(nbc_solver *solver, bool is_double, bool *may);
 
 /* The bytes are 0 unless the plan and the device allow them, and such a sum would repay them. */
 nbc_status nbc_size_tiles(nbc_solver *solver, int64_t sources, int64_t points, size_t *bytes);

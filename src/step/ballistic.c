@@ -10,8 +10,10 @@ enum {
     MOST_STEPS_BETWEEN_WAITS = 256
 };
 
-/* A model, for `fastest`: a core's time to move a particle. */
+/* A model for `fastest`, fitted to the benchmark's `stepping` section: a core's time to move a
+ * particle, and a GPU's to queue a launch, to wait for one, and to copy a particle back. */
 static const double particle_seconds = 5e-9;
+static const double launch_seconds = 3e-6, wait_seconds = 6e-6, copy_seconds = 1e-9;
 
 static int64_t systems_of(const nbc_solver *solver) {
     return nbc_max(solver->systems, 1);
@@ -99,14 +101,22 @@ static bool wants_double(const nbc_stepper *stepper) {
            nbc_state(stepper)->summary.column[NBC_POSITIONS].is_double;
 }
 
+static double gpu_saving(const nbc_stepper *stepper) {
+    const nbc_solver *solver = stepper->solver;
+    const bool is_per_system = stepper->options.is_per_system;
+    const bool copies_back = stepper->options.copy_back;
+    const double count = (double)nbc_state(stepper)->summary.count;
+    const double launches = is_per_system ? (double)systems_of(solver) : 1;
+    const double on_gpu =
+        launches * (launch_seconds + (is_per_system + copies_back) * wait_seconds) +
+        copies_back * count * copy_seconds;
+    return count * particle_seconds / solver->host->threads - on_gpu;
+}
+
 static nbc_status start_device(nbc_stepper *stepper) {
     nbc_solver *solver = stepper->solver;
-    const nbc_set_summary *state = &nbc_state(stepper)->summary;
     NBC_TRY(check_input(stepper));
-    const double seconds = stepper->options.is_per_system
-                               ? 0
-                               : (double)state->count * particle_seconds / solver->host->threads;
-    NBC_TRY(nbc_start_device(solver, seconds));
+    NBC_TRY(nbc_start_device(solver, gpu_saving(stepper)));
     if (wants_double(stepper) && solver->options.physics.precision != NBC_SINGLE)
         NBC_TRY(nbc_require_double(solver));
     return NBC_OK;

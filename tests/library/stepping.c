@@ -82,6 +82,35 @@ static void ballistic_boxes(void) {
     }
 }
 
+static void fastest_weighs_the_launches(void) {
+    if (!backend_is("cuda")) skip("it takes a GPU");
+    enum { PARTICLES = 20000, MOST_SYSTEMS = 2000 };
+    const struct {
+        const char *launch, *wanted;
+        int systems;
+        double steps;
+    } runs[] = {{"batched", "cuda", MOST_SYSTEMS, 1e6},
+                {"batched", "cpu", MOST_SYSTEMS, 100},
+                {"per-system", "cpu", MOST_SYSTEMS, 1e6},
+                {"per-system", "cuda", 2, 1e6}};
+    const problem task = cloud(&PLAIN_SINGLE, PARTICLES, AT_SOURCES);
+    for (int at = 0; at < COUNT_OF(runs); at++) {
+        describe("%d systems, %s, %g steps", runs[at].systems, runs[at].launch, runs[at].steps);
+        int64_t sizes[MOST_SYSTEMS];
+        for (int system = 0; system < runs[at].systems; system++)
+            sizes[system] = PARTICLES / runs[at].systems;
+        nbc_solver *solver = new_solver();
+        set_option(solver, "backend", "fastest");
+        set_number(solver, "threads", 1);
+        set_number(solver, "evaluations", runs[at].steps);
+        run moving = start_ballistic(solver, &task);
+        set_stepping(&moving, "launch", runs[at].launch);
+        OK(solver, nbc_set_systems(solver, runs[at].systems, sizes));
+        OK(solver, nbc_stepper_advance(moving.stepper, 0.1, 1));
+        EXPECT(fact_is(solver, "backend", runs[at].wanted));
+    }
+}
+
 static void state_given_again_goes_on_alike(void) {
     for (int trial = 0; trial < 4; trial++) {
         describe("trial %d", trial);
@@ -284,6 +313,7 @@ const test_case stepping_cases[] = {
     CASE(ballistic_boxes),
     CASE(state_given_again_goes_on_alike),
     UNSIMULATED_CASE(backend_changes_between_steps),
+    UNSIMULATED_CASE(fastest_weighs_the_launches),
     UNSIMULATED_CASE(steppers_share_a_solver),
     UNSIMULATED_CASE(overflow_undoes_the_step),
     UNSIMULATED_CASE(cancelling_keeps_whole_steps),
