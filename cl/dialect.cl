@@ -8,11 +8,12 @@
 #define THREADS ((long)get_local_size(0))
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 #define UNROLL _Pragma("unroll")
+#define DO_NOT_UNROLL _Pragma("nounroll")
 #define EACH_LANE UNROLL
 #if NBC_ON_GPU
 #define UNROLL_BY_4 _Pragma("unroll 4")
 #else
-#define UNROLL_BY_4 _Pragma("nounroll") /* it would only slow the build */
+#define UNROLL_BY_4 DO_NOT_UNROLL /* it would only slow the build */
 #endif
 
 #define int32_t int

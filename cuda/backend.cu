@@ -208,7 +208,12 @@ nbc_status cuda_sum(nbc_device *device, const nbc_sum *sum) {
 
 nbc_status cuda_run(nbc_device *device, const nbc_items *items) {
     return on_device(device, "to launch a kernel", [&] {
-        return self(device)->kernels[items->is_double].run(items, self(device)->stream);
+        const cuda_device *cuda = self(device);
+        const bool on_tensor_cores =
+            items->kernel == NBC_RUN_translate &&
+            static_cast<const nbc_translate_job *>(items->job)->on_tensor_cores;
+        return (on_tensor_cores ? cuda->tensor_kernels[items->is_double].translate
+                                : cuda->kernels[items->is_double].run)(items, cuda->stream);
     });
 }
 
@@ -236,10 +241,15 @@ nbc_status cuda_sort(nbc_device *device, const nbc_sorting *sorting, void *scrat
 }
 
 /* Only cards that are built for double precision have tensor cores that gain in it. */
+nbc_status cuda_has_tensor_cores(nbc_device *device, bool is_double, bool *answer) {
+    *answer = false;
+    if (is_double && self(device)->double_slowdown > 2) return NBC_OK;
+    return on_device(device, "to load the kernel",
+                     [&] { return self(device)->tensor_kernels[is_double].can_run(answer); });
+}
+
 nbc_status cuda_size_tiles(nbc_device *device, const nbc_sum *sum, size_t *bytes) {
-    *bytes = 0;
-    if (sum->variant.is_double && self(device)->double_slowdown > 2) return NBC_OK;
-    return on_device(device, "to load the kernel", [&] {
+    return on_device(device, "to size the sort", [&] {
         return self(device)->tensor_kernels[sum->variant.is_double].size_tiles(sum, bytes);
     });
 }
@@ -254,8 +264,8 @@ nbc_status cuda_make_tiles(nbc_device *device, const nbc_sum *sum, size_t bytes,
 
 } // namespace
 
-const nbc_backend nbc_cuda_backend = {"cuda",     cuda_count,      cuda_describe,  cuda_open,
-                                      cuda_close, cuda_allocate,   cuda_release,   cuda_write,
-                                      cuda_read,  cuda_zero,       cuda_finish,    cuda_shape,
-                                      cuda_sum,   cuda_run,        cuda_locate,    cuda_follow,
-                                      cuda_sort,  cuda_size_tiles, cuda_make_tiles};
+const nbc_backend nbc_cuda_backend = {
+    "cuda",          cuda_count,     cuda_describe, cuda_open,   cuda_close,  cuda_allocate,
+    cuda_release,    cuda_write,     cuda_read,     cuda_zero,   cuda_finish, cuda_shape,
+    cuda_sum,        cuda_run,       cuda_locate,   cuda_follow, cuda_sort,   cuda_has_tensor_cores,
+    cuda_size_tiles, cuda_make_tiles};

@@ -9,6 +9,7 @@
 #define THREADS ((int64_t)blockDim.x)
 #define BARRIER __syncthreads()
 #define UNROLL _Pragma("unroll")
+#define DO_NOT_UNROLL _Pragma("unroll 1")
 #define EACH_LANE UNROLL
 #define UNROLL_BY_4 _Pragma("unroll 4")
 

@@ -31,10 +31,12 @@ nbc_cuda_kernels nbc_cuda_single_kernels();
 nbc_cuda_kernels nbc_cuda_double_kernels();
 
 struct nbc_cuda_tensor_kernels {
+    cudaError_t (*can_run)(bool *answer);
     cudaError_t (*size_tiles)(const nbc_sum *sum, size_t *bytes);
     cudaError_t (*make_tiles)(const nbc_sum *sum, size_t bytes, const nbc_grid *box,
                               nbc_tensor_trial *trial, cudaStream_t stream);
     cudaError_t (*sum)(const nbc_sum *sum, cudaStream_t stream);
+    cudaError_t (*translate)(const nbc_items *items, cudaStream_t stream);
 };
 
 nbc_cuda_tensor_kernels nbc_cuda_single_tensor_kernels();

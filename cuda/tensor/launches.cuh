@@ -4,12 +4,14 @@
 #include "../kernel_table.cuh"
 
 #include <math.h>
+#include <string.h>
 
 namespace {
 
 #include "../dialect.cuh"
 #include "kernels/gpu_sum.h"
 #include "kernels/order.h"
+#include "kernels/translation_share.h"
 #include "warp.cuh"
 
 #include "tile.cuh"
@@ -21,6 +23,7 @@ namespace {
 #include "sum.cuh"
 
 #include "prepare.cuh"
+#include "translate.cuh"
 
 const int64_t most_sample_splits = 1024;
 
@@ -83,11 +86,15 @@ auto tensor_kernel_for(const nbc_sum *sum) {
                                     : tensor_kernel<NBC_GAUSSIAN_ERF>;
 }
 
-cudaError_t size_tiles(const nbc_sum *sum, size_t *bytes) {
+/* Not on an older card, or in a build for one. */
+cudaError_t can_run(bool *answer) {
     cudaFuncAttributes attributes = {};
-    *bytes = 0;
-    NBC_CUDA_TRY(cudaFuncGetAttributes(&attributes, tensor_kernel_for(sum)));
-    if (attributes.ptxVersion < 80) return cudaSuccess; /* an older card, or a build for one */
+    NBC_CUDA_TRY(cudaFuncGetAttributes(&attributes, tensor_translate_kernel));
+    *answer = attributes.ptxVersion >= 80;
+    return cudaSuccess;
+}
+
+cudaError_t size_tiles(const nbc_sum *sum, size_t *bytes) {
     const workspace room(sum);
     NBC_CUDA_TRY(nbc_cuda_sort(&room.sorting, nullptr, bytes, nullptr));
     *bytes += room.used;
@@ -143,6 +150,14 @@ cudaError_t make_tiles(const nbc_sum *sum, size_t bytes, const nbc_grid *box,
                                  room.sorting, room.tiles, (const real4 *)sum->points,
                                  sum->job.points, room.sample));
     return try_on_sample(sum, room, trial, stream);
+}
+
+cudaError_t launch_translations(const nbc_items *items, cudaStream_t stream) {
+    item_buffers buffers;
+    memcpy(buffers.at, items->buffers, sizeof buffers.at);
+    return nbc_cuda_launch(tensor_translate_kernel, items->items / NBC_TRANSLATING_GROUP,
+                           NBC_TRANSLATING_GROUP, stream,
+                           *static_cast<const nbc_translate_job *>(items->job), buffers);
 }
 
 } // namespace

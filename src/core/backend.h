@@ -110,9 +110,9 @@ struct nbc_backend {
     nbc_status (*sort)(nbc_device *device, const nbc_sorting *sorting, void *scratch,
                        size_t *bytes);
 
-    /* Only where there may be tensor cores, for the curl of a dense sum with all its particles
-     * loaded. The bytes are 0 if this device has none that suit. `box` is a cube around the
-     * sources. */
+    /* Only where there may be tensor cores. The tiles are for the curl of a dense sum with all its
+     * particles loaded, and `box` is a cube around those. */
+    nbc_status (*has_tensor_cores)(nbc_device *device, bool is_double, bool *answer);
     nbc_status (*size_tiles)(nbc_device *device, const nbc_sum *sum, size_t *bytes);
     nbc_status (*make_tiles)(nbc_device *device, const nbc_sum *sum, size_t bytes,
                              const nbc_grid *box, nbc_tensor_trial *trial);

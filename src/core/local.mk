@@ -10,7 +10,7 @@ kernel_text = \
     src/kernels/item_list.h src/kernels/items.h src/kernels/jobs.h src/kernels/one_lane.h \
     src/kernels/gpu_translate.h src/kernels/nvidia_roots.h src/kernels/survey.h \
     src/kernels/order.h src/kernels/pack.h src/kernels/precision.h src/kernels/rows.h \
-    src/kernels/step.h src/kernels/tiles.h src/kernels/tree.h
+    src/kernels/step.h src/kernels/tiles.h src/kernels/translation_share.h src/kernels/tree.h
 EXTRA_DIST += $(kernel_text) build-aux/fit_gaussian.py
 
 noinst_LTLIBRARIES += src/core/libcore.la

@@ -23,13 +23,20 @@ static bool is_forced(void) {
     return setting && strcmp(setting, "always") == 0;
 }
 
+nbc_status nbc_may_use_tensor_cores(nbc_solver *solver, bool is_double, bool *may) {
+    nbc_device *device = solver->device;
+    *may = false;
+    return device->backend->has_tensor_cores && !solver->options.no_tensor_cores
+               ? device->backend->has_tensor_cores(device, is_double, may)
+               : NBC_OK;
+}
+
 static bool suits(const nbc_solver *solver, int64_t sources, int64_t points) {
     const nbc_plan *plan = &solver->plan;
     const bool is_large = sources >= limits[plan->variant.is_double].fewest_sources &&
                           points >= fewest_points &&
                           (double)sources * (double)points >= fewest_pairs;
-    return solver->device->backend->make_tiles && !solver->options.no_tensor_cores &&
-           solver->options.block_size == 0 && !solver->whole.physics.reproducible &&
+    return solver->options.block_size == 0 && !solver->whole.physics.reproducible &&
            !plan->has_systems && !plan->is_ring && !nbc_has_filaments(&solver->whole) &&
            NBC_COMPONENTS(plan->variant.mode) == 3 && sources < INT32_MAX - NBC_TENSOR_TILE &&
            (is_large || (sources > 0 && points > 0 && is_forced()));
@@ -51,10 +58,11 @@ nbc_grid nbc_cube_around_sources(const nbc_solver *solver) {
 nbc_status nbc_size_tiles(nbc_solver *solver, int64_t sources, int64_t points, size_t *bytes) {
     const nbc_sum sum = {.variant = solver->plan.variant,
                          .job = {.points = points, .sources = {0, sources}}};
+    bool may = false;
     *bytes = 0;
-    return suits(solver, sources, points)
-               ? solver->device->backend->size_tiles(solver->device, &sum, bytes)
-               : NBC_OK;
+    if (suits(solver, sources, points))
+        NBC_TRY(nbc_may_use_tensor_cores(solver, sum.variant.is_double, &may));
+    return may ? solver->device->backend->size_tiles(solver->device, &sum, bytes) : NBC_OK;
 }
 
 nbc_status nbc_try_tensor_cores(nbc_solver *solver, nbc_sum *sum, const nbc_buffer *tiles,

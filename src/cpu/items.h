@@ -11,6 +11,7 @@
 #define GLOBAL
 #define UNROLL _Pragma("GCC unroll 32")
 #define UNROLL_BY_4
+#define DO_NOT_UNROLL
 #define EACH_LANE _Pragma("omp simd")
 #define VECTOR_LANES 8
 

@@ -9,12 +9,25 @@ static bool same_recipe(const void *a, const void *b) {
     return memcmp(a, b, sizeof(nbc_tree_recipe)) == 0;
 }
 
+/* Collective: all ranks must sort alike, whatever their devices. */
+static nbc_status choose_root(nbc_solver *solver, int order, nbc_sum *sum, nbc_grid *root) {
+    nbc_status status = nbc_ready_variant(solver, sum->variant, true, &sum->shape);
+    if (status == NBC_OK)
+        status =
+            nbc_may_use_tensor_cores(solver, sum->variant.is_double, &solver->fmm->on_tensor_cores);
+    const int64_t leaf = status == NBC_OK ? nbc_model_leaf(solver, order, sum->shape.span) : 0;
+    NBC_TRY(nbc_agree_and_tell(solver, status, leaf));
+    *root = nbc_choose_root(solver, nbc_lowest_vote(solver));
+    return NBC_OK;
+}
+
 /* Collective: all ranks keep their trees, or none does. */
 static nbc_status choose_recipe(nbc_solver *solver, int order, nbc_sum *sum, nbc_cores *cores) {
     nbc_fmm *fmm = solver->fmm;
-    const nbc_status status = nbc_ready_variant(solver, sum->variant, true, &sum->shape);
+    nbc_grid root;
+    NBC_TRY(choose_root(solver, order, sum, &root));
     nbc_tree_recipe recipe = {solver->plan.frame,
-                              nbc_choose_root(solver),
+                              root,
                               sum->variant.is_double,
                               sum->shape.span,
                               solver->whole.sets[NBC_PARTICLES].column[NBC_POSITIONS].version,
@@ -27,7 +40,7 @@ static nbc_status choose_recipe(nbc_solver *solver, int order, nbc_sum *sum, nbc
     const bool is_kept = fmm->has_tree && same_recipe(&recipe, &fmm->recipe);
     fmm->has_tree = false;
     fmm->recipe = recipe;
-    NBC_TRY(nbc_agree_and_tell(solver, status, is_kept));
+    NBC_TRY(nbc_agree_and_tell(solver, NBC_OK, is_kept));
     fmm->has_tree = nbc_lowest_vote(solver);
     return NBC_OK;
 }

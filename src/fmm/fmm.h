@@ -34,7 +34,7 @@ typedef struct {
 } nbc_tree_recipe;
 
 typedef struct {
-    int64_t law, order, is_double;
+    int64_t law, order, is_double, on_tensor_cores;
     double core; /* in half widths of a cell */
 } nbc_operator_key;
 
@@ -63,7 +63,7 @@ enum {
     NBC_SPARE_ROWS,
     NBC_COUNTERS,
     NBC_CHUNK_TOTALS,
-    NBC_LEVEL_FLAG,
+    NBC_LEVEL_FLAGS,
     NBC_WEIGHTS,
     NBC_NEAR_TASKS,
     NBC_NEAR_RANGES,
@@ -90,6 +90,7 @@ struct nbc_fmm {
     nbc_set all_points, sample;
     nbc_sorted_set sources, points;
     bool points_are_sources;
+    bool on_tensor_cores; /* the translations */
 
     nbc_tree_recipe recipe;
     bool has_tree;
@@ -121,6 +122,9 @@ extern const double nbc_gain_per_order;
 
 /* What a uniform cloud costs, in pairs, before any tree is built. */
 double nbc_model_cost(const nbc_solver *solver, int order);
+
+/* The points in a uniform cloud's leaf at which it costs least. */
+int64_t nbc_model_leaf(const nbc_solver *solver, int order, int64_t span);
 void nbc_model_cores(const nbc_solver *solver, int order, double root_width, nbc_cores *cores);
 nbc_split_job nbc_model_split(const nbc_solver *solver, int order, const nbc_cores *cores,
                               int level, int64_t span);
@@ -135,6 +139,9 @@ double nbc_effective_core(int law, int order, double core_in_half_widths);
 /* Replaces `count` int32 by the sums of those before each. The buffer has room for one more. */
 nbc_status nbc_scan(nbc_solver *solver, const nbc_buffer *values, int64_t count, int64_t *total);
 
+/* What a sort takes besides the keys and row numbers; a back end's own takes less. */
+size_t nbc_sort_bytes(const nbc_solver *solver, int64_t count);
+
 /* Gives a packed set its keys and the row numbers that put it in their order. */
 nbc_status nbc_sort(nbc_solver *solver, nbc_sorted_set *set, int64_t count, int64_t width);
 nbc_status nbc_permute(nbc_solver *solver, nbc_sorted_set *set, const nbc_buffer *rows,
@@ -142,10 +149,12 @@ nbc_status nbc_permute(nbc_solver *solver, nbc_sorted_set *set, const nbc_buffer
 
 /* ---- tree.c ---- */
 
-nbc_grid nbc_choose_root(const nbc_solver *solver);
+/* With `leaf` as nbc_model_leaf gives it. */
+nbc_grid nbc_choose_root(const nbc_solver *solver, int64_t leaf);
 nbc_grid nbc_grid_of(const nbc_fmm *fmm, int level);
 nbc_status nbc_reserve_ample(nbc_solver *solver, nbc_buffer *buffer, size_t bytes);
 nbc_status nbc_grow_tree(nbc_solver *solver);
+int64_t nbc_most_tasks(const nbc_fmm *fmm);
 nbc_status nbc_list_near_field(nbc_solver *solver);
 
 /* For the translations of any device but the host. */

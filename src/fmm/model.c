@@ -27,9 +27,11 @@ static double pair_weight(const nbc_solver *solver) {
     return solver->plan.variant.mode & NBC_WITH_GRADIENT ? 2.3 : 1;
 }
 
+/* Fitted to whole evaluations of clouds, rings and sheets, on an H100 and on Zen 3 cores. */
 static double translation_cost(const nbc_solver *solver, int order) {
     const double terms = terms_up_to(order);
-    const double slowness = solver->device->info.kind == NBC_GPU_DEVICE ? 1.5 : 1;
+    const double on_a_gpu = solver->fmm->on_tensor_cores ? 0.7 : 1.5;
+    const double slowness = solver->device->info.kind == NBC_GPU_DEVICE ? on_a_gpu : 2.2;
     return slowness * (0.13 * terms * terms + 400) / pair_weight(solver);
 }
 
@@ -47,6 +49,18 @@ double nbc_model_cost(const nbc_solver *solver, int order) {
            (sources + points) * point_cost(solver, order) / 2 + launches;
 }
 
+static int64_t padding_of(const nbc_solver *solver, int64_t span) {
+    return solver->device == solver->host ? CPU_PADDING : span;
+}
+
+/* Leaves vary by the root of their count, and those just over a whole task would waste the next. */
+int64_t nbc_model_leaf(const nbc_solver *solver, int order, int64_t span) {
+    const double padding = (double)padding_of(solver, span);
+    const double balanced = sqrt(translation_cost(solver, order) * NBC_FAR_CELLS / NBC_NEIGHBOURS);
+    const double full = padding * fmax(1, round(balanced / padding));
+    return (int64_t)fmax(1, full - sqrt(full));
+}
+
 nbc_split_job nbc_model_split(const nbc_solver *solver, int order, const nbc_cores *cores,
                               int level, int64_t span) {
     const double leaf = solver->options.physics.leaf_size;
@@ -54,7 +68,7 @@ nbc_split_job nbc_model_split(const nbc_solver *solver, int order, const nbc_cor
     return (nbc_split_job){
         .level = level,
         .may_split = level < cores->deepest_level,
-        .padding = solver->device == solver->host ? CPU_PADDING : span,
+        .padding = padding_of(solver, span),
         .is_for_gpu = solver->device->info.kind == NBC_GPU_DEVICE,
         .translation_cost = below * translation_cost(solver, order),
         .cell_cost = 10 * translation_cost(solver, order),

@@ -74,8 +74,9 @@ static bool make_class(nbc_operator_key key, int index, double nearest, class_ma
     }
     for (int64_t row = 0; row < class->size && class->blocks; row++) {
         for (int64_t column = 0; column < class->size; column++) {
-            const int64_t at =
-                (row / NBC_ROW_BLOCK * class->size + column) * NBC_ROW_BLOCK + row % NBC_ROW_BLOCK;
+            const int64_t stored = key.on_tensor_cores ? NBC_TENSOR_ROW(row, column) : row;
+            const int64_t at = (row / NBC_ROW_BLOCK * class->size + column) * NBC_ROW_BLOCK +
+                               stored % NBC_ROW_BLOCK;
             const double entry = matrix[row * terms + column];
             /* What is far below rounding would only make slow, subnormal products. */
             nbc_put_real(class->blocks, key.is_double, at,
@@ -101,7 +102,10 @@ static nbc_status upload_matrices(nbc_solver *solver, nbc_operator *made, class_
         matrices[c].start = (int32_t)(bytes / nbc_real_size(is_double));
         bytes += bytes_of(&matrices[c], is_double);
     }
+    /* The tensor cores read on past a matrix's last column, and multiply that by zero. */
+    bytes += (size_t)NBC_ROW_BLOCK * NBC_STEP_TERMS * nbc_real_size(is_double);
     NBC_TRY(nbc_reserve(&made->matrices, solver->device, bytes));
+    NBC_TRY(nbc_zero(&made->matrices, bytes));
     for (int c = 0; c < CLASSES; c++) {
         NBC_TRY(nbc_write(&made->matrices, (size_t)matrices[c].start * nbc_real_size(is_double),
                           matrices[c].blocks, bytes_of(&matrices[c], is_double)));
@@ -153,7 +157,9 @@ static nbc_status upload_places(nbc_solver *solver, nbc_operator *made) {
         for (int i = 0; i < 3; i++) {
             powers[permutations[at / made->padded_terms][i]] = t.power[i];
         }
-        ((int32_t *)staging->handle)[at] = 3 * term_index(powers[0], powers[1], powers[2]);
+        const bool is_padding = at % made->padded_terms >= terms_up_to((int)made->key.order);
+        ((int32_t *)staging->handle)[at] =
+            is_padding ? 0 : 3 * term_index(powers[0], powers[1], powers[2]);
     }
     return nbc_upload(&made->places, solver->device, staging->handle, bytes);
 }
@@ -216,7 +222,8 @@ nbc_status nbc_get_operator(nbc_solver *solver, nbc_operator_key key, const nbc_
     nbc_fmm *fmm = solver->fmm;
     for (nbc_operator *kept = fmm->operators; kept < fmm->operators + NBC_KEPT_OPERATORS; kept++) {
         if (kept->last_used > 0 && kept->key.law == key.law && kept->key.order == key.order &&
-            kept->key.is_double == key.is_double && kept->key.core == key.core) {
+            kept->key.is_double == key.is_double &&
+            kept->key.on_tensor_cores == key.on_tensor_cores && kept->key.core == key.core) {
             kept->last_used = ++fmm->uses;
             *found = kept;
             return NBC_OK;

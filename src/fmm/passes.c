@@ -44,7 +44,7 @@ static nbc_status go_up(const passes *p, int l) {
                        fmm->sources.sorted.handle));
     if (!has_children) return NBC_OK;
     return NBC_LAUNCH(solver, lift_moments, expansions * p->terms, &job, level->cells.handle,
-                      level->moments.handle, level[1].cells.handle, level[1].moments.handle,
+                      level->moments.handle, level[1].moments.handle,
                       fmm->buffer[NBC_TRANSFER].handle);
 }
 
@@ -55,7 +55,7 @@ static nbc_status cross_over(const passes *p, int l) {
     for (int channel = 0; channel < channels.count; channel++) {
         const double core = nbc_channel_core(variant.law, p->cores, channels.node[channel]) /
                             (nbc_grid_of(fmm, l).width / 2);
-        nbc_operator_key key = {variant.law, p->order, variant.is_double,
+        nbc_operator_key key = {variant.law, p->order, variant.is_double, fmm->on_tensor_cores,
                                 nbc_effective_core(variant.law, p->order, core)};
         if (key.core == 0) key.law = NBC_SINGULAR;
         const nbc_operator *with = NULL;

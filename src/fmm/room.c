@@ -36,6 +36,7 @@ static need for_points(const nbc_solver *solver, double part) {
     add(&sum, 1, points * NBC_POINT * real);
     add(&sum, 2, sources * key_and_row);
     add(&sum, 2, points * key_and_row);
+    add(&sum, 1, (double)nbc_sort_bytes(solver, (int64_t)fmax(sources, points)));
     add(&sum, 1, part * NBC_POINT * real);
     add(&sum, 1, part * 2 * NBC_COMPONENTS(solver->plan.variant.mode) * real);
     add(&sum, 1, part * NBC_COMPONENTS(solver->plan.variant.mode) * sizeof(double));
@@ -46,15 +47,13 @@ static void add_tree(need *sum, const nbc_solver *solver, int order, const nbc_c
     const nbc_fmm *fmm = solver->fmm;
     const double expansion = spare * terms_up_to(order) * 3 * real_bytes(solver);
     const double task = spare * (sizeof(nbc_task) + NBC_NEIGHBOURS * sizeof(nbc_range) + 8);
-    double most_tasks = (double)fmm->part.count / (double)fmm->recipe.span;
     for (int l = 0; l < fmm->levels; l++) {
         const double cells = (double)fmm->level[l].count;
         add(sum, 1, cells * spare * (sizeof(nbc_cell) + sizeof(int32_t)));
         add(sum, 1, cells * expansion * cores->channels[l]);
         add(sum, 1, cells * expansion);
-        most_tasks += cells;
     }
-    add(sum, 1, most_tasks * task);
+    add(sum, 1, (double)nbc_most_tasks(fmm) * task);
 }
 
 static need for_order(const nbc_solver *solver, int order, const nbc_cores *cores) {

@@ -34,15 +34,22 @@ nbc_status nbc_scan(nbc_solver *solver, const nbc_buffer *values, int64_t count,
     return NBC_OK;
 }
 
-/* An item walks a chunk: a GPU wants many, and a CPU few. The passes are even in number, so the
- * result ends where it began. */
-static nbc_status sort_by_items(nbc_solver *solver, const nbc_sorting *sorting) {
+/* An item walks a chunk: a GPU wants many, and a CPU few. */
+static nbc_chunk_job sorting_chunks(const nbc_solver *solver, int64_t count) {
     const bool is_gpu = solver->device->info.kind == NBC_GPU_DEVICE;
-    nbc_chunk_job job =
-        chunks_of(sorting->count,
-                  nbc_max(is_gpu ? 128 : 4096, nbc_divide_up(sorting->count, is_gpu ? 16384 : 61)));
+    return chunks_of(count,
+                     nbc_max(is_gpu ? 128 : 4096, nbc_divide_up(count, is_gpu ? 16384 : 61)));
+}
+
+size_t nbc_sort_bytes(const nbc_solver *solver, int64_t count) {
+    return (size_t)(sorting_chunks(solver, count).chunks * NBC_DIGITS + 1) * sizeof(int32_t);
+}
+
+/* The passes are even in number, so the result ends where it began. */
+static nbc_status sort_by_items(nbc_solver *solver, const nbc_sorting *sorting) {
+    nbc_chunk_job job = sorting_chunks(solver, sorting->count);
     nbc_buffer *counters = &solver->fmm->buffer[NBC_COUNTERS];
-    const size_t counter_bytes = (size_t)(job.chunks * NBC_DIGITS + 1) * sizeof(int32_t);
+    const size_t counter_bytes = nbc_sort_bytes(solver, sorting->count);
     NBC_TRY(nbc_reserve(counters, solver->device, counter_bytes));
     for (int from = 0; job.shift < sorting->bits; job.shift += 8, from = 1 - from) {
         NBC_TRY(nbc_zero(counters, counter_bytes));
@@ -84,10 +91,10 @@ nbc_status nbc_sort(nbc_solver *solver, nbc_sorted_set *set, int64_t count, int6
 
 nbc_status nbc_permute(nbc_solver *solver, nbc_sorted_set *set, const nbc_buffer *rows,
                        nbc_range part, int64_t width) {
-    const nbc_permute_job job = {part.first, width};
+    const nbc_permute_job job = {part.first, width == NBC_RECORD};
     NBC_TRY(
         nbc_reserve(&set->sorted, solver->device,
                     (size_t)(part.count * width) * nbc_real_size(solver->plan.variant.is_double)));
-    return NBC_LAUNCH(solver, permute_row, part.count, &job, rows->handle, set->packed.handle,
-                      set->sorted.handle);
+    return NBC_LAUNCH(solver, permute_quad, part.count * width / 4, &job, rows->handle,
+                      set->packed.handle, set->sorted.handle);
 }

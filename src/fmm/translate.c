@@ -9,8 +9,10 @@ enum { GROUPS_WANTED = 2048, MOST_PARTS = 8, AMPLE_SLOT_BYTES = 256 << 20 };
 
 /* The groups that one slot of a batch takes. */
 static int64_t groups_for_a_batch(const nbc_solver *solver, int order) {
-    const int rows =
-        NBC_ROWS_PER_THREAD(solver->plan.variant.is_double) * NBC_TRANSLATING_GROUP / NBC_CELL_RUN;
+    const bool is_double = solver->plan.variant.is_double;
+    const int rows = solver->fmm->on_tensor_cores
+                         ? NBC_TENSOR_ROWS(is_double)
+                         : NBC_ROWS_PER_THREAD(is_double) * NBC_TRANSLATING_GROUP / NBC_CELL_RUN;
     return nbc_divide_up(terms_up_to(order), rows);
 }
 
@@ -78,7 +80,9 @@ nbc_status nbc_translate_level(nbc_solver *solver, int l, const nbc_operator *wi
                              .padded_terms = with->padded_terms,
                              .channels = channels,
                              .channel = channel,
-                             .parts = parts_for(solver, order, nbc_divide_up(count, NBC_CELL_RUN))};
+                             .parts = parts_for(solver, order, nbc_divide_up(count, NBC_CELL_RUN)),
+                             .on_tensor_cores = fmm->on_tensor_cores};
+    solver->facts.used_tensor_cores = fmm->on_tensor_cores;
     memcpy(job.by_permutation, with->by_permutation, sizeof job.by_permutation);
 
     const double cell_cost =

@@ -3,10 +3,25 @@
 
 #include <math.h>
 
-/* The width snaps to fixed steps, so that operators outlast the points' motion. The data sit a
+enum { ROOT_STEPS = 16 }; /* in a doubling of its width */
+
+/* The width of a leaf with `leaf` points, were the box evenly filled. The floor on its sides keeps
+ * that steady for a thin set, which has no best width. */
+static double best_leaf_width(const nbc_solver *solver, const double widths[3], double widest,
+                              int64_t leaf) {
+    double volume = (double)leaf / sqrt((double)solver->whole.sets[NBC_PARTICLES].count *
+                                        (double)solver->whole.sets[NBC_FIELD].count);
+    for (int axis = 0; axis < 3; axis++) {
+        volume *= fmax(widths[axis], widest / 8);
+    }
+    return cbrt(volume);
+}
+
+/* Levels differ eightfold in their leaves' points, so the root grows until one has the best number.
+ * Its width snaps to fixed steps, so that operators outlast the points' motion. The data sit a
  * third of the way into the room to spare, which keeps a flat or straight set off the cells' faces,
  * where the expansions converge slowest. */
-nbc_grid nbc_choose_root(const nbc_solver *solver) {
+nbc_grid nbc_choose_root(const nbc_solver *solver, int64_t leaf) {
     const nbc_frame *frame = &solver->plan.frame;
     nbc_survey box = solver->whole.sets[NBC_PARTICLES].column[NBC_POSITIONS].survey;
     nbc_merge_surveys(&box, &solver->whole.sets[NBC_FIELD].column[NBC_POSITIONS].survey);
@@ -17,9 +32,15 @@ nbc_grid nbc_choose_root(const nbc_solver *solver) {
             box.highest[axis] * frame->length_scale - box.lowest[axis] * frame->length_scale;
         widest = fmax(widest, widths[axis]);
     }
-    int exponent = 0;
-    const double mantissa = frexp(fmax(widest, 1), &exponent);
-    nbc_grid root = {.width = ldexp((floor(mantissa * 16 - 0.25) + 1.25) / 16, exponent)};
+    widest = fmax(widest, 1);
+    const double least = log2(1.01 * widest);
+    double power = (ceil(ROOT_STEPS * least) + 0.5) / ROOT_STEPS;
+    if (solver->whole.physics.leaf_size == 0 && leaf > 0) {
+        const double best = log2(best_leaf_width(solver, widths, widest, leaf));
+        power = (floor(ROOT_STEPS * best) + 0.5) / ROOT_STEPS;
+        power += ceil(least - power);
+    }
+    nbc_grid root = {.width = exp2(power)};
     for (int axis = 0; axis < 3; axis++) {
         root.corner[axis] = (box.lowest[axis] - frame->origin[axis]) * frame->length_scale -
                             (root.width - widths[axis]) / 3;
@@ -43,20 +64,6 @@ nbc_status nbc_reserve_ample(nbc_solver *solver, nbc_buffer *buffer, size_t byte
 static nbc_status reserve_counters(nbc_solver *solver, int64_t cells) {
     return nbc_reserve_ample(solver, &solver->fmm->buffer[NBC_COUNTERS],
                              (size_t)(cells + 1) * sizeof(int32_t));
-}
-
-static nbc_status link_level(nbc_solver *solver, int l) {
-    nbc_fmm *fmm = solver->fmm;
-    nbc_level *level = &fmm->level[l];
-    nbc_buffer *flag = &fmm->buffer[NBC_LEVEL_FLAG];
-    int32_t has_translations = 0;
-    NBC_TRY(nbc_reserve(flag, solver->device, sizeof has_translations));
-    NBC_TRY(nbc_zero(flag, sizeof has_translations));
-    NBC_TRY(NBC_LAUNCH(solver, link_cell, level->count, &fmm->recipe.splits[l], level->cells.handle,
-                       flag->handle, l > 0 ? level[-1].cells.handle : NULL));
-    NBC_TRY(nbc_read(flag, 0, &has_translations, sizeof has_translations));
-    level->has_translations = has_translations;
-    return NBC_OK;
 }
 
 static nbc_status split_level(nbc_solver *solver, int l, int64_t *children) {
@@ -83,10 +90,21 @@ nbc_status nbc_grow_tree(nbc_solver *solver) {
                            .points = (int32_t)solver->whole.sets[NBC_FIELD].count};
     NBC_TRY(nbc_upload(&fmm->level[0].cells, solver->device, &root, sizeof root));
     fmm->level[0].count = 1;
+    nbc_buffer *flags = &fmm->buffer[NBC_LEVEL_FLAGS];
+    int32_t has_translations[NBC_LEVELS] = {0};
+    NBC_TRY(nbc_upload(flags, solver->device, has_translations, sizeof has_translations));
     int64_t children = 1;
     for (fmm->levels = 0; children > 0; fmm->levels++) {
-        NBC_TRY(link_level(solver, fmm->levels));
-        NBC_TRY(split_level(solver, fmm->levels, &children));
+        const int l = fmm->levels;
+        const nbc_level *level = &fmm->level[l];
+        NBC_TRY(NBC_LAUNCH(solver, link_cell, level->count, &fmm->recipe.splits[l],
+                           level->cells.handle, flags->handle,
+                           l > 0 ? level[-1].cells.handle : NULL));
+        NBC_TRY(split_level(solver, l, &children));
+    }
+    NBC_TRY(nbc_read(flags, 0, has_translations, sizeof has_translations));
+    for (int l = 0; l < fmm->levels; l++) {
+        fmm->level[l].has_translations = has_translations[l];
     }
     return NBC_OK;
 }
@@ -117,32 +135,34 @@ static nbc_status add_up_costs(nbc_solver *solver) {
     return NBC_OK;
 }
 
+int64_t nbc_most_tasks(const nbc_fmm *fmm) {
+    int64_t tasks = fmm->part.count / fmm->recipe.span;
+    for (int l = 0; l < fmm->levels; l++) {
+        tasks += fmm->level[l].count;
+    }
+    return tasks;
+}
+
 nbc_status nbc_list_near_field(nbc_solver *solver) {
     nbc_fmm *fmm = solver->fmm;
     nbc_buffer *buffers = fmm->buffer;
+    const size_t most = (size_t)nbc_most_tasks(fmm);
+    NBC_TRY(nbc_reserve_ample(solver, &buffers[NBC_NEAR_TASKS], most * sizeof(nbc_task)));
+    NBC_TRY(nbc_reserve_ample(solver, &buffers[NBC_NEAR_RANGES],
+                              most * NBC_NEIGHBOURS * sizeof(nbc_range)));
+    NBC_TRY(nbc_reserve_ample(solver, &buffers[NBC_TASK_CELLS], most * sizeof(int32_t)));
+    NBC_TRY(nbc_reserve_ample(solver, &buffers[NBC_TASK_PAIRS], most * sizeof(float)));
     nbc_list_job job = {fmm->part, fmm->recipe.span, 0};
     for (nbc_level *level = fmm->level; level < fmm->level + fmm->levels; level++) {
         NBC_TRY(count_level(solver, level, &job));
-        job.first_task += level->tasks.count;
-    }
-    fmm->tasks = job.first_task;
-    NBC_TRY(
-        nbc_reserve_ample(solver, &buffers[NBC_NEAR_TASKS], (size_t)fmm->tasks * sizeof(nbc_task)));
-    NBC_TRY(nbc_reserve_ample(solver, &buffers[NBC_NEAR_RANGES],
-                              (size_t)fmm->tasks * NBC_NEIGHBOURS * sizeof(nbc_range)));
-    NBC_TRY(
-        nbc_reserve_ample(solver, &buffers[NBC_TASK_CELLS], (size_t)fmm->tasks * sizeof(int32_t)));
-    NBC_TRY(
-        nbc_reserve_ample(solver, &buffers[NBC_TASK_PAIRS], (size_t)fmm->tasks * sizeof(float)));
-    for (nbc_level *level = fmm->level; level < fmm->level + fmm->levels; level++) {
         if (level->tasks.count == 0) continue;
-        job.first_task = level->tasks.first;
-        NBC_TRY(count_level(solver, level, &job));
         NBC_TRY(NBC_LAUNCH(solver, make_tasks, level->count, &job, level->cells.handle,
                            buffers[NBC_COUNTERS].handle, buffers[NBC_NEAR_TASKS].handle,
                            buffers[NBC_NEAR_RANGES].handle, buffers[NBC_TASK_CELLS].handle,
                            buffers[NBC_TASK_PAIRS].handle));
+        job.first_task += level->tasks.count;
     }
+    fmm->tasks = job.first_task;
     return add_up_costs(solver);
 }
 

@@ -12,6 +12,9 @@
 
 enum { POWERS = NBC_MAX_ORDER + 1, SOURCES_TO_A_PARTIAL_SUM = 512 };
 
+/* Moments are gathered for this many sources and powers of z at once, which registers can hold. */
+enum { SOURCE_LANES = 4, POWER_RUN = 11 };
+
 /* A centre in two parts, so that a point's offset from it is good to rounding in single precision.
  */
 typedef struct {
@@ -35,17 +38,6 @@ PHYSICS real within_cell(const cell_frame *frame, GLOBAL const real *position, i
            frame->inverse_half_width;
 }
 
-PHYSICS real chebyshev(int power, real x) {
-    real previous = x;
-    real current = REAL(1.0);
-    for (int n = 0; n < power; n++) {
-        const real next = madd(x + x, current, -previous);
-        previous = current;
-        current = next;
-    }
-    return current;
-}
-
 /* Lagrange's weight. */
 PHYSICS real share_of_channel(const nbc_channels *channels, int64_t channel, wide t) {
     wide above = 1;
@@ -56,6 +48,74 @@ PHYSICS real share_of_channel(const nbc_channels *channels, int64_t channel, wid
         below *= widen(channels->node[channel]) - widen(channels->node[other]);
     }
     return (real)(above / below);
+}
+
+/* A factor times T_n(x) and T_(n-1)(x), for some sources. */
+typedef struct {
+    real twice_x[SOURCE_LANES], current[SOURCE_LANES], previous[SOURCE_LANES];
+} recurrence;
+
+PHYSICS void raise_power(recurrence *t) {
+    UNROLL
+    for (int s = 0; s < SOURCE_LANES; s++) {
+        const real next = madd(t->twice_x[s], t->current[s], -t->previous[s]);
+        t->previous[s] = t->current[s];
+        t->current[s] = next;
+    }
+}
+
+/* What it had becomes the factor. */
+PHYSICS void times_chebyshev(recurrence *t, int power, const real x[SOURCE_LANES]) {
+    UNROLL
+    for (int s = 0; s < SOURCE_LANES; s++) {
+        t->twice_x[s] = x[s] + x[s];
+        t->previous[s] = t->current[s] * x[s];
+    }
+    DO_NOT_UNROLL
+    for (int n = 0; n < power; n++) {
+        raise_power(t);
+    }
+}
+
+/* Adds the first SOURCE_LANES of `left` records to `count` moments, from `lowest` up in z. */
+PHYSICS void gather_sources(const nbc_upward_job *job, int64_t channel, const cell_frame *frame,
+                            GLOBAL const real *records, int left, term lowest, int count,
+                            real sums[POWER_RUN][4]) {
+    real position[3][SOURCE_LANES];
+    real strength[SOURCE_LANES][4];
+    recurrence t;
+    UNROLL
+    for (int s = 0; s < SOURCE_LANES; s++) {
+        GLOBAL const real *record = records + (s < left ? s * NBC_RECORD : 0);
+        UNROLL
+        for (int axis = 0; axis < 4; axis++) {
+            if (axis < 3) position[axis][s] = within_cell(frame, record, axis);
+            strength[s][axis] = record[4 + axis];
+        }
+        t.current[s] = s < left ? REAL(1.0) : REAL(0.0);
+    }
+    UNROLL
+    for (int s = 0; s < SOURCE_LANES; s++) {
+        if (job->channels.count == 1 || s >= left) continue;
+        const wide core = (wide)records[s * NBC_RECORD + 3] - widen(job->core_middle);
+        t.current[s] = share_of_channel(&job->channels, channel, core * widen(job->core_scale));
+    }
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        times_chebyshev(&t, lowest.power[axis], position[axis]);
+    }
+    UNROLL
+    for (int c = 0; c < POWER_RUN; c++) {
+        if (c >= count) continue;
+        UNROLL
+        for (int s = 0; s < SOURCE_LANES; s++) {
+            EACH_LANE
+            for (int axis = 0; axis < 4; axis++) {
+                sums[c][axis] = madd(t.current[s], strength[s][axis], sums[c][axis]);
+            }
+        }
+        raise_power(&t);
+    }
 }
 
 /* An item is a leaf, a channel and the powers of x and y. Buffers: cells, moments, sources. */
@@ -71,38 +131,27 @@ PHYSICS void gather_moments(const nbc_upward_job *job, int64_t item, item_buffer
     cell_frame frame;
     find_frame(&job->grid, cell, &frame);
     GLOBAL real *moments = (GLOBAL real *)buffers.at[1] + item / pairs * job->coefficients * 3;
+    GLOBAL const real *records =
+        (GLOBAL const real *)buffers.at[2] + (int64_t)cell->first_source * NBC_RECORD;
 
-    for (int64_t first = 0; first < cell->sources; first += SOURCES_TO_A_PARTIAL_SUM) {
-        real sums[POWERS][4];
-        for (int c = 0; c <= order - a - b; c++) {
-            sums[c][0] = sums[c][1] = sums[c][2] = sums[c][3] = REAL(0.0);
-        }
-        for (int64_t j = first; j < smaller(first + SOURCES_TO_A_PARTIAL_SUM, cell->sources); j++) {
-            GLOBAL const real *record =
-                (GLOBAL const real *)buffers.at[2] + (cell->first_source + j) * NBC_RECORD;
-            const real z = within_cell(&frame, record, 2);
-            real current = chebyshev(a, within_cell(&frame, record, 0)) *
-                           chebyshev(b, within_cell(&frame, record, 1));
-            if (job->channels.count > 1) {
-                current *= share_of_channel(&job->channels, channel,
-                                            ((wide)record[3] - widen(job->core_middle)) *
-                                                widen(job->core_scale));
+    for (term lowest = {{a, b, 0}}; a + b + lowest.power[2] <= order;
+         lowest.power[2] += POWER_RUN) {
+        const int count = order + 1 - a - b - lowest.power[2];
+        for (int64_t first = 0; first < cell->sources; first += SOURCES_TO_A_PARTIAL_SUM) {
+            const int sources = (int)smaller(SOURCES_TO_A_PARTIAL_SUM, cell->sources - first);
+            real sums[POWER_RUN][4] = {{REAL(0.0)}};
+            for (int j = 0; j < sources; j += SOURCE_LANES) {
+                gather_sources(job, channel, &frame, records + (first + j) * NBC_RECORD,
+                               sources - j, lowest, count, sums);
             }
-            real previous = current * z;
-            for (int c = 0; c <= order - a - b; c++) {
-                for (int axis = 0; axis < 4; axis++) {
-                    sums[c][axis] = madd(current, record[4 + axis], sums[c][axis]);
-                }
-                const real next = madd(z + z, current, -previous);
-                previous = current;
-                current = next;
-            }
-        }
-        for (int c = 0; c <= order - a - b; c++) {
-            GLOBAL real *moment = moments + (int64_t)term_index(a, b, c) * 3;
             UNROLL
-            for (int axis = 0; axis < 3; axis++) {
-                moment[axis] = first == 0 ? sums[c][axis] : moment[axis] + sums[c][axis];
+            for (int c = 0; c < POWER_RUN; c++) {
+                if (c >= count) continue;
+                GLOBAL real *moment = moments + (int64_t)term_index(a, b, lowest.power[2] + c) * 3;
+                UNROLL
+                for (int axis = 0; axis < 3; axis++) {
+                    moment[axis] = first == 0 ? sums[c][axis] : moment[axis] + sums[c][axis];
+                }
             }
         }
     }
@@ -115,6 +164,10 @@ PHYSICS real transfer_of(GLOBAL const real *transfer, GLOBAL const nbc_cell *chi
     return (child->at[axis] & 1) == 0 && ((upper + lower) & 1) ? -factor : factor;
 }
 
+PHYSICS real sign_of_power(int power) {
+    return power & 1 ? REAL(-1.0) : REAL(1.0);
+}
+
 PHYSICS void add_scaled(real *sum, real factor, GLOBAL const real *vector) {
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
@@ -122,22 +175,34 @@ PHYSICS void add_scaled(real *sum, real factor, GLOBAL const real *vector) {
     }
 }
 
-PHYSICS void lift_child(GLOBAL const real *transfer, GLOBAL const nbc_cell *child,
-                        GLOBAL const real *moments, term t, real share, real *sum) {
+/* `children` has each octant's moments, or NULL. They share all but a sign, and their reads
+ * overlap.
+ */
+PHYSICS void lift_children(GLOBAL const real *transfer, GLOBAL const real *children[8], term t,
+                           real share, real *sum) {
     for (int a = 0; a <= t.power[0]; a++) {
         for (int b = 0; b <= t.power[1]; b++) {
-            const real across = share * transfer_of(transfer, child, 0, t.power[0], a) *
-                                transfer_of(transfer, child, 1, t.power[1], b);
+            const real across =
+                share * transfer[t.power[0] * POWERS + a] * transfer[t.power[1] * POWERS + b];
             int64_t at = term_index(a, b, 0);
             for (int c = 0; c <= t.power[2]; at += term_stride(a, b, c++)) {
-                add_scaled(sum, across * transfer_of(transfer, child, 2, t.power[2], c),
-                           moments + 3 * at);
+                const real mirrored[3] = {sign_of_power(t.power[0] + a),
+                                          sign_of_power(t.power[1] + b),
+                                          sign_of_power(t.power[2] + c)};
+                const real factor = across * transfer[t.power[2] * POWERS + c];
+                UNROLL
+                for (int octant = 0; octant < 8; octant++) {
+                    const real sign = (octant & 1 ? 1 : mirrored[0]) *
+                                      (octant & 2 ? 1 : mirrored[1]) *
+                                      (octant & 4 ? 1 : mirrored[2]);
+                    if (children[octant]) add_scaled(sum, sign * factor, children[octant] + 3 * at);
+                }
             }
         }
     }
 }
 
-/* An item is a cell, a channel and a term. Buffers: cells, moments, the same of the level below,
+/* An item is a cell, a channel and a term. Buffers: cells, moments, the moments of the level below,
  * transfer. A child has at least its parent's channels, so mixing them down is exact. */
 PHYSICS void lift_moments(const nbc_upward_job *job, int64_t item, item_buffers buffers) {
     const int64_t channel = item / job->coefficients % job->channels.count;
@@ -149,16 +214,16 @@ PHYSICS void lift_moments(const nbc_upward_job *job, int64_t item, item_buffers 
     for (int64_t from = 0; from < job->child_channels.count; from++) {
         const real share =
             share_of_channel(&job->channels, channel, widen(job->child_channels.node[from]));
-        for (int octant = 0; octant < 8 && share != 0; octant++) {
-            const int64_t index = cell->child[octant];
-            if (index < 0) continue;
-            GLOBAL const nbc_cell *child = (GLOBAL const nbc_cell *)buffers.at[2] + index;
-            GLOBAL const real *moments =
-                (GLOBAL const real *)buffers.at[3] +
-                (index * job->child_channels.count + from) * job->coefficients * 3;
-            if (child->sources > 0)
-                lift_child((GLOBAL const real *)buffers.at[4], child, moments, t, share, sum);
+        GLOBAL const real *children[8];
+        UNROLL
+        for (int octant = 0; octant < 8; octant++) {
+            const int64_t expansion = cell->child[octant] * job->child_channels.count + from;
+            children[octant] =
+                cell->source_octants >> octant & 1
+                    ? (GLOBAL const real *)buffers.at[2] + expansion * job->coefficients * 3
+                    : 0;
         }
+        if (share != 0) lift_children((GLOBAL const real *)buffers.at[3], children, t, share, sum);
     }
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
@@ -199,20 +264,27 @@ PHYSICS int32_t target_in_batch(const nbc_translate_job *job, GLOBAL const int32
     return at < job->cells.count ? targets[job->cells.first + at] : -1;
 }
 
-/* Adds what gpu_translate.h left in its slots to the locals. An item is a batch, a number of the
- * expansion and a place in the batch. Buffers: targets, locals, the slots. */
+/* Adds what a GPU's translations left in their slots to the locals. An item is eight places of a
+ * batch, a number of the expansion and one of those places, so that neighbouring items are close in
+ * both. Buffers: targets, locals, the slots. */
 PHYSICS void add_slots(const nbc_translate_job *job, int64_t item, item_buffers buffers) {
     const int64_t numbers = 3 * job->coefficients;
-    const int64_t index =
-        target_in_batch(job, (GLOBAL const int32_t *)buffers.at[0], item / NBC_CELL_RUN / numbers,
-                        (int)(item % NBC_CELL_RUN));
+    const int64_t number = item / 8 % numbers;
+    const int64_t target = item / 8 / numbers * 8 + item % 8;
+    const int64_t batch = target / NBC_CELL_RUN;
+    const int place = (int)(target % NBC_CELL_RUN);
+    const int64_t index = target_in_batch(job, (GLOBAL const int32_t *)buffers.at[0], batch, place);
     if (index < 0) return;
+    GLOBAL const real *slots =
+        (GLOBAL const real *)buffers.at[2] + (batch * numbers + number) * NBC_CELL_RUN + place;
     real sum = REAL(0.0);
-    for (int64_t slot = 0; slot < NBC_PERMUTATIONS * job->parts; slot++) {
-        sum += ((GLOBAL const real *)
-                    buffers.at[2])[slot * job->batches * numbers * NBC_CELL_RUN + item];
+    for (int64_t part = 0; part < job->parts; part++) {
+        UNROLL
+        for (int p = 0; p < NBC_PERMUTATIONS; p++) {
+            sum += slots[(p * job->parts + part) * job->batches * numbers * NBC_CELL_RUN];
+        }
     }
-    ((GLOBAL real *)buffers.at[1])[index * numbers + item / NBC_CELL_RUN % numbers] += sum;
+    ((GLOBAL real *)buffers.at[1])[index * numbers + number] += sum;
 }
 
 /* T_n(x) and its first two derivatives. */

@@ -14,12 +14,19 @@ enum {
     NBC_PERMUTATIONS = 6,                    /* of the axes */
     NBC_MOST_IN_A_PERMUTATION = 96,          /* of the translations */
     NBC_ROW_BLOCK = 16,                      /* rows of a translation that are stored together */
+    NBC_STEP_TERMS = 8,                      /* columns that the tensor cores take together */
     NBC_CELL_RUN = 32,                       /* cells that are translated to together */
     NBC_TRANSLATING_GROUP = 4 * NBC_CELL_RUN /* threads, on a GPU */
 };
 
 /* The rows that each of those threads makes, as its registers allow. */
 #define NBC_ROWS_PER_THREAD(is_double) ((is_double) ? 8 : 16)
+
+/* Those that a whole group makes on the tensor cores. */
+#define NBC_TENSOR_ROWS(is_double) ((is_double) ? 64 : 96)
+
+/* Where a row of a block is stored for them, so that a warp's reads fall in different banks. */
+#define NBC_TENSOR_ROW(row, column) ((row) ^ ((column)&2) * 4)
 
 /* A cell of one level of the tree. Its sources and points are runs of the sorted sets; it has no
  * points below the level at which they met their near field. Absent cells are -1. */
@@ -62,7 +69,8 @@ typedef struct {
 } nbc_chunk_job;
 
 typedef struct {
-    int64_t first, width;
+    int64_t first;
+    int64_t is_record; /* 1 for rows of eight numbers, 0 for four */
 } nbc_permute_job;
 
 typedef struct {
@@ -115,6 +123,7 @@ typedef struct {
     int64_t permutation; /* the one that the CPU takes */
     int64_t batches;
     int64_t parts; /* into which a GPU deals each permutation's translations */
+    int64_t on_tensor_cores;
 } nbc_translate_job;
 
 #endif

@@ -81,8 +81,10 @@ PHYSICS void sum_on_gpu(int law, int mode, int each, const nbc_sum_job *job,
         for (int64_t at = first_tile(job, range, slot); at < end; at += job->splits * NBC_TILE) {
             const int count = (int)smaller(NBC_TILE, range.first + range.count - at);
             GLOBAL const real4 *next = sources + 2 * (at - job->first_loaded);
-            for (int q = (int)THREAD; q < 2 * count; q += (int)THREADS) {
-                tile[q] = next[q];
+            for (int q = 2 * (int)THREAD; q < 2 * count; q += 2 * (int)THREADS) {
+                const real4 record[2] = {next[q], next[q + 1]};
+                tile[q] = record[0];
+                tile[q + 1] = record[1];
             }
             BARRIER;
             add_tile(law, mode, each, tile, count, mine);

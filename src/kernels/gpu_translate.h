@@ -1,12 +1,8 @@
-/* The loop from moments to locals on CUDA and OpenCL: a matrix product through shared memory.
- *
- * A group takes a batch of cells, some rows, and a part of one permutation's translations. A
- * batch's cells are mostly of one octant, and so have the same offsets. Each part has a slot of its
- * own, [slot][batch][number][place], and add_slots adds those in a fixed order. */
+/* The loop from moments to locals on CUDA and OpenCL: a matrix product through shared memory. */
 #ifndef NBC_KERNELS_GPU_TRANSLATE_H
 #define NBC_KERNELS_GPU_TRANSLATE_H
 
-#include "kernels/far_field.h"
+#include "kernels/translation_share.h"
 #include "physics/vector.h"
 
 enum {
@@ -19,40 +15,8 @@ enum {
 typedef struct {
     real4 matrix[GROUP_ROWS / NBC_ROW_BLOCK][STAGED_COLUMNS * BLOCK_QUADS];
     real moments[STAGED_COLUMNS * 3][NBC_CELL_RUN + 1]; /* padded against bank conflicts */
-    int32_t source[NBC_MOST_IN_A_PERMUTATION][NBC_CELL_RUN];
-    int32_t columns[NBC_MOST_IN_A_PERMUTATION]; /* 0 if there is nothing to do */
+    translation_sources found;
 } translation_stage;
-
-/* Translation t of a group is at first[t * step]. */
-typedef struct {
-    GLOBAL const nbc_translation *first;
-    int count, step, first_row;
-} translation_share;
-
-PHYSICS void find_sources(const nbc_translate_job *job, const item_buffers *buffers, int64_t batch,
-                          const translation_share *share, SHARED translation_stage *stage) {
-    GLOBAL const nbc_cell *cells = (GLOBAL const nbc_cell *)buffers->at[0];
-    GLOBAL const nbc_cell *parents = (GLOBAL const nbc_cell *)buffers->at[2];
-    const int place = (int)THREAD % NBC_CELL_RUN;
-    const int32_t target =
-        target_in_batch(job, (GLOBAL const int32_t *)buffers->at[8], batch, place);
-    for (int t = (int)THREAD / NBC_CELL_RUN; t < share->count;
-         t += NBC_TRANSLATING_GROUP / NBC_CELL_RUN) {
-        const nbc_translation how = share->first[t * share->step];
-        stage->source[t][place] = target >= 0 && share->first_row < how.size
-                                      ? cell_beside(cells + target, parents, how.to_source, 1)
-                                      : -1;
-    }
-    BARRIER;
-    if (THREAD < share->count) {
-        int has_source = 0;
-        for (int other = 0; other < NBC_CELL_RUN; other++) {
-            has_source |= stage->source[THREAD][(other + place) % NBC_CELL_RUN] >= 0;
-        }
-        stage->columns[THREAD] = has_source ? share->first[THREAD * share->step].size : 0;
-    }
-    BARRIER;
-}
 
 /* The sources' moments, permuted and mirrored to suit the matrix. */
 PHYSICS void stage_moments(const nbc_translate_job *job, GLOBAL const real *moments,
@@ -66,7 +30,7 @@ PHYSICS void stage_moments(const nbc_translate_job *job, GLOBAL const real *mome
     real values[NBC_CELL_RUN];
     UNROLL
     for (int place = 0; place < NBC_CELL_RUN; place++) {
-        const int32_t source = stage->source[t][place];
+        const int32_t source = stage->found.source[t][place];
         values[place] = source >= 0 ? moments[(int64_t)source * stride] : REAL(0.0);
     }
     UNROLL
@@ -111,33 +75,17 @@ PHYSICS void multiply_staged(SHARED const translation_stage *stage, int row, int
     }
 }
 
-/* Groups go [rows][slot][batch], which starts the longest first.
- * Buffers: cells, slots, the parent cells, moments, translations, matrices, places, signs, targets.
- */
 PHYSICS void translate_on_gpu(const nbc_translate_job *job, item_buffers buffers,
                               SHARED translation_stage *stage) {
-    const int parts = (int)job->parts;
-    const int batches = (int)job->batches;
-    const int batch = (int)GROUP % batches;
-    const int slot = (int)GROUP / batches % (NBC_PERMUTATIONS * parts);
-    nbc_range all = job->by_permutation[0];
-    UNROLL
-    for (int p = 1; p < NBC_PERMUTATIONS; p++) {
-        if (p == slot / parts) all = job->by_permutation[p];
-    }
-    const translation_share share = {
-        (GLOBAL const nbc_translation *)buffers.at[4] + all.first + slot % parts,
-        ((int)all.count - slot % parts + parts - 1) / parts, parts,
-        (int)GROUP / batches / (NBC_PERMUTATIONS * parts) * GROUP_ROWS};
-    GLOBAL const int32_t *places =
-        (GLOBAL const int32_t *)buffers.at[6] + slot / parts * job->padded_terms;
+    translation_share share;
+    find_share(job, &buffers, GROUP_ROWS, &share);
     const int my_row = (int)THREAD / NBC_CELL_RUN * MY_ROWS;
     const int row = share.first_row + my_row;
-    find_sources(job, &buffers, batch, &share, stage);
+    find_sources(job, &buffers, &share, &stage->found);
 
     real sums[MY_ROWS][3] = {{REAL(0.0)}};
     for (int t = 0; t < share.count; t++) {
-        const int size = stage->columns[t];
+        const int size = stage->found.columns[t];
         for (int first = 0; first < size; first += STAGED_COLUMNS) {
             GLOBAL const nbc_translation *how = share.first + t * share.step;
             GLOBAL const real *signs =
@@ -145,22 +93,21 @@ PHYSICS void translate_on_gpu(const nbc_translate_job *job, item_buffers buffers
             const int count = size - first < STAGED_COLUMNS ? size - first : STAGED_COLUMNS;
             stage_matrix((GLOBAL const real4 *)buffers.at[5] + how->start / 4 + first * BLOCK_QUADS,
                          size, share.first_row, count, stage);
-            stage_moments(job, (GLOBAL const real *)buffers.at[3], places + first, signs + first, t,
-                          count, stage);
+            stage_moments(job, (GLOBAL const real *)buffers.at[3], share.places + first,
+                          signs + first, t, count, stage);
             BARRIER;
             if (row < size) multiply_staged(stage, my_row, count, signs + row, sums);
             BARRIER;
         }
     }
 
-    GLOBAL real *to = (GLOBAL real *)buffers.at[1] + THREAD % NBC_CELL_RUN +
-                      ((int64_t)slot * batches + batch) * job->coefficients * 3 * NBC_CELL_RUN;
+    GLOBAL real *to = share.slot + THREAD % NBC_CELL_RUN;
     UNROLL
     for (int r = 0; r < MY_ROWS; r++) {
         UNROLL
         for (int axis = 0; axis < 3; axis++) {
             if (row + r < job->coefficients)
-                to[(places[row + r] + axis) * NBC_CELL_RUN] = sums[r][axis];
+                to[(share.places[row + r] + axis) * NBC_CELL_RUN] = sums[r][axis];
         }
     }
 }

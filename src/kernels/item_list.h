@@ -23,7 +23,7 @@
     X(scan_chunk, nbc_chunk_job, 8)                                                                \
     X(count_digits, nbc_chunk_job, 16)                                                             \
     X(place_digits, nbc_chunk_job, 16)                                                             \
-    X(permute_row, nbc_permute_job, 8192)                                                          \
+    X(permute_quad, nbc_permute_job, 8192)                                                         \
     X(pick_row, nbc_pick_job, 8192)                                                                \
     X(link_cell, nbc_split_job, 512)                                                               \
     X(count_children, nbc_split_job, 512)                                                          \

@@ -76,12 +76,16 @@ PHYSICS void place_digits(const nbc_chunk_job *job, int64_t chunk, item_buffers 
     }
 }
 
-/* Buffers: row numbers, packed rows, sorted rows. */
-PHYSICS void permute_row(const nbc_permute_job *job, int64_t i, item_buffers buffers) {
-    const int64_t row = ((GLOBAL const int32_t *)buffers.at[0])[job->first + i];
-    for (int64_t c = 0; c < job->width; c++) {
-        ((GLOBAL real *)buffers.at[2])[i * job->width + c] =
-            ((GLOBAL const real *)buffers.at[1])[row * job->width + c];
+/* An item is four numbers of a row. Buffers: row numbers, packed rows, sorted rows. */
+PHYSICS void permute_quad(const nbc_permute_job *job, int64_t item, item_buffers buffers) {
+    const int64_t row =
+        ((GLOBAL const int32_t *)buffers.at[0])[job->first + (item >> job->is_record)];
+    GLOBAL const real *from = (GLOBAL const real *)buffers.at[1] +
+                              4 * ((row << job->is_record) + (item & job->is_record));
+    const real quad[4] = {from[0], from[1], from[2], from[3]};
+    UNROLL
+    for (int c = 0; c < 4; c++) {
+        ((GLOBAL real *)buffers.at[2])[4 * item + c] = quad[c];
     }
 }
 

@@ -94,8 +94,8 @@ PHYSICS int has_far_sources(GLOBAL const nbc_cell *cells, int64_t index,
            look_around(parents, cells[index].parent).sources > near_sources;
 }
 
-/* Finds a cell's neighbours, and decides on its points. Buffer 1 is one int32 here, set if any cell
- * of the level has sources to translate. */
+/* Finds a cell's neighbours, and decides on its points. Buffer 1 has an int32 for each level here,
+ * set if any of its cells has sources to translate. */
 PHYSICS void link_cell(const nbc_split_job *job, int64_t index, item_buffers buffers) {
     GLOBAL nbc_cell *cells = (GLOBAL nbc_cell *)buffers.at[0];
     GLOBAL const nbc_cell *parents = (GLOBAL const nbc_cell *)buffers.at[2];
@@ -107,34 +107,38 @@ PHYSICS void link_cell(const nbc_split_job *job, int64_t index, item_buffers buf
     }
     surroundings near = look_around(cells, index);
     if (job->level > 0 && has_far_sources(cells, index, parents, near.sources))
-        *(GLOBAL int32_t *)buffers.at[1] = 1;
+        ((GLOBAL int32_t *)buffers.at[1])[job->level] = 1;
     if (job->level < 2) near.children = 8; /* too few neighbours to tell */
     cell->splits_points = job->may_split && cell->points > 0 && split_pays(job, cell->points, near);
 }
 
-/* The first of a cell's rows in this octant or a later one. */
-PHYSICS int32_t start_of_octant(GLOBAL const uint64_t *keys, int32_t first, int32_t count,
-                                int64_t level, int octant) {
+/* Where a run of sorted rows starts each octant. The searches go in step, so their reads overlap.
+ */
+PHYSICS void cut_run(GLOBAL const uint64_t *keys, int32_t first, int32_t count, int64_t level,
+                     int32_t starts[9]) {
     const int64_t shift = 3 * (NBC_KEY_LEVELS - 1 - level);
-    while (count > 0) {
-        const int32_t half_way = count / 2;
-        const int is_before = (int)(keys[first + half_way] >> shift & 7) < octant;
-        first += is_before ? half_way + 1 : 0;
-        count = is_before ? count - half_way - 1 : half_way;
+    UNROLL
+    for (int octant = 0; octant < 8; octant++) {
+        starts[octant] = first;
     }
-    return first;
+    starts[8] = first + count;
+    for (; count > 0; count /= 2) {
+        const int32_t stride = count - count / 2;
+        UNROLL
+        for (int octant = 1; octant < 8; octant++) {
+            const int is_before = (int)(keys[starts[octant] + stride - 1] >> shift & 7) < octant;
+            starts[octant] += is_before ? stride : 0;
+        }
+    }
 }
 
 /* Where each octant's sources and points start, and where the last end. */
 PHYSICS void cut_cell(GLOBAL const nbc_cell *cell, int64_t level, const item_buffers *buffers,
                       int32_t *sources, int32_t *points) {
-    for (int octant = 0; octant <= 8; octant++) {
-        sources[octant] =
-            start_of_octant((GLOBAL const uint64_t *)buffers->at[3], cell->first_source,
-                            cell->splits_sources ? cell->sources : 0, level, octant);
-        points[octant] = start_of_octant((GLOBAL const uint64_t *)buffers->at[4], cell->first_point,
-                                         cell->splits_points ? cell->points : 0, level, octant);
-    }
+    cut_run((GLOBAL const uint64_t *)buffers->at[3], cell->first_source,
+            cell->splits_sources ? cell->sources : 0, level, sources);
+    cut_run((GLOBAL const uint64_t *)buffers->at[4], cell->first_point,
+            cell->splits_points ? cell->points : 0, level, points);
 }
 
 PHYSICS void count_children(const nbc_split_job *job, int64_t index, item_buffers buffers) {

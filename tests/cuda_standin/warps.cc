@@ -1,4 +1,4 @@
-/* The layouts are those of the PTX manual's mma.m16n8k16 and mma.m16n8k4. */
+/* The layouts are those of the PTX manual's mma.m16n8k16, mma.m16n8k8 and mma.m16n8k4. */
 #include "warps.h"
 
 #include <cmath>
@@ -16,14 +16,19 @@ uint32_t half_of(float value) {
 
 float float_of(uint32_t bits) {
     const uint32_t exponent = bits >> 10 & 31, fraction = bits & 1023;
-    const float size = exponent == 31  ? (fraction ? NAN : INFINITY)
-                       : exponent == 0 ? static_cast<float>(fraction) * 0x1p-24F
-                                       : static_cast<float>(uint64_t{1024 + fraction} << exponent) * 0x1p-25F;
+    const float size = exponent == 31 ? (fraction ? NAN : INFINITY)
+                       : exponent == 0
+                           ? static_cast<float>(fraction) * 0x1p-24F
+                           : static_cast<float>(uint64_t{1024 + fraction} << exponent) * 0x1p-25F;
     return bits & 0x8000 ? -size : size;
 }
 
 double inner_of_halves(uint32_t a, uint32_t b) {
     return double{float_of(a)} * float_of(b) + double{float_of(a >> 16)} * float_of(b >> 16);
+}
+
+double leading_bits(float value) {
+    return __uint_as_float(__float_as_uint(value) & 0xffffe000);
 }
 
 float towards_zero(double value) {
@@ -78,6 +83,22 @@ void multiply_halves(float sums[4], const uint32_t left[4], uint32_t right, uint
     }
 }
 
+void multiply_floats(float sums[4], const float left[4], const float right[2]) {
+    struct factors {
+        float left[4], right[2];
+    };
+    const standin::offers<factors> of({{left[0], left[1], left[2], left[3]}, {right[0], right[1]}});
+    for (int at = 0; at < 4; at++) {
+        double sum = sums[at];
+        for (int t = 0; t < 4; t++) {
+            const factors row = of[row_lane(t)], column = of[column_lane(at, t)];
+            sum += leading_bits(row.left[at / 2]) * leading_bits(column.right[0]) +
+                   leading_bits(row.left[at / 2 + 2]) * leading_bits(column.right[1]);
+        }
+        sums[at] = towards_zero(sum);
+    }
+}
+
 void multiply_doubles(double sums[4], double upper, double lower, double right) {
     struct factors {
         double left[2], right;
@@ -85,5 +106,6 @@ void multiply_doubles(double sums[4], double upper, double lower, double right) 
     const standin::offers<factors> of({{upper, lower}, right});
     for (int at = 0; at < 4; at++)
         for (int t = 0; t < 4; t++)
-            sums[at] = std::fma(of[row_lane(t)].left[at / 2], of[column_lane(at, t)].right, sums[at]);
+            sums[at] =
+                std::fma(of[row_lane(t)].left[at / 2], of[column_lane(at, t)].right, sums[at]);
 }

@@ -58,11 +58,20 @@ inline float __uint_as_float(uint32_t bits) {
     return value;
 }
 
+struct alignas(8) float2 {
+    float x, y;
+};
+
+struct alignas(16) double2 {
+    double x, y;
+};
+
 struct alignas(16) uint4 {
     uint32_t x, y, z, w;
 };
 
-inline uint4 __ldg(const uint4 *place) {
+template <typename Value>
+Value __ldg(const Value *place) {
     return *place;
 }
 
@@ -76,4 +85,5 @@ unsigned __ballot_sync(unsigned mask, bool vote);
 uint32_t as_halves(float first, float second);
 float first_half(uint32_t word);
 void multiply_halves(float sums[4], const uint32_t left[4], uint32_t right, uint32_t further);
+void multiply_floats(float sums[4], const float left[4], const float right[2]);
 void multiply_doubles(double sums[4], double upper, double lower, double right);

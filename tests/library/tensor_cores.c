@@ -94,9 +94,28 @@ static void tensor_cores_stand_down(void) {
     EXPECT(number_fact(solver, "tensor_cores") == 0);
 }
 
+/* The order is high enough for several groups of rows. With a leaf size, both grow one tree. */
+static void tensor_cores_translate(void) {
+    bool has_doubles = false;
+    nbc_solver *solver = forced_solver(&has_doubles);
+    use_small_tree(solver);
+    set_number(solver, "tolerance", 2e-4);
+    for (int is_double = 0; is_double <= has_doubles; is_double++) {
+        const variant kind = {"rosenhead", !is_double, !is_double, NBC_CURL};
+        problem task = strand(enter_variant(&kind), sized(700, 60), sized(600, 40));
+        set_option(solver, "no_tensor_cores", "true");
+        const answer plain = solve(solver, &task);
+        EXPECT(number_fact(solver, "tensor_cores") == 0);
+        set_option(solver, "no_tensor_cores", "false");
+        EXPECT_CLOSE(solve(solver, &task), plain, is_double ? 1e-14 : 1e-6);
+        EXPECT(number_fact(solver, "tensor_cores") == 1 && number_fact(solver, "order") > 6);
+    }
+}
+
 const test_case tensor_core_cases[] = {
     CASE(tensor_cores_on_each_law),
     CASE(tensor_cores_on_coincident_sources),
     CASE(tensor_cores_stand_down),
+    CASE(tensor_cores_translate),
     {0},
 };

@@ -153,3 +153,24 @@ def test_the_report_says_so(option):
     command = [PROGRAM, "-n", str(COUNT), "--backend", "cuda", "--max-error", "1e-6", "--json", "-"]
     done = subprocess.run([*command, *filter(None, [option])], capture_output=True, check=True)
     assert json.loads(done.stdout)["tensor_cores"] is (option is None)
+
+
+@pytest.mark.parametrize("name", shapes.SHAPES)
+def test_translations_lose_no_accuracy(name):
+    """With a leaf size, the fast multipole method grows the same tree with and without them."""
+    rows = ROWS[ROWS < 30_000]
+    for turn, kernel in enumerate(KERNELS):
+        shape = shapes.make(name, 30_000, coherent=turn != 1, own_cores=turn == 2)
+        shape = shape if name == "far_from_origin" else shape.as_type("f4")
+        options = {"kernel": kernel, "tolerance": (1e-3, 1e-5)[turn % 2], "leaf_size": 40}
+        found = []
+        for is_plain in False, True:
+            with Solver(
+                backend="cuda", method="fmm", no_tensor_cores=is_plain, **options
+            ) as solver:
+                shape.give_to(solver)
+                curl = solver.evaluate().curl[rows]
+                assert solver.fact("method") == "fmm"
+                assert not (is_plain and solver.fact("tensor_cores"))
+                found.append(oracle.error(curl, solver.evaluate_reference(rows=rows).curl))
+        assert found[0] <= 1.25 * found[1] + 2e-7, (options, found)
