@@ -21,7 +21,7 @@ enum {
 typedef struct {
     nbc_buffer cells, moments, locals, targets;
     int64_t count, target_count;
-    bool has_translations;
+    bool has_translations, has_point_leaves;
     nbc_range tasks;
 } nbc_level;
 

@@ -21,6 +21,7 @@ static nbc_status weigh(nbc_solver *solver, division *parts) {
     NBC_TRY(nbc_reserve(&fmm->buffer[NBC_WEIGHTS], solver->device, (size_t)count * sizeof(float)));
     NBC_TRY(nbc_reserve(&fmm->buffer[NBC_FETCHED], solver->host, (size_t)count * sizeof(float)));
     for (int l = 0; l < fmm->levels; l++) {
+        if (!fmm->level[l].has_point_leaves) continue;
         nbc_weigh_job job = {fmm->recipe.splits[l], step};
         job.costs.translation_cost = fmm->recipe.splits[l > 0 ? l - 1 : 0].translation_cost;
         NBC_TRY(NBC_LAUNCH(solver, weigh_points, fmm->level[l].count, &job,

@@ -91,8 +91,8 @@ nbc_status nbc_grow_tree(nbc_solver *solver) {
     NBC_TRY(nbc_upload(&fmm->level[0].cells, solver->device, &root, sizeof root));
     fmm->level[0].count = 1;
     nbc_buffer *flags = &fmm->buffer[NBC_LEVEL_FLAGS];
-    int32_t has_translations[NBC_LEVELS] = {0};
-    NBC_TRY(nbc_upload(flags, solver->device, has_translations, sizeof has_translations));
+    nbc_level_flags found[NBC_LEVELS] = {{0}};
+    NBC_TRY(nbc_upload(flags, solver->device, found, sizeof found));
     int64_t children = 1;
     for (fmm->levels = 0; children > 0; fmm->levels++) {
         const int l = fmm->levels;
@@ -102,9 +102,10 @@ nbc_status nbc_grow_tree(nbc_solver *solver) {
                            l > 0 ? level[-1].cells.handle : NULL));
         NBC_TRY(split_level(solver, l, &children));
     }
-    NBC_TRY(nbc_read(flags, 0, has_translations, sizeof has_translations));
+    NBC_TRY(nbc_read(flags, 0, found, sizeof found));
     for (int l = 0; l < fmm->levels; l++) {
-        fmm->level[l].has_translations = has_translations[l];
+        fmm->level[l].has_translations = found[l].has_translations;
+        fmm->level[l].has_point_leaves = found[l].has_point_leaves;
     }
     return NBC_OK;
 }
@@ -112,7 +113,8 @@ nbc_status nbc_grow_tree(nbc_solver *solver) {
 /* Leaves the counters holding where each cell's tasks start. */
 static nbc_status count_level(nbc_solver *solver, nbc_level *level, const nbc_list_job *job) {
     const nbc_buffer *counters = &solver->fmm->buffer[NBC_COUNTERS];
-    level->tasks.first = job->first_task;
+    level->tasks = (nbc_range){job->first_task, 0};
+    if (!level->has_point_leaves) return NBC_OK;
     NBC_TRY(reserve_counters(solver, level->count));
     NBC_TRY(
         NBC_LAUNCH(solver, count_tasks, level->count, job, level->cells.handle, counters->handle));

@@ -114,7 +114,7 @@ NBC_API const char *nbc_message(const nbc_solver *solver);
  *                 checked on a sample, and with precision auto it may call for double precision
  *   leaf_size     0 (by a model of the cost) | about how many points make a leaf of the fmm's tree
  *   block_size    0 (tuned) | GPU threads per block: a multiple of 32, up to 1024
- *   no_tensor_cores  false | true: plain arithmetic only, also for large sums of the curl on CUDA
+ *   no_tensor_cores  false | true: plain arithmetic only, also for large sums and the FMM on CUDA
  *   threads       0 (the cores that this rank really has) | CPU threads
  *   distribute    replicate | ring: under MPI, keep only this rank's sources and pass blocks around
  *   reproducible  false | true: the same bits for any number of ranks on like devices

@@ -38,6 +38,11 @@ typedef struct {
     int32_t parent, child[8], neighbour[NBC_NEIGHBOURS];
 } nbc_cell;
 
+/* Each is set if it holds for any of a level's cells. */
+typedef struct {
+    int32_t has_translations, has_point_leaves;
+} nbc_level_flags;
+
 /* One of the 316 offsets from a cell to those well apart from it, and its translation: a square of
  * `size` coefficients, stored from `start` as [row block][column][NBC_ROW_BLOCK]. Only 16 matrices
  * differ; the rest are those with axes swapped and mirrored. */

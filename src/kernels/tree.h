@@ -94,12 +94,12 @@ PHYSICS int has_far_sources(GLOBAL const nbc_cell *cells, int64_t index,
            look_around(parents, cells[index].parent).sources > near_sources;
 }
 
-/* Finds a cell's neighbours, and decides on its points. Buffer 1 has an int32 for each level here,
- * set if any of its cells has sources to translate. */
+/* Finds a cell's neighbours, and decides on its points. Buffer 1 has each level's flags here. */
 PHYSICS void link_cell(const nbc_split_job *job, int64_t index, item_buffers buffers) {
     GLOBAL nbc_cell *cells = (GLOBAL nbc_cell *)buffers.at[0];
     GLOBAL const nbc_cell *parents = (GLOBAL const nbc_cell *)buffers.at[2];
     GLOBAL nbc_cell *cell = cells + index;
+    GLOBAL nbc_level_flags *flags = (GLOBAL nbc_level_flags *)buffers.at[1] + job->level;
     for (int n = 0; n < NBC_NEIGHBOURS; n++) {
         const int32_t offset[3] = {n % 3 - 1, n / 3 % 3 - 1, n / 9 - 1};
         const int32_t at_root = n == NBC_NEIGHBOURS / 2 ? 0 : -1;
@@ -107,9 +107,10 @@ PHYSICS void link_cell(const nbc_split_job *job, int64_t index, item_buffers buf
     }
     surroundings near = look_around(cells, index);
     if (job->level > 0 && has_far_sources(cells, index, parents, near.sources))
-        ((GLOBAL int32_t *)buffers.at[1])[job->level] = 1;
+        flags->has_translations = 1;
     if (job->level < 2) near.children = 8; /* too few neighbours to tell */
     cell->splits_points = job->may_split && cell->points > 0 && split_pays(job, cell->points, near);
+    if (is_point_leaf(cell)) flags->has_point_leaves = 1;
 }
 
 /* Where a run of sorted rows starts each octant. The searches go in step, so their reads overlap.
