@@ -9,8 +9,10 @@ static bool same_recipe(const void *a, const void *b) {
     return memcmp(a, b, sizeof(nbc_tree_recipe)) == 0;
 }
 
-/* Collective: all ranks must sort alike, whatever their devices. */
-static nbc_status choose_root(nbc_solver *solver, int order, nbc_sum *sum, nbc_grid *root) {
+/* Collective: all ranks must sort alike, whatever their devices. It goes by the first attempt's
+ * order, as only errors on the same cells show what a higher order gains. */
+static nbc_status choose_root(nbc_solver *solver, nbc_sum *sum, nbc_grid *root) {
+    const int order = nbc_order_for(solver->plan.tolerance, solver->plan.outputs);
     nbc_status status = nbc_ready_variant(solver, sum->variant, true, &sum->shape);
     if (status == NBC_OK)
         status =
@@ -25,7 +27,7 @@ static nbc_status choose_root(nbc_solver *solver, int order, nbc_sum *sum, nbc_g
 static nbc_status choose_recipe(nbc_solver *solver, int order, nbc_sum *sum, nbc_cores *cores) {
     nbc_fmm *fmm = solver->fmm;
     nbc_grid root;
-    NBC_TRY(choose_root(solver, order, sum, &root));
+    NBC_TRY(choose_root(solver, sum, &root));
     nbc_tree_recipe recipe = {solver->plan.frame,
                               root,
                               sum->variant.is_double,

@@ -58,9 +58,11 @@ static nbc_status attempt(nbc_solver *solver, const nbc_view outputs[NBC_OUTPUTS
     return nbc_direct_sum(solver, nbc_field(solver), outputs);
 }
 
-/* Returns false if nothing is left to try. `has_stalled`: the last rise in order did not help. */
-static bool try_harder(nbc_solver *solver, double error, bool has_stalled) {
+/* Returns false if nothing is left to try. `stalls` counts the latest rises in order that did not
+ * help. One can be chance, where a few cells make all the error. */
+static bool try_harder(nbc_solver *solver, double error, int stalls) {
     nbc_plan *plan = &solver->plan;
+    const bool has_stalled = stalls > 0;
     const bool may_widen = !plan->variant.is_double &&
                            solver->whole.physics.precision == NBC_AUTO && plan->all_have_double;
     if (plan->order == 0) {
@@ -73,7 +75,7 @@ static bool try_harder(nbc_solver *solver, double error, bool has_stalled) {
     if (may_widen && (has_stalled || wanted > HIGHEST_SINGLE_ORDER) && wanted <= NBC_MAX_ORDER) {
         go_double(solver);
         if (!has_stalled) plan->order = (int)wanted;
-    } else if (!has_stalled &&
+    } else if (stalls < 2 &&
                wanted <= (plan->variant.is_double ? NBC_MAX_ORDER : HIGHEST_SINGLE_ORDER)) {
         plan->order = (int)wanted;
     } else {
@@ -107,6 +109,7 @@ nbc_status nbc_meet_tolerance(nbc_solver *solver, const nbc_view outputs[NBC_OUT
     if (solver->stepping.is_checked) return repeat_attempt(solver, outputs);
 
     NBC_TRY(nbc_sum_sample(solver));
+    int stalls = 0;
     for (double error = 0, previous = INFINITY;;) {
         const bool was_double = plan->variant.is_double;
         NBC_TRY(attempt(solver, outputs));
@@ -115,7 +118,8 @@ nbc_status nbc_meet_tolerance(nbc_solver *solver, const nbc_view outputs[NBC_OUT
         if (error <= plan->tolerance * (plan->order > 0 ? margin : 1) ||
             (isinf(error) && plan->order == 0 && solver->stepping.is_on))
             break;
-        if (!try_harder(solver, error, error > 0.7 * previous)) return give_up(solver, error);
+        stalls = error > 0.7 * previous ? stalls + 1 : 0;
+        if (!try_harder(solver, error, stalls)) return give_up(solver, error);
         previous = plan->variant.is_double == was_double ? error : INFINITY;
     }
     solver->stepping.order = plan->order;

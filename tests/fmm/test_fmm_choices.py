@@ -44,6 +44,17 @@ def test_the_order_rises_where_the_field_cancels(backend):
     assert orders[1] > orders[0]
 
 
+@pytest.mark.parametrize("seed", [6, 7, 12, 15])
+def test_an_error_that_falls_unevenly_does_not_end_in_the_direct_sum(seed):
+    """Few cells act on a small, distant box, so a rise in order may by chance gain nothing."""
+    random = np.random.default_rng(seed)
+    position, strength = random.random((3000, 3)), random.normal(size=(3000, 3))
+    field = 0.05 * random.random((1000, 3)) + random.uniform(1, 3, 3)
+    shape = shapes.Shape(position, strength, 0.0, field)
+    solver = solver_for(shape, kernel="singular", tolerance=1e-2, leaf_size=0)
+    assert_meets(solver, 1e-2)
+
+
 def cancelling_pairs():
     """Sources whose fields cancel to 1e-4, which costs single precision as much."""
     ring = RING.as_type("f4")
