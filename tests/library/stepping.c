@@ -82,8 +82,9 @@ static void ballistic_boxes(void) {
     }
 }
 
+/* Launched one by one, systems of 1000 are quicker on a core, and those of 4000 on a GPU. */
 static void fastest_weighs_the_launches(void) {
-    if (!backend_is("cuda")) skip("it takes a GPU");
+    if (!backend_is("cuda")) skip("it takes a CUDA device");
     enum { PARTICLES = 20000, MOST_SYSTEMS = 2000 };
     const struct {
         const char *launch, *wanted;
@@ -91,8 +92,8 @@ static void fastest_weighs_the_launches(void) {
         double steps;
     } runs[] = {{"batched", "cuda", MOST_SYSTEMS, 1e6},
                 {"batched", "cpu", MOST_SYSTEMS, 100},
-                {"per-system", "cpu", MOST_SYSTEMS, 1e6},
-                {"per-system", "cuda", 2, 1e6}};
+                {"per-system", "cpu", 20, 1e6},
+                {"per-system", "cuda", 5, 1e6}};
     const problem task = cloud(&PLAIN_SINGLE, PARTICLES, AT_SOURCES);
     for (int at = 0; at < COUNT_OF(runs); at++) {
         describe("%d systems, %s, %g steps", runs[at].systems, runs[at].launch, runs[at].steps);
@@ -101,7 +102,7 @@ static void fastest_weighs_the_launches(void) {
             sizes[system] = PARTICLES / runs[at].systems;
         nbc_solver *solver = new_solver();
         set_option(solver, "backend", "fastest");
-        set_number(solver, "threads", 1);
+        set_number(solver, "threads", 8);
         set_number(solver, "evaluations", runs[at].steps);
         run moving = start_ballistic(solver, &task);
         set_stepping(&moving, "launch", runs[at].launch);
