@@ -119,14 +119,16 @@ def plot_section(section, figure):
 
 def plot_curves(record, figure):
     axes = figure.subplots()
+    colors = {}
     for label, (xs, ys) in record["curves"].items():
-        axes.loglog(xs, ys, "o--" if "batched" in label else "o-", label=label)
+        color = colors.setdefault(label.replace("batched", "per-system"), f"C{len(colors)}")
+        axes.loglog(xs, ys, "o--" if "batched" in label else "o-", color=color, label=label)
     for text, x in record["crossings"].items():
         if x:
             axes.axvline(x, color="gray", linestyle=":", label=f"{text} at {x:.3g}")
     axes.yaxis.get_minor_formatter().minor_thresholds = (2, 0.5)  # or a decade has one label
     axes.set(xlabel=record["x"], ylabel=record["y"])
-    axes.legend(fontsize="small")
+    axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.13), ncol=2)
 
 
 def plot(results, folder):
@@ -137,7 +139,7 @@ def plot(results, folder):
         return
     for section in results["sections"]:
         for record in section["figures"]:
-            figure = Figure(figsize=(8, 5), layout="constrained")
+            figure = Figure(figsize=(8, 4.5 + len(record["curves"]) / 6), layout="constrained")
             plot_curves(record, figure)
             figure.savefig(folder / f"{section['name']}_{record['name']}.png")
         if section["races"] and not section["figures"]:
