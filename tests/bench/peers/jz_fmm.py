@@ -37,4 +37,6 @@ def enter(workload):
 
     arrays = [jax.numpy.asarray(array) for array in (workload.position, workload.strength)]
     run = Timed(lambda: jax.block_until_ready(slopes_of(*arrays)))
-    return Entrant(run, result, f"p = {config.p}, theta = {config.opening.theta}, leaves of {LEAF_SIZE}")
+    return Entrant(
+        run, result, f"p = {config.p}, theta = {config.opening.theta}, leaves of {LEAF_SIZE}"
+    )
