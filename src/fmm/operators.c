@@ -103,9 +103,10 @@ static nbc_status upload_matrices(nbc_solver *solver, nbc_operator *made, class_
         bytes += bytes_of(&matrices[c], is_double);
     }
     /* The tensor cores read on past a matrix's last column, and multiply that by zero. */
-    bytes += (size_t)NBC_ROW_BLOCK * NBC_STEP_TERMS * nbc_real_size(is_double);
-    NBC_TRY(nbc_reserve(&made->matrices, solver->device, bytes));
-    NBC_TRY(nbc_zero(&made->matrices, bytes));
+    static const double zeros[NBC_ROW_BLOCK * NBC_STEP_TERMS];
+    const size_t margin = NBC_COUNT_OF(zeros) * nbc_real_size(is_double);
+    NBC_TRY(nbc_reserve(&made->matrices, solver->device, bytes + margin));
+    NBC_TRY(nbc_write(&made->matrices, bytes, zeros, margin));
     for (int c = 0; c < CLASSES; c++) {
         NBC_TRY(nbc_write(&made->matrices, (size_t)matrices[c].start * nbc_real_size(is_double),
                           matrices[c].blocks, bytes_of(&matrices[c], is_double)));

@@ -15,11 +15,9 @@ enum { HIGHEST_SINGLE_ORDER = 15 };
 nbc_status nbc_choose_method(nbc_solver *solver) {
     nbc_plan *plan = &solver->plan;
     const bool is_asked = solver->whole.physics.method == NBC_FMM;
+    nbc_status status = NBC_OK;
     if (!solver->fmm) solver->fmm = calloc(1, sizeof *solver->fmm);
-    const nbc_status status = solver->fmm
-                                  ? nbc_may_use_tensor_cores(solver, plan->variant.is_double,
-                                                             &solver->fmm->on_tensor_cores)
-                                  : NBC_FAIL(&solver->error, "out of memory");
+    if (!solver->fmm) status = NBC_FAIL(&solver->error, "out of memory");
     NBC_TRY(nbc_agree_and_tell(solver, status, solver->device->info.has_double));
     plan->all_have_double = nbc_lowest_vote(solver);
     if (solver->whole.physics.method == NBC_DIRECT || nbc_obstacle_to_fmm(solver) ||
@@ -28,9 +26,11 @@ nbc_status nbc_choose_method(nbc_solver *solver) {
 
     const int order = nbc_order_for(plan->tolerance, plan->outputs);
     bool fits = false;
+    status =
+        nbc_may_use_tensor_cores(solver, plan->variant.is_double, &solver->fmm->on_tensor_cores);
     NBC_TRY(nbc_check_room(solver, order, NULL, &fits));
     NBC_TRY(nbc_agree_and_tell(
-        solver, NBC_OK,
+        solver, status,
         fits && (is_asked || nbc_model_cost(solver, order) < nbc_all_pairs(solver))));
     if (nbc_lowest_vote(solver)) plan->order = order;
     return NBC_OK;

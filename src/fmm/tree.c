@@ -35,7 +35,7 @@ nbc_grid nbc_choose_root(const nbc_solver *solver, int64_t leaf) {
     widest = fmax(widest, 1);
     const double least = log2(1.01 * widest);
     double power = (ceil(ROOT_STEPS * least) + 0.5) / ROOT_STEPS;
-    if (solver->whole.physics.leaf_size == 0 && leaf > 0) {
+    if (solver->whole.physics.leaf_size == 0) {
         const double best = log2(best_leaf_width(solver, widths, widest, leaf));
         power = (floor(ROOT_STEPS * best) + 0.5) / ROOT_STEPS;
         power += ceil(least - power);

@@ -9,6 +9,8 @@
 
 #include "kernels/fmm_jobs.h"
 
+enum { NBC_BALLISTIC_GRAIN = 8192 }; /* named, as the model for `fastest` needs it too */
+
 #define NBC_EACH_ITEM_KERNEL(X)                                                                    \
     X(copy_row, nbc_copy_job, 16384)                                                               \
     X(survey_rows, nbc_survey_job, 32)                                                             \
@@ -17,7 +19,7 @@
     X(finish_point, nbc_finish_job, 8192)                                                          \
     X(vortex_stage, nbc_stage_job, 4096)                                                           \
     X(vortex_settle, nbc_settle_job, 4096)                                                         \
-    X(ballistic_step, nbc_ballistic_job, 8192)                                                     \
+    X(ballistic_step, nbc_ballistic_job, NBC_BALLISTIC_GRAIN)                                      \
     X(make_key, nbc_key_job, 8192)                                                                 \
     X(total_chunk, nbc_chunk_job, 8)                                                               \
     X(scan_chunk, nbc_chunk_job, 8)                                                                \

@@ -14,7 +14,6 @@ enum {
  * particle, and a GPU's to queue a launch, to wait for one, and to copy a particle back. */
 static const double particle_seconds = 6e-9;
 static const double launch_seconds = 4e-6, wait_seconds = 6e-6, copy_seconds = 1.5e-9;
-static const double particles_to_a_thread = 8192; /* a shorter launch leaves cores idle */
 
 static int64_t systems_of(const nbc_solver *solver) {
     return nbc_max(solver->systems, 1);
@@ -112,7 +111,7 @@ static double gpu_saving(const nbc_stepper *stepper) {
         launches * (launch_seconds + (is_per_system + copies_back) * wait_seconds) +
         copies_back * count * copy_seconds;
     const double threads =
-        fmin(solver->host->threads, fmax(1, count / launches / particles_to_a_thread));
+        fmin(solver->host->threads, fmax(1, count / launches / NBC_BALLISTIC_GRAIN));
     return count * particle_seconds / threads - on_gpu;
 }
 

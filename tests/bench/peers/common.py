@@ -22,11 +22,11 @@ def torch_on_a_gpu():
     return torch
 
 
-def jax_on(platform):
+def jax_on_a_gpu():
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or it takes most of the card
     jax = need_module("jax")
-    if jax.default_backend() != platform:
-        raise UnavailableError(f"JAX sees no {platform}")
+    if jax.default_backend() != "gpu":
+        raise UnavailableError("JAX sees no gpu")
     return jax
 
 

@@ -1,15 +1,15 @@
 """jaxFMM's kernel-independent engine, at the sources. Its time leaves out its tree."""
 
 import numpy as np
-from bench.peers.common import Timed, curl_of, jax_on, need_module
+from bench.peers.common import Timed, curl_of, jax_on_a_gpu, need_module
 from bench.section import Entrant
 
 ORDER = 4
 LEAF_SIZES = (64, 512)
 
 
-def enter(workload, platform="gpu"):
-    jax, engine = jax_on(platform), need_module("jaxfmm.kifmm")
+def enter(workload):
+    jax, engine = jax_on_a_gpu(), need_module("jaxfmm.kifmm")
     jax.config.update("jax_enable_x64", True)  # for its 64-bit keys; the arrays keep their type
     charges = [jax.numpy.asarray(component) for component in workload.strength.T]
 

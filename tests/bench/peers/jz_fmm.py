@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from bench.peers.common import Timed, curl_of, jax_on, need_module
+from bench.peers.common import Timed, curl_of, jax_on_a_gpu, need_module
 from bench.section import Entrant
 
 SOFTENING = 1e-9  # it has no singular kernel; this is far below the closest pair's distance
@@ -12,7 +12,7 @@ LEAF_SIZE = 64  # the fastest of 16 to 128 on an H100; other orders and angles g
 
 
 def enter(workload):
-    jax = jax_on("gpu")
+    jax = jax_on_a_gpu()
     jzfmm, data = need_module("jzfmm"), need_module("jztree.data")
     config = jzfmm.FMMConfig(kernel=jzfmm.PlummerKernel(softening=SOFTENING))
     config = replace(config, tree=replace(config.tree, max_leaf_size=LEAF_SIZE))
