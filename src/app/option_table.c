@@ -27,6 +27,8 @@ const struct option_spec option_specs[] = {
      .help = "the HDF5 file to write"},
     {OPTION_OUTPUT, ADVANCE, "--output", "-o", "DIR", KIND_TEXT, SCOPE_JOB,
      .help = "the directory of the run"},
+    {OPTION_FORCE, EVERY, "--force", .kind = KIND_FLAG, .scope = SCOPE_JOB,
+     .help = "replace a file that would otherwise be protected"},
 
     {OPTION_MODEL, ADVANCE, "--model", NULL, "auto|vortex|ballistic", KIND_CHOICE, SCOPE_SAME,
      "auto", .help = "auto is ballistic if INPUT has velocities but no strengths"},
@@ -41,10 +43,15 @@ const struct option_spec option_specs[] = {
      .help = "kinematic, by core spreading; gaussian-erf only"},
     {OPTION_FREESTREAM, ADVANCE, "--freestream", NULL, "X,Y,Z", KIND_WORD, SCOPE_SAME, "0,0,0",
      .help = "a uniform velocity that carries the vortices"},
+    {OPTION_MAX_DRIFT, ADVANCE, "--max-drift", NULL, "F", KIND_NUMBER, SCOPE_SAME, "0.1",
+     .help = "exit 3 once the energy has grown, or the impulse has\n"
+             "moved, by this fraction; 0 turns the test off"},
     {OPTION_SAVE_EVERY, ADVANCE, "--save-every", NULL, "K", KIND_INTEGER, SCOPE_JOB, .least = 1,
      .most = MOST_POINTS, .help = "save each multiple of K, beside the first and last step"},
     {OPTION_RESUME, ADVANCE, "--resume", .kind = KIND_FLAG, .scope = SCOPE_JOB,
      .help = "go on from DIR's newest snapshot, or from INPUT if it has none"},
+    {OPTION_WITHOUT_INPUT, ADVANCE, "--without-input", .kind = KIND_FLAG, .scope = SCOPE_JOB,
+     .help = "resume without comparing INPUT with the run's first\nparticles, as when it is gone"},
     {OPTION_WALL_TIME, ADVANCE, "--wall-time", NULL, "SECONDS", KIND_NUMBER, SCOPE_JOB,
      .help =
          "save and exit 75 before this runs out; SIGUSR1, SIGUSR2\nand SIGTERM ask for the same"},
@@ -87,10 +94,15 @@ const struct option_spec option_specs[] = {
      .help = "field points on a grid, both ends included, x fastest"},
     {OPTION_CURRENTS, SOLVE, "--currents", NULL, "I1,I2,...", KIND_WORD,
      .help = "scale each group of a coils file so that its first coil\ncarries this"},
+    {OPTION_COIL_CURRENT, SOLVE, "--coil-current", NULL, "first|rows", KIND_CHOICE, SCOPE_SAME,
+     .help = "where a coil's rows differ in current: the first row's\n"
+             "holds for the whole coil, or each for its own segment"},
     {OPTION_MGRID, SOLVE, "--mgrid", NULL, "R0:R1:NR,Z0:Z1:NZ,NPHI", KIND_TEXT,
      .help = "write -o as the mgrid file of a coils file, for VMEC"},
     {OPTION_MGRID_MODE, SOLVE, "--mgrid-mode", NULL, "raw|scaled", KIND_CHOICE, SCOPE_JOB, "raw",
-     .help = "scaled divides by each group's first current"},
+     .help = "scaled gives each group's field for one ampere"},
+    {OPTION_MGRID_SCALE, SOLVE, "--mgrid-scale", NULL, "first|largest", KIND_CHOICE, SCOPE_JOB,
+     .help = "which coil of a group carries that ampere; needed only\nwhere they differ"},
 
     {OPTION_SOURCES, SOLVE, "-n", NULL, "N", KIND_INTEGER, .most = MOST_POINTS,
      .help = "sources of the built-in case (default: 32768)"},
