@@ -1,6 +1,7 @@
 /* The OpenCL back end's queue and memory. */
 #include "opencl.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 enum { NVIDIA_VENDOR = 0x10DE };
@@ -15,6 +16,33 @@ nbc_status nbc_cl_check(nbc_error *error, cl_int result, const char *doing) {
         is_memory ? " (out of memory; a memory limit makes the data go through in pieces)" : "");
 }
 
+/* A runtime's threads stay behind in the parent, so a forked child would wait for them for ever. */
+static bool watches_forks, is_inherited;
+
+static void note_fork(void) {
+    is_inherited = true;
+}
+
+static void watch_forks(void) {
+    watches_forks = pthread_atfork(NULL, NULL, note_fork) == 0;
+}
+
+static nbc_status check_process(nbc_error *error) {
+    if (!is_inherited) return NBC_OK;
+    return NBC_FAIL(error, "this process was forked after OpenCL had started, which OpenCL does "
+                           "not survive; fork before the first sum, or spawn the process instead");
+}
+
+/* Counting starts the runtimes, and comes before a device is described or opened. */
+static nbc_status opencl_count(int *count, nbc_error *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    *count = 0;
+    NBC_TRY(check_process(error));
+    NBC_TRY(nbc_cl_count(count, error));
+    if (pthread_once(&once, watch_forks) == 0 && watches_forks) return NBC_OK;
+    return NBC_FAIL(error, "out of memory");
+}
+
 static cl_command_queue queue_of(nbc_device *device) {
     return ((nbc_cl_device *)device)->queue;
 }
@@ -22,10 +50,12 @@ static cl_command_queue queue_of(nbc_device *device) {
 /* Failures while giving things back have no remedy. */
 static void opencl_close(nbc_device *device) {
     nbc_cl_device *cl = (nbc_cl_device *)device;
-    if (cl->queue) (void)clFinish(cl->queue);
-    nbc_cl_release_kernels(cl);
-    if (cl->queue) (void)clReleaseCommandQueue(cl->queue);
-    if (cl->context) (void)clReleaseContext(cl->context);
+    if (!is_inherited) {
+        if (cl->queue) (void)clFinish(cl->queue);
+        nbc_cl_release_kernels(cl);
+        if (cl->queue) (void)clReleaseCommandQueue(cl->queue);
+        if (cl->context) (void)clReleaseContext(cl->context);
+    }
     free(cl);
 }
 
@@ -55,6 +85,7 @@ static nbc_status opencl_open(int index, nbc_device **device, nbc_error *error) 
 }
 
 static nbc_status opencl_allocate(nbc_device *device, size_t bytes, void **buffer) {
+    NBC_TRY(check_process(device->error));
     cl_int result = CL_SUCCESS;
     *buffer =
         clCreateBuffer(((nbc_cl_device *)device)->context, CL_MEM_READ_WRITE, bytes, NULL, &result);
@@ -63,11 +94,12 @@ static nbc_status opencl_allocate(nbc_device *device, size_t bytes, void **buffe
 
 static void opencl_release(nbc_device *device, void *buffer) {
     (void)device;
-    (void)clReleaseMemObject(buffer);
+    if (!is_inherited) (void)clReleaseMemObject(buffer);
 }
 
 static nbc_status opencl_write(nbc_device *device, void *buffer, size_t offset, const void *from,
                                size_t bytes) {
+    NBC_TRY(check_process(device->error));
     const cl_int result =
         clEnqueueWriteBuffer(queue_of(device), buffer, CL_TRUE, offset, bytes, from, 0, NULL, NULL);
     return nbc_cl_check(device->error, result, "to copy to the device");
@@ -75,12 +107,14 @@ static nbc_status opencl_write(nbc_device *device, void *buffer, size_t offset, 
 
 static nbc_status opencl_read(nbc_device *device, void *buffer, size_t offset, void *to,
                               size_t bytes) {
+    NBC_TRY(check_process(device->error));
     const cl_int result =
         clEnqueueReadBuffer(queue_of(device), buffer, CL_TRUE, offset, bytes, to, 0, NULL, NULL);
     return nbc_cl_check(device->error, result, "to copy from the device");
 }
 
 static nbc_status opencl_zero(nbc_device *device, void *buffer, size_t bytes) {
+    NBC_TRY(check_process(device->error));
     const cl_uint zero = 0;
     const cl_int result =
         clEnqueueFillBuffer(queue_of(device), buffer, &zero, sizeof zero, 0, bytes, 0, NULL, NULL);
@@ -88,12 +122,29 @@ static nbc_status opencl_zero(nbc_device *device, void *buffer, size_t bytes) {
 }
 
 static nbc_status opencl_finish(nbc_device *device) {
+    NBC_TRY(check_process(device->error));
     return nbc_cl_check(device->error, clFinish(queue_of(device)), "while running");
+}
+
+static nbc_status opencl_shape(nbc_device *device, nbc_variant variant, bool listed, int block_size,
+                               nbc_shape *shape) {
+    NBC_TRY(check_process(device->error));
+    return nbc_cl_shape(device, variant, listed, block_size, shape);
+}
+
+static nbc_status opencl_sum(nbc_device *device, const nbc_sum *sum) {
+    NBC_TRY(check_process(device->error));
+    return nbc_cl_sum(device, sum);
+}
+
+static nbc_status opencl_run(nbc_device *device, const nbc_items *items) {
+    NBC_TRY(check_process(device->error));
+    return nbc_cl_run(device, items);
 }
 
 const nbc_backend nbc_opencl_backend = {
     .name = "opencl",
-    .count = nbc_cl_count,
+    .count = opencl_count,
     .describe = nbc_cl_describe,
     .open = opencl_open,
     .close = opencl_close,
@@ -103,7 +154,7 @@ const nbc_backend nbc_opencl_backend = {
     .read = opencl_read,
     .zero = opencl_zero,
     .finish = opencl_finish,
-    .shape = nbc_cl_shape,
-    .sum = nbc_cl_sum,
-    .run = nbc_cl_run,
+    .shape = opencl_shape,
+    .sum = opencl_sum,
+    .run = opencl_run,
 };

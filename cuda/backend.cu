@@ -3,6 +3,7 @@
 #include "kernel_table.cuh"
 
 #include <new>
+#include <pthread.h>
 #include <string.h>
 
 namespace {
@@ -25,6 +26,20 @@ cuda_device *self(nbc_device *device) {
     return reinterpret_cast<cuda_device *>(device);
 }
 
+/* Whether this process was forked from one that had started CUDA. Then no call of it is safe. */
+bool is_inherited;
+
+nbc_status check_process(nbc_error *error) {
+    if (!is_inherited) return NBC_OK;
+    return NBC_FAIL(error, "this process was forked after CUDA had started, which CUDA does not "
+                           "survive; fork before the first sum, or spawn the process instead");
+}
+
+nbc_status watch_forks(nbc_error *error) {
+    static const int failure = pthread_atfork(nullptr, nullptr, [] { is_inherited = true; });
+    return failure ? NBC_FAIL(error, "out of memory") : NBC_OK;
+}
+
 nbc_status check(nbc_error *error, cudaError_t result, const char *doing) {
     if (result == cudaSuccess) return NBC_OK;
     (void)cudaGetLastError(); /* or the caller's next check would find it */
@@ -39,6 +54,7 @@ nbc_status check(nbc_error *error, cudaError_t result, const char *doing) {
 /* Does `work` with our device current, and then gives the calling thread its own back. */
 template <typename Work>
 nbc_status on_device(nbc_device *device, const char *doing, Work work) {
+    NBC_TRY(check_process(device->error));
     int callers = 0;
     NBC_TRY(check(device->error, cudaGetDevice(&callers), doing));
     if (callers == device->index) return check(device->error, work(), doing);
@@ -50,8 +66,10 @@ nbc_status on_device(nbc_device *device, const char *doing, Work work) {
 }
 
 nbc_status cuda_count(int *count, nbc_error *error) {
+    *count = 0;
+    NBC_TRY(check_process(error));
     const cudaError_t result = cudaGetDeviceCount(count);
-    if (result == cudaSuccess && *count > 0) return NBC_OK;
+    if (result == cudaSuccess && *count > 0) return watch_forks(error);
     (void)cudaGetLastError();
     *count = 0;
     int driver = 0;
@@ -218,6 +236,7 @@ nbc_status cuda_run(nbc_device *device, const nbc_items *items) {
 }
 
 nbc_status cuda_locate(const void *pointer, int *index, nbc_error *error) {
+    NBC_TRY(check_process(error));
     cudaPointerAttributes attributes = {};
     NBC_TRY(check(error, cudaPointerGetAttributes(&attributes, pointer), "to look at an array"));
     if (attributes.type != cudaMemoryTypeDevice && attributes.type != cudaMemoryTypeManaged) {

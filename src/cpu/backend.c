@@ -5,6 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Ending the threads came with OpenMP 5.0; GCC has it from version 9, without claiming 5.0. */
+#if defined(_OPENMP) && (_OPENMP >= 201811 || __GNUC__ >= 9)
+#define CAN_END_THREADS
+#include <omp.h>
+#include <pthread.h>
+#endif
+
 enum {
     ALIGNMENT = 64,
     GROUPS_WANTED = 256 /* not the number of threads, on which the bits would then depend */
@@ -88,7 +95,26 @@ static nbc_status cpu_describe(int index, nbc_device_info *info, nbc_error *erro
     return NBC_OK;
 }
 
+#ifdef CAN_END_THREADS
+/* A forked child has none of its parent's threads, and GCC's OpenMP would wait for them for ever.
+ * So they end before a fork, and each process starts its own at its next parallel loop. */
+static void end_idle_threads(void) {
+    (void)omp_pause_resource_all(omp_pause_soft);
+}
+
+static bool watches_forks;
+
+static void watch_forks(void) {
+    watches_forks = pthread_atfork(end_idle_threads, NULL, NULL) == 0;
+}
+#endif
+
 static nbc_status cpu_open(int index, nbc_device **device, nbc_error *error) {
+#ifdef CAN_END_THREADS
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (pthread_once(&once, watch_forks) != 0 || !watches_forks)
+        return NBC_FAIL(error, "out of memory");
+#endif
     nbc_device_info info;
     NBC_TRY(cpu_describe(index, &info, error));
     cpu_device *cpu = malloc(sizeof *cpu);
