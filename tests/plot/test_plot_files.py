@@ -172,3 +172,25 @@ def test_a_colour_bar_has_labels_enough_to_read(high):
     low, top = dots.get_clim()
     labels = dots.colorbar.ax.get_yticklabels()
     assert sum(low <= label.get_position()[1] <= top for label in labels if label.get_text()) >= 3
+
+
+@pytest.mark.parametrize("name", ["summary.md", "snapshots.png", "animation.gif"])
+def test_only_its_own_files_are_replaced_without_force(tmp_path, capsys, name):
+    for step in range(2):
+        data = {"sources/position": grid(2, 2, 2) + step, "sources/strength": grid(2, 2, 2)}
+        save(tmp_path / f"step_{step}.h5", data, step=step, time=step)
+    out = tmp_path / "out"
+    out.mkdir()
+    (out / name).write_text("# nbody_curl\n\nmine")
+    words = [str(tmp_path), "-o", str(out)]
+    assert main(words) == 2 and "--force" in capsys.readouterr().err
+    assert {path.name: path.read_text()[-4:] for path in out.iterdir()} == {name: "mine"}
+    assert main([*words, "--force"]) == 0 and b"\n\nmine" not in (out / name).read_bytes()
+    assert main(words) == 0
+
+
+@pytest.mark.parametrize(("name", "separator"), [("a.tsv", "\t"), ("a.txt", " ")])
+def test_tables_with_blanks_are_drawn(tmp_path, name, separator):
+    header, rows = "x y z vx vy vz".replace(" ", separator), np.tile(grid(3, 1, 1), 2)
+    np.savetxt(tmp_path / name, rows, delimiter=separator, header=header, comments="")
+    assert draw(tmp_path, tmp_path / name) == {"a.png"}

@@ -109,3 +109,10 @@ def test_the_page(study):
     assert "| 200 | 200 | 256 | 1.000e+00 | 1.000e+00 | 4.000e-07 | 1.000e+00 | 4.000e-07 |" in page
     assert "| 200 | 200 | 256 | 2.000e+00 | 2.000e+00 | not finite | 2.000e+00 |" in page
     assert r"\$\\x\$\|\<b\>" in page and r"| a\|b |" in page
+
+
+def test_runs_of_different_tolerances_do_not_share_a_curve(tmp_path):
+    for tolerance in 1e-3, 1e-6:
+        write(tmp_path, 1000, 1, 1.0, method="fmm", tolerance=tolerance)
+    loose, tight = runs_in(tmp_path)
+    assert "tolerance 0.001" in loose.label and "tolerance 1e-06" in tight.label

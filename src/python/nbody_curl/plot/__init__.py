@@ -25,12 +25,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
     parser.add_argument("--no-animation", action="store_true", help="leave out animation.gif")
+    parser.add_argument(
+        "--force", action="store_true", help="also replace files that it did not write"
+    )
     settings = parser.parse_args(arguments)
     try:
         from ._files import InputError, draw_all
 
         try:
-            print(draw_all(settings.files, settings.output, animate=not settings.no_animation))
+            animate = not settings.no_animation
+            print(draw_all(settings.files, settings.output, animate=animate, force=settings.force))
         except InputError as error:
             return _fail(str(error), 2)
     except ModuleNotFoundError as error:

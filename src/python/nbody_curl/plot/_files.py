@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _diagnostics, _field, _particles, _reports, _scaling
 from ._page import Page
-from ._reading import InputError, hdf5, read_columns, vectors
+from ._reading import SEPARATORS, InputError, hdf5, read_columns, vectors
 
 __all__ = ["InputError", "draw_all"]
 
@@ -31,14 +31,14 @@ def expand(paths: Sequence[Path]) -> list[Path]:
     return list({file.resolve(): file for file in files}.values())
 
 
-def draw_all(paths: Sequence[Path], folder: Path, *, animate: bool) -> Path:
+def draw_all(paths: Sequence[Path], folder: Path, *, animate: bool, force: bool) -> Path:
     """Reads everything before it writes anything. Returns the summary's path."""
     runs, fields, tables = [], [], []
     series: dict[Path, list[_particles.Snapshot]] = {}
     for path in expand(paths):
         if path.suffix.lower() == ".json":
             runs.append(_reports.read(path))
-        elif path.suffix.lower() == ".csv":
+        elif path.suffix.lower() in SEPARATORS:
             columns = read_columns(path)
             if list(columns)[:2] == ["step", "time"] and len(columns) > 2:
                 tables.append((path, columns))
@@ -68,4 +68,4 @@ def draw_all(paths: Sequence[Path], folder: Path, *, animate: bool) -> Path:
         _particles.draw(page, snapshots, animate=animate)
     for path, columns in tables:
         _diagnostics.draw(page, path, columns)
-    return page.finish()
+    return page.finish(force=force)

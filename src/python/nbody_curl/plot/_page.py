@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
-import contextlib
+import io
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from ._reading import InputError
+
+# Near the start of every file, so that a later run knows which it may replace.
+SIGNATURE = "Written by nbody_curl_plot, which may replace it."
+
+
+def is_foreign(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(4096)
+    return bool(start) and SIGNATURE.encode() not in start
 
 
 def plain(text: str) -> str:
@@ -33,8 +46,8 @@ def panels(count: int, columns: int, width: float, height: float) -> tuple[Figur
 class Page:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.lines = ["# nbody_curl", ""]
-        self.names: set[str] = set()
+        self.lines = ["# nbody_curl", "", f"<!-- {SIGNATURE} -->", ""]
+        self.files: dict[str, io.BytesIO] = {}
 
     def heading(self, text: str) -> None:
         self.lines += [f"## {escaped(text)}", ""]
@@ -46,31 +59,36 @@ class Page:
         first, *rest = (f"| {' | '.join(map(escaped, row))} |" for row in [header, *rows])
         self.lines += [first, "|---" * len(header) + "|", *rest, ""]
 
-    @contextlib.contextmanager
-    def writing(self, name: str) -> Iterator[Path]:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        temporary = self.folder / f".{os.getpid()}.{name}"
-        try:
-            yield temporary
-            temporary.replace(self.folder / name)
-        finally:
-            temporary.unlink(missing_ok=True)
-
-    def show(self, stem: str, suffix: str) -> str:
-        """Links a picture. Returns its file name, numbered if the plain one is taken."""
+    def show(self, stem: str, suffix: str) -> io.BytesIO:
+        """Links a picture, numbered if its plain name is taken. Returns the file to fill."""
         name, number = stem + suffix, 1
-        while name in self.names:
+        while name in self.files:
             number += 1
             name = f"{stem}-{number}{suffix}"
-        self.names.add(name)
+        self.files[name] = io.BytesIO()
         self.lines += [f"![{escaped(stem)}]({quote(name)})", ""]
-        return name
+        return self.files[name]
 
     def picture(self, stem: str, figure: Figure) -> None:
-        with self.writing(self.show(stem, ".png")) as path:
-            figure.savefig(path, bbox_inches="tight")
+        file = self.show(stem, ".png")
+        figure.savefig(file, format="png", bbox_inches="tight", metadata={"Comment": SIGNATURE})
 
-    def finish(self) -> Path:
-        with self.writing("summary.md") as path:
-            path.write_text("\n".join(self.lines), encoding="utf-8", errors="replace")
+    def finish(self, *, force: bool) -> Path:
+        """Writes all the files, or none if one would replace a file of the user's."""
+        text = "\n".join(self.lines).encode(errors="replace")
+        self.files["summary.md"] = io.BytesIO(text)
+        for path in (self.folder / name for name in self.files):
+            if not force and is_foreign(path):
+                raise InputError(
+                    f"{path} would be replaced, but nbody_curl_plot did not write it; "
+                    "choose another folder, or give --force"
+                )
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for name, file in self.files.items():
+            temporary = self.folder / f".{os.getpid()}.{name}"
+            try:
+                temporary.write_bytes(file.getvalue())
+                temporary.replace(self.folder / name)
+            finally:
+                temporary.unlink(missing_ok=True)
         return self.folder / "summary.md"

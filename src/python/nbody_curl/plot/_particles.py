@@ -13,7 +13,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
 from ._field import color_bar, color_scale, draw_points, magnitude
-from ._page import Page, panels, plain
+from ._page import SIGNATURE, Page, panels, plain
 from ._reading import Array, Hdf5File, sample, vectors
 
 MOST_PARTICLES = 5000
@@ -135,8 +135,15 @@ def animation(page: Page, snapshots: Sequence[Snapshot], view: View) -> None:
         axes.draw_artist(title)
         frames.append(Image.fromarray(np.array(canvas.buffer_rgba())[..., :3]))
     milliseconds = max(50, min(500, 5000 // len(frames)))
-    with page.writing(page.show("animation", ".gif")) as path:
-        frames[0].save(path, save_all=True, append_images=frames[1:], duration=milliseconds, loop=0)
+    frames[0].save(
+        page.show("animation", ".gif"),
+        "GIF",
+        save_all=True,
+        append_images=frames[1:],
+        duration=milliseconds,
+        loop=0,
+        comment=SIGNATURE,
+    )
 
 
 def draw(page: Page, snapshots: list[Snapshot], *, animate: bool) -> None:

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Rows = Any  # an array, or an h5py dataset that is still on disk
 Hdf5File = Any  # h5py is imported only when it is needed
+SEPARATORS = {".csv": ",", ".tsv": None, ".txt": None, ".dat": None}  # None: blanks
 MOST_POINTS = 20000  # more would only hide each other
 
 
 class InputError(Exception):
-    """A file cannot be drawn. The text names it."""
+    """A file cannot be drawn, or must not be replaced. The text names it."""
 
 
 @contextlib.contextmanager
@@ -57,8 +58,9 @@ def read_columns(path: Path) -> dict[str, Array]:
     """A table with a header row, by column."""
     with reading(path), path.open(encoding="utf-8-sig") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # about a table with no rows
-        names = [name.strip() for name in file.readline().split(",")]
-        rows = np.loadtxt(file, delimiter=",", ndmin=2)
+        separator = SEPARATORS[path.suffix.lower()]
+        names = [name.strip() for name in file.readline().split(separator)]
+        rows = np.loadtxt(file, delimiter=separator, ndmin=2)
         if rows.size and rows.shape[1] != len(names):
             raise ValueError(f"its header has {len(names)} columns and its rows {rows.shape[1]}")
         return dict(zip(names, rows.reshape(-1, len(names)).T))

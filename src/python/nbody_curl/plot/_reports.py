@@ -70,6 +70,7 @@ def read(path: Path) -> Run:
         settings = {key: of_ranks(key) for key in ("backend", "device")}
         settings |= {key: str(report[key]) for key in ("method", "kernel", "precision")}
         settings |= {
+            "tolerance": f"tolerance {report['tolerance']:g}" if report.get("tolerance") else "",
             "outputs": "+".join(report.get("outputs", ["curl"])),
             "distribute": str(report.get("distribute", "replicate")),
             "balance": f"balance {report.get('balance', 'even')}",
