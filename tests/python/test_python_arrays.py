@@ -89,6 +89,41 @@ def test_out_fills_views_and_nothing_between_them():
     assert np.all(table[:, [1, 3, 5, 6]] == 9)
 
 
+@pytest.mark.parametrize("shape", [(), (4, 5), (1, 1), (2, 1, 3), (3, 3), (4, 0)])
+@pytest.mark.parametrize("layout", ["list", "fortran", "reversed"])
+def test_results_take_the_shape_of_the_field_points(shape, layout):
+    points = np.random.default_rng(3).random((*shape, 3))
+    points = LAYOUTS[layout](points) if points.size else points
+    flat = oracle.field(X, W, np.reshape(points, (-1, 3)))
+    assert nbody_curl.curl(X, W, points, backend="cpu").shape == (*shape, 3)
+    solver = Solver(backend="cpu")
+    solver.set_sources(X, W)
+    solver.set_field(points)
+    names = ("curl", "gradient")
+    out = Result(curl=np.zeros((*shape, 6))[..., ::2], gradient=np.zeros((*shape, 3, 3)))
+    for result in (
+        solver.evaluate(names),
+        solver.evaluate_reference(names),
+        solver.evaluate(out=out),
+    ):
+        for name, row in zip(names, [(3,), (3, 3)]):
+            assert getattr(result, name).shape == shape + row
+            assert np.allclose(getattr(result, name), flat[name].reshape(shape + row), 1e-11, 1e-12)
+
+
+def test_shapes_that_would_scramble_the_points_are_refused():
+    solver = Solver(backend="cpu")
+    solver.set_sources(X, W)
+    for shape, words in [((3, 4, 5), "x, y and z last"), ((6,), "last"), ((3, 5), "transpose")]:
+        with pytest.raises(ValueError, match=words):
+            solver.set_field(np.ones(shape))
+    solver.set_field(np.ones((4, 5, 3)))
+    with pytest.raises(ValueError, match=r"shape \(4, 5, 3\)"):
+        solver.evaluate(out=Result(np.empty((5, 4, 3))))
+    with pytest.raises(ValueError, match="evenly spaced"):
+        solver.evaluate(out=Result(np.empty((4, 6, 3))[:, :5]))
+
+
 class Described:
     """Says where a CUDA array would be. Nothing may look there."""
 
@@ -101,6 +136,14 @@ def test_a_cuda_array_is_described_where_it_is():
     view = _arrays.to_read("positions", Described(strides=(4, 20), stream=77))
     fields = [getattr(view.array, name) for name, _ in view.array._fields_]
     assert (fields, view.rows, view.stream) == ([4096, 1, 1, 1, 5], 5, 77)
+
+
+def test_a_grid_on_cuda_is_described_as_rows():
+    view, shape = _arrays.points("field", Described(shape=(4, 5, 3), strides=(20, 4, 80)))
+    assert (view.rows, shape) == (20, (4, 5))
+    assert (view.array.row_stride, view.array.column_stride) == (1, 20)
+    with pytest.raises(ValueError, match="evenly spaced"):
+        _arrays.points("field", Described(shape=(4, 5, 3), strides=(72, 12, 4)))
 
 
 @pytest.mark.parametrize(

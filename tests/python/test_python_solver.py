@@ -198,3 +198,21 @@ def test_threads_may_share_a_solver(solver):
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         for velocity in pool.map(work, range(1, len(POINTS))):
             assert oracle.error(velocity, whole[: len(velocity)]) < 1e-13
+
+
+def test_messages_name_python_methods_and_not_c_functions():
+    solver = Solver(backend="cpu", kernel="rosenhead", core_size=0.1)
+    for mistake, advice in [
+        (solver.measure_rate, r"Solver\.prepare\(\)"),
+        (lambda: solver.fact("method"), r"Solver\.evaluate\(\)"),
+        (
+            lambda: nbody_curl.Stepper(solver, model="ballistic").advance(1),
+            r"Stepper\.set_ballistic",
+        ),
+        (lambda: nbody_curl.Stepper(solver).advance(0.1), r"Solver\.set_field\(None\)"),
+    ]:
+        solver.set_sources(X, W)
+        solver.set_field(X[:2])
+        with pytest.raises(ValueError, match=advice) as caught:
+            mistake()
+        assert "nbc_" not in str(caught.value)

@@ -95,6 +95,22 @@ def _in_place(name: str, value: object, interface: dict[str, Any], memory: int, 
     return View(array, rows, value, _cuda.stream_of(value, interface) if memory == _CUDA else None)
 
 
+def _as_rows(name: str, interface: dict[str, Any], axes: int) -> dict[str, Any]:
+    """The same memory, with its first `axes` axes as one."""
+    shape, strides = tuple(interface["shape"]), interface.get("strides")
+    merged = {**interface, "shape": (math.prod(shape[:axes]), *shape[axes:])}
+    if strides is None or not math.prod(shape):
+        return {**merged, "strides": None}
+    long_axes = [axis for axis in range(axes) if shape[axis] > 1]
+    step = strides[long_axes[-1]] if long_axes else strides[0] * shape[0]
+    if any(strides[axis] != step * math.prod(shape[axis + 1 : axes]) for axis in long_axes):
+        raise ValueError(
+            f"{name} is used where it is, so its rows must be evenly spaced: "
+            "pass a contiguous array"
+        )
+    return {**merged, "strides": (step, *strides[axes:])}
+
+
 def to_read(name: str, value: object, row: tuple[int, ...] = (3,), rows: int | None = None) -> View:
     """An input whose rows have the shape `row`; `rows` of them, if that is given."""
     if interface := getattr(value, "__cuda_array_interface__", None):
@@ -109,6 +125,25 @@ def to_read(name: str, value: object, row: tuple[int, ...] = (3,), rows: int | N
     return _in_place(name, host, host.__array_interface__, _HOST, rows)
 
 
+def _shape_of_points(name: str, shape: tuple[int, ...]) -> tuple[int, ...]:
+    if len(shape) == 2 or shape == (0,):
+        return (_count_rows(name, shape, (3,), None),)
+    if shape[-1:] != (3,):
+        raise ValueError(f"{name} must have shape (..., 3), with x, y and z last, not {shape}")
+    return shape[:-1]
+
+
+def points(name: str, value: object) -> tuple[View, tuple[int, ...]]:
+    """An input of shape (..., 3) as rows in C order, and the shape that they form."""
+    if interface := getattr(value, "__cuda_array_interface__", None):
+        shape = _shape_of_points(name, tuple(interface["shape"]))
+        merged = _as_rows(name, interface, len(shape))
+        return _in_place(name, value, merged, _CUDA, math.prod(shape)), shape
+    host = _as_numpy(name, value, "biuf", "real numbers")
+    shape = _shape_of_points(name, host.shape)
+    return to_read(name, host.reshape(-1, 3)), shape
+
+
 def per_row(name: str, value: object, rows: int) -> View:
     """An input of one number for each row, or one for all."""
     if np.isscalar(value) or (isinstance(value, np.ndarray) and value.ndim == 0):
@@ -116,14 +151,18 @@ def per_row(name: str, value: object, rows: int) -> View:
     return to_read(name, value, (), rows)
 
 
-def to_fill(name: str, value: object, row: tuple[int, ...], rows: int) -> View:
-    """An output, which is never copied."""
+def to_fill(name: str, value: object, row: tuple[int, ...], rows: int | tuple[int, ...]) -> View:
+    """An output, which is never copied. `rows` is their number, or the shape that they form."""
     if interface := getattr(value, "__cuda_array_interface__", None):
         memory = _CUDA
     elif isinstance(value, np.ndarray):
         interface, memory = value.__array_interface__, _HOST
     else:
         raise ValueError(f"{name} must be a NumPy or CUDA array, not a {type(value).__name__}")
+    if isinstance(rows, tuple):
+        if tuple(interface["shape"]) != rows + row:
+            raise ValueError(f"{name} must have shape {rows + row}, not {interface['shape']}")
+        interface, rows = _as_rows(name, interface, len(rows)), math.prod(rows)
     _count_rows(name, tuple(interface["shape"]), row, rows)
     if interface["data"][1] or (rows > 1 and 0 in (interface.get("strides") or ())):
         raise ValueError(f"{name} is read-only or broadcast, so it cannot take a result")
@@ -146,7 +185,7 @@ def vector(name: str, value: object) -> list[float]:
     return [float(component) for component in array]
 
 
-def common_stream(views: tuple[View, ...]) -> int:
+def _common_stream(views: tuple[View, ...]) -> int:
     streams = {view.stream for view in views if view.stream is not None}
     if len(streams) > 1:
         raise ValueError(
@@ -154,3 +193,21 @@ def common_stream(views: tuple[View, ...]) -> int:
             "and give it to the solver as `stream`"
         )
     return streams.pop() if streams else _cuda.LEGACY_STREAM
+
+
+def stream_after(views: tuple[View, ...], chosen: int | None) -> int:
+    """A stream in whose order the arrays are ready: the user's `chosen` one, or else their own."""
+    stream = chosen or _common_stream(views)
+    for view in views:
+        if view.array.memory != _CUDA or view.stream is not None:
+            continue
+        owner: Any = view.owner
+        # Only from version 3 does naming no stream promise that no work is pending.
+        is_vouched_for = chosen or owner.__cuda_array_interface__.get("version", 0) >= 3
+        if not _cuda.wait_for_producer(owner, stream) and not is_vouched_for:
+            raise ValueError(
+                f"a {type(owner).__name__} names no CUDA stream and has no __dlpack__, so it may "
+                "still be being computed: give the solver its stream as `stream` (0 is the default "
+                "stream)"
+            )
+    return stream

@@ -44,6 +44,17 @@ def stream_of(value: Any, interface: dict[str, Any]) -> int | None:
     return interface.get("stream")
 
 
+def wait_for_producer(value: Any, stream: int) -> bool:
+    """Puts the work on an array that names no stream before `stream`, if its package can."""
+    if hasattr(value, "block_until_ready"):  # JAX, which may not even have queued the work yet
+        value.block_until_ready()
+    elif hasattr(value, "__dlpack__"):  # the export makes the consumer's stream wait
+        value.__dlpack__(stream=stream)
+    else:
+        return False
+    return True
+
+
 def stream_handle(stream: Any) -> int:
     """The cudaStream_t of a CuPy, torch or cuda.core stream, or of a plain integer."""
     if hasattr(stream, "__cuda_stream__"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -20,6 +21,14 @@ class CancelledError(RuntimeError):
 
 class SolverWarning(UserWarning):
     """The sum is done as asked, but that may not be what was meant."""
+
+
+def in_python_terms(message: str) -> str:
+    """A message of the library, naming the methods that stand for its C functions."""
+    message = message.replace("nbc_set_field_at_sources", "Solver.set_field(None)")
+    message = message.replace("an array marked NBC_CUDA", "an array with __cuda_array_interface__")
+    message = re.sub(r"\bnbc_stepper_(\w+)", r"Stepper.\1()", message)
+    return re.sub(r"\bnbc_(\w+)", r"Solver.\1()", message)
 
 
 BY_STATUS: dict[int, type[Exception]] = {

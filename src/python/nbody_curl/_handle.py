@@ -92,7 +92,7 @@ class Handle:
         with self.lock:
             if status := self.invoke(function, *arguments):
                 kind = _errors.BY_STATUS.get(status, RuntimeError)
-                raise kind(from_c(core.nbc_message(self._pointer)))
+                raise kind(_errors.in_python_terms(from_c(core.nbc_message(self._pointer))))
 
     def text(self, function: Callable[..., int], *arguments: object) -> str:
         """As call(), for a function whose last argument receives text."""

@@ -17,6 +17,7 @@ NAMES = tuple(_ROW_SHAPES)
 class Result:
     """curl and potential (M, 3), and gradient (M, 3, 3) with [i, a, b] = dV_a/dx_b.
 
+    Field points of another shape than (M, 3) give that shape in M's place, without its last axis.
     Those that were not asked for are None.
     """
 
@@ -45,14 +46,16 @@ def flags(names: list[str]) -> int:
     return sum(1 << bit for bit, name in enumerate(_ROW_SHAPES) if name in names)
 
 
-def allocate(names: list[str], rows: int, dtype: str, allocator: _cuda.Allocator) -> Result:
-    return Result(**{name: allocator((rows, *_ROW_SHAPES[name]), dtype) for name in names})
+def allocate(
+    names: list[str], shape: tuple[int, ...], dtype: str, allocator: _cuda.Allocator
+) -> Result:
+    return Result(**{name: allocator((*shape, *_ROW_SHAPES[name]), dtype) for name in names})
 
 
-def views(result: Result, rows: int) -> list[_arrays.View]:
+def views(result: Result, shape: tuple[int, ...]) -> list[_arrays.View]:
     return [
         _arrays.NONE
         if (array := getattr(result, name)) is None
-        else _arrays.to_fill(f"out.{name}", array, row, rows)
+        else _arrays.to_fill(f"out.{name}", array, row, shape)
         for name, row in _ROW_SHAPES.items()
     ]

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -92,9 +93,9 @@ class Solver:
             raise ValueError("progress must be a function of the fraction done")
         self._handle = Handle(progress)
         self._core_size: Option = 0.0
-        # For the sources, and for field points of their own: how many, and where results go.
+        # How many sources, the shape of field points of their own, and where results go for each.
         self._sources: tuple[int, _cuda.Allocator] = (0, np.empty)
-        self._field: tuple[int, _cuda.Allocator] | None = None
+        self._field: tuple[tuple[int, ...], _cuda.Allocator] | None = None
         self.set_stream(stream)
         options.update(
             backend=backend,
@@ -153,7 +154,7 @@ class Solver:
     def _pass(self, function: Callable[..., int], counts: Sequence[int], *views: View) -> None:
         """Calls function(solver, *counts, *arrays) in the order of the right stream."""
         with self._handle.lock:
-            stream = self._stream_handle or _arrays.common_stream(views)
+            stream = _arrays.stream_after(views, self._stream_handle)
             self._handle.call(core.nbc_set_stream, stream)
             self._handle.call(function, *counts, *(view.array for view in views))
 
@@ -221,15 +222,15 @@ class Solver:
         self._pass(core.nbc_set_circles, [middle.rows], middle, axis, size, current)
 
     def set_field(self, points: ArrayLike | None) -> None:
-        """Field points, (M, 3). None, the default, means at the sources."""
+        """Field points, (..., 3), whose shape the results take. None means at the sources."""
         with self._handle.lock:
             if points is None:
                 self._handle.call(core.nbc_set_field_at_sources)
                 self._field = None
             else:
-                field = _arrays.to_read("field", points)
+                field, shape = _arrays.points("field", points)
                 self._pass(core.nbc_set_field, [field.rows], field)
-                self._field = field.rows, field.allocator()
+                self._field = shape, field.allocator()
 
     def set_systems(self, sizes: ArrayLike | None) -> None:
         """Divides the particles into consecutive independent systems. None undoes it."""
@@ -255,14 +256,17 @@ class Solver:
             raise ValueError(f"out has arrays for {filled}, but the outputs are {names}")
         with self._handle.lock:
             self.prepare(names)
-            rows, allocator = int(self.fact("field_points")), (self._field or self._sources)[1]
+            rows = int(self.fact("field_points"))
+            shape, allocator = self._field or ((rows,), self._sources[1])
+            if math.prod(shape) != rows:  # Ctrl-C cut set_field short; the library fills `rows`
+                shape = (rows,)
             if out is None:
                 is_tight = 0 < float(self.fact("tolerance")) < _TIGHTEST_FOR_FLOAT32
                 is_double = is_tight or self.fact("precision") == "double"
                 dtype = "float64" if is_double else "float32"
-                out = _result.allocate(names, rows, dtype, allocator)
+                out = _result.allocate(names, shape, dtype, allocator)
             try:
-                self._pass(core.nbc_evaluate, [], *_result.views(out, rows))
+                self._pass(core.nbc_evaluate, [], *_result.views(out, shape))
             except ToleranceError as error:
                 error.result = out
                 raise
@@ -277,11 +281,13 @@ class Solver:
         names = _result.output_names(outputs)
         chosen = None if rows is None else _arrays.integers("rows", rows)
         with self._handle.lock:
-            count = (self._field or self._sources)[0] if chosen is None else chosen.size
-            result = _result.allocate(names, count, "float64", np.empty)
-            arrays = [view.array for view in _result.views(result, count)]
+            shape = self._field[0] if self._field else (self._sources[0],)
+            if chosen is not None:
+                shape = chosen.shape
+            result = _result.allocate(names, shape, "float64", np.empty)
+            arrays = [view.array for view in _result.views(result, shape)]
             address = None if chosen is None else chosen.ctypes.data
-            self._handle.call(core.nbc_evaluate_reference, count, address, *arrays)
+            self._handle.call(core.nbc_evaluate_reference, math.prod(shape), address, *arrays)
         return result
 
     def measure_rate(self) -> float:
@@ -321,7 +327,7 @@ def curl(
     systems: ArrayLike | None = None,
     **options: Any,
 ) -> Any:
-    """The velocity or magnetic field, (M, 3), at `field` or else at the sources.
+    """The velocity or magnetic field at `field`, in its shape, or else at the sources.
 
     core_size is one number, or one for each source. `options` are those of Solver.
     """
