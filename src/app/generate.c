@@ -6,7 +6,6 @@
 #include "app/saving.h"
 #include "app/shares.h"
 #include "app/watch.h"
-#include "io/table_output.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -40,9 +39,6 @@ static bool define(struct generate *run) {
         return fail(&job->error, EXIT_USAGE,
                     "generate needs a CASE and -o FILE, as in 'nbody_curl generate cube -o "
                     "cube.h5'; see 'nbody_curl generate --help'");
-    if (is_table_name(option_text(options, OPTION_OUTPUT)))
-        return fail(&job->error, EXIT_USAGE, "-o %s: generate writes HDF5 files; name it *.h5",
-                    option_text(options, OPTION_OUTPUT));
     if (job->rank == 0) {
         struct input *input =
             case_open(option_text(options, OPTION_OPERAND), option_text(options, OPTION_PRECISION),
@@ -52,7 +48,7 @@ static bool define(struct generate *run) {
             (option_given(options, OPTION_KERNEL) || option_given(options, OPTION_CORE_SIZE)))
             add_warning(&job->warnings, "the box case has no kernel and no core size");
         if (problem_define(&run->problem, input, options, job))
-            (void)check_destinations(options, file_bytes(run), &job->error);
+            (void)check_destinations(options, FILE_CASE, file_bytes(run), &job->error);
     }
     return problem_announce(&run->problem, job) &&
            solver_set_physics(job, run->solver, &run->problem);
@@ -102,6 +98,7 @@ static bool save_case(struct generate *run) {
     const struct problem *problem = &run->problem;
     struct saving saving;
     saving_begin(&saving, run->job, option_text(run->options, OPTION_OUTPUT));
+    save_text(&saving, "/", CASE_ATTRIBUTE, option_text(run->options, OPTION_OPERAND));
     if (!problem->is_ballistic) save_kernel(&saving, "/", &problem->physics);
     save_copy(&saving, ROLE_POSITION, problem->position);
     save_copy(&saving, problem->strength.role, problem->strength);

@@ -82,6 +82,28 @@ bool job_start(struct job *job) {
     return job_agree(job);
 }
 
+static bool check_count(struct job *job, const char *variable) {
+    const char *text = getenv(variable);
+    const long count = text ? strtol(text, NULL, 10) : 0;
+    if (count <= 1) return true;
+    char library[MPI_MAX_LIBRARY_VERSION_STRING] = "";
+    int length;
+    MPI_Get_library_version(library, &length);
+    return fail(&job->error, EXIT_USAGE,
+                "the launcher started %ld processes (%s), but MPI sees this one alone, so each "
+                "would do the whole run; use the mpirun or the srun --mpi that suits this build "
+                "(%.*s), or give --task-farm if they are separate runs",
+                count, variable, (int)strcspn(library, ",\n"), library);
+}
+
+bool job_check_launcher(struct job *job) {
+    if (job->ranks > 1) return true;
+    /* Under an mpirun, Slurm's step counts that launcher's daemons and not its ranks. */
+    if (!getenv("OMPI_COMM_WORLD_SIZE") && !getenv("PMI_SIZE"))
+        return check_count(job, "SLURM_STEP_NUM_TASKS");
+    return check_count(job, "OMPI_COMM_WORLD_SIZE") && check_count(job, "PMI_SIZE");
+}
+
 int job_finish(struct job *job) {
     if (fflush(stdout) != 0 || ferror(stdout))
         record_failure(&job->error, EXIT_RUNTIME, "standard output cannot be written");

@@ -49,6 +49,9 @@ void job_charge(struct job *job, enum phase phase, double *since);
 /* Starts MPI. Collective. */
 bool job_start(struct job *job);
 
+/* Refuses to run alone where a launcher has started several, as one of another MPI does. */
+bool job_check_launcher(struct job *job);
+
 /* Prints the failure, if any, once; ends MPI; returns the exit code. Collective. */
 int job_finish(struct job *job);
 

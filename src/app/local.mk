@@ -5,6 +5,7 @@ nbody_curl_SOURCES = \
     src/app/cases.c src/app/cases.h \
     src/app/commands.h \
     src/app/comparison.c src/app/comparison.h \
+    src/app/destinations.c src/app/destinations.h \
     src/app/devices.c \
     src/app/generate.c \
     src/app/grid.c src/app/grid.h \
@@ -41,6 +42,7 @@ nbody_curl_SOURCES = \
     src/app/watch.c src/app/watch.h
 nbody_curl_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 nbody_curl_LDADD = libnbc_io.la libnbody_curl_mpi.la libnbody_curl.la $(MPI_LIBS) -lm
+libnbc_io_la_SOURCES += src/io/file_kind.c src/io/file_kind.h
 dist_man1_MANS = src/app/nbody_curl.1
 
 check_PROGRAMS += tests/program/pure_driver

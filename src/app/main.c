@@ -1,4 +1,5 @@
 #include "app/commands.h"
+#include "app/destinations.h"
 
 #include <nbody_curl.h>
 #include <stdlib.h>
@@ -38,9 +39,9 @@ static void print_help(const struct command *chosen, bool named) {
             printf("  nbody_curl %-28s%s\n", command->usage, command->purpose);
     printf("\n%s\nOptions of %s:\n", chosen->details, chosen->name);
     options_print_help(chosen->id, stdout);
-    printf("\nExit codes: 0 done; 1 failure while running; 2 bad usage or input; 3 error above\n"
-           "--max-error or --tolerance; 75 stopped early, with a snapshot saved. See also\n"
-           "'man nbody_curl'.\n");
+    printf("\nExit codes: 0 done; 1 failure while running; 2 bad usage or input; 3 above\n"
+           "--max-error, --tolerance or --max-drift; 75 stopped early, with a snapshot saved.\n"
+           "See also 'man nbody_curl'.\n");
 }
 
 static bool is_question(const struct options *options) {
@@ -56,6 +57,15 @@ static void answer(const struct options *options, const struct command *command,
 
 static bool under_launcher(void) {
     return getenv("OMPI_COMM_WORLD_RANK") || getenv("PMIX_RANK") || getenv("PMI_RANK");
+}
+
+/* What every command refuses before it starts. Collective. */
+static bool may_run(struct job *job, const struct options *options) {
+    if ((option_given(options, OPTION_TASK_FARM) || job_check_launcher(job)) && job->rank == 0 &&
+        option_given(options, OPTION_JSON))
+        (void)check_replaceable(options, option_text(options, OPTION_JSON), FILE_REPORT,
+                                &job->error);
+    return job_agree(job);
 }
 
 int main(int argc, char **argv) {
@@ -80,10 +90,11 @@ int main(int argc, char **argv) {
         return fflush(stdout) == 0 ? EXIT_DONE : EXIT_RUNTIME;
     }
     if (job_start(&job) && job_agree_on_options(&job, &options)) {
-        if (!is_question(&options))
+        if (is_question(&options)) {
+            if (job.rank == 0) answer(&options, command, named);
+        } else if (may_run(&job, &options)) {
             command->run(&job, &options);
-        else if (job.rank == 0)
-            answer(&options, command, named);
+        }
     }
     return job_finish(&job);
 }

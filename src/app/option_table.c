@@ -22,13 +22,13 @@ const struct option_spec option_specs[] = {
 
     {OPTION_OUTPUT, SOLVE, "--output", "-o", "FILE", KIND_TEXT, SCOPE_JOB,
      .help = "write the result: HDF5, with an XDMF file beside it, or a\ntext table if FILE ends "
-             "in .csv"},
+             "in .csv, .tsv, .txt or .dat"},
     {OPTION_OUTPUT, GENERATE, "--output", "-o", "FILE", KIND_TEXT, SCOPE_JOB,
      .help = "the HDF5 file to write"},
     {OPTION_OUTPUT, ADVANCE, "--output", "-o", "DIR", KIND_TEXT, SCOPE_JOB,
      .help = "the directory of the run"},
     {OPTION_FORCE, EVERY, "--force", .kind = KIND_FLAG, .scope = SCOPE_JOB,
-     .help = "replace a file that would otherwise be protected"},
+     .help = "replace a file that is not an earlier output of the same kind"},
 
     {OPTION_MODEL, ADVANCE, "--model", NULL, "auto|vortex|ballistic", KIND_CHOICE, SCOPE_SAME,
      "auto", .help = "auto is ballistic if INPUT has velocities but no strengths"},
@@ -63,10 +63,13 @@ const struct option_spec option_specs[] = {
     /* In the order of the bits of NBC_CURL, NBC_POTENTIAL and NBC_GRADIENT. */
     {OPTION_OUTPUTS, SOLVE, "--outputs", NULL, "curl,potential,gradient", KIND_SET, SCOPE_SAME,
      "curl", .help = "what to evaluate: one or more of these"},
-    {OPTION_KERNEL, SOLVE | GENERATE | ADVANCE, "--kernel", NULL, "NAME", KIND_WORD, SCOPE_SAME,
-     "auto", "kernel",
+    {OPTION_KERNEL, SOLVE | GENERATE, "--kernel", NULL, "NAME", KIND_WORD, SCOPE_SAME, "auto",
+     "kernel",
      .help = "offset, singular, rosenhead, winckelmans or gaussian-erf;\n"
-             "auto is the file's or the case's, else offset"},
+             "auto is the file's or the case's, else offset while the\n"
+             "core size is at most 1e-3 of the problem's extent"},
+    {OPTION_KERNEL, ADVANCE, "--kernel", NULL, "NAME", KIND_WORD, SCOPE_SAME, "auto", "kernel",
+     .help = "rosenhead, winckelmans or gaussian-erf; auto is the file's"},
     {OPTION_CORE_SIZE, SOLVE | GENERATE | ADVANCE, "--core-size", "--epsilon", "S", KIND_NUMBER,
      SCOPE_SAME, .help = "one core size for all sources, in place of the file's\nor the case's"},
     {OPTION_MAGNETIC, SOLVE, "--magnetic", .kind = KIND_FLAG,
@@ -154,6 +157,8 @@ const struct option_spec option_specs[] = {
      "even", .help = "share field points evenly, or by each device's rate"},
     {OPTION_REPRODUCIBLE, SOLVE | ADVANCE, "--reproducible", .kind = KIND_FLAG,
      .library = "reproducible", .help = "the same bits for any number of ranks on like devices"},
+    {OPTION_TASK_FARM, EVERY, "--task-farm", .kind = KIND_FLAG, .scope = SCOPE_RANK,
+     .help = "the launcher's processes are separate runs of one rank each"},
 
     {OPTION_REPEAT, SOLVE, "--repeat", NULL, "R", KIND_INTEGER, SCOPE_JOB, .least = 1,
      .most = 1000000, .help = "warm up once, then report the medians of R evaluations"},

@@ -118,6 +118,8 @@ static void print_norms(const struct comparison *comparison) {
     if (skipped)
         printf("    (relative leaves out %" PRId64 " component%s where the reference is 0)\n",
                skipped, plural(skipped));
+    printf("    (relative is by component, and large wherever one is near 0; judge by the next "
+           "line)\n");
     printf("\n  normalized L2 error  %.3e\n", normalized_l2(norms));
 }
 

@@ -55,7 +55,7 @@ static void save_xdmf(const struct result_file *file, struct job *job) {
     if (!xdmf_takes_name(base_name(result))) return;
     enum role arrays[OUTPUT_KINDS + 1];
     list_outputs(problem, arrays);
-    const struct xdmf_view view = {.name = "field",
+    const struct xdmf_view view = {.name = XDMF_RESULT_NAME,
                                    .file = base_name(result),
                                    .time = NAN,
                                    .points = problem->field_points,
@@ -94,7 +94,8 @@ static bool check_xdmf(struct job *job, const struct options *options,
                     "-o %s also writes %s, which would overwrite another file of this run; choose "
                     "another name",
                     result, path);
-    return probe_text_file(path, &job->error);
+    return probe_text_file(path, &job->error) &&
+           check_replaceable(options, path, FILE_XDMF, &job->error);
 }
 
 bool result_file_check(struct job *job, const struct options *options,
@@ -106,11 +107,14 @@ bool result_file_check(struct job *job, const struct options *options,
     const int64_t point_bytes = (is_mgrid ? 0 : row_bytes(ROLE_FIELD, saved_field(problem).type)) +
                                 results_bytes(problem->outputs, problem->precision);
     const int copies = is_mgrid ? problem->groups : 1;
-    if (!check_destinations(options, (double)problem->field_points * (double)point_bytes * copies,
+    const bool is_table = is_table_name(option_text(options, OPTION_OUTPUT));
+    const enum file_kind kind = is_mgrid ? FILE_MGRID : is_table ? FILE_TABLE : FILE_RESULT;
+    if (!check_destinations(options, kind,
+                            (double)problem->field_points * (double)point_bytes * copies,
                             &job->error))
         return false;
-    return !option_given(options, OPTION_OUTPUT) || is_mgrid ||
-           is_table_name(option_text(options, OPTION_OUTPUT)) || check_xdmf(job, options, inputs);
+    return !option_given(options, OPTION_OUTPUT) || kind != FILE_RESULT ||
+           check_xdmf(job, options, inputs);
 }
 
 /* ---- HDF5 ---- */

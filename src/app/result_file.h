@@ -13,8 +13,8 @@ struct result_file {
     const char *backend; /* on rank 0 */
 };
 
-/* Refuses a -o or --json that could not be written, or that would replace what the problem or
- * `reference` (which may be NULL) draws on. On rank 0 alone. */
+/* Refuses a -o or --json that could not be written, or that would replace a protected file
+ * or what the problem or `reference` (which may be NULL) draws on. On rank 0 alone. */
 bool result_file_check(struct job *job, const struct options *options,
                        const struct problem *problem, const struct input *reference);
 

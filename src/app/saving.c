@@ -4,35 +4,6 @@
 
 #include <math.h>
 #include <signal.h>
-#include <string.h>
-
-static bool check_output(const struct options *options, double bytes, struct error *error) {
-    const char *path = option_text(options, OPTION_OUTPUT);
-    if (strcmp(path, "-") == 0)
-        return fail(error, EXIT_USAGE, "-o takes a file's name, such as result.h5, and not -");
-    if (option_given(options, OPTION_JSON) && same_file(path, option_text(options, OPTION_JSON)))
-        return fail(error, EXIT_USAGE, "-o and --json both name %s; choose two names", path);
-    return atomic_file_probe(path, bytes, error);
-}
-
-bool check_input_is_spared(const struct options *options, const struct input *input,
-                           struct error *error) {
-    static const enum option_id destinations[] = {OPTION_OUTPUT, OPTION_JSON};
-    for (size_t i = 0; i < sizeof destinations / sizeof *destinations; i++) {
-        const char *path = option_text(options, destinations[i]);
-        if (option_given(options, destinations[i]) && input_draws_on(input, path))
-            return fail(error, EXIT_USAGE,
-                        "writing %s would overwrite data of the input %s; choose another name",
-                        path, input->name);
-    }
-    return true;
-}
-
-bool check_destinations(const struct options *options, double bytes, struct error *error) {
-    if (option_given(options, OPTION_OUTPUT) && !check_output(options, bytes, error)) return false;
-    return !option_given(options, OPTION_JSON) ||
-           probe_text_file(option_text(options, OPTION_JSON), error);
-}
 
 /* ---- Signals while a file is unfinished ---- */
 

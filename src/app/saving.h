@@ -2,14 +2,9 @@
 #ifndef APP_SAVING_H
 #define APP_SAVING_H
 
+#include "app/destinations.h"
 #include "app/problem.h"
 #include "io/output.h"
-
-/* These refuse, before any work is done, a -o or --json that would replace an input (which may be
- * NULL), or that could not be written; -o is to hold about so many bytes. On rank 0 alone. */
-bool check_input_is_spared(const struct options *options, const struct input *input,
-                           struct error *error);
-bool check_destinations(const struct options *options, double bytes, struct error *error);
 
 /* Between these, a signal that ends rank 0 first removes its unfinished file. */
 void guard_signals(const struct job *job);

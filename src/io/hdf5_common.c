@@ -39,6 +39,17 @@ bool hdf5_fail(struct error *error, enum exit_code code, const char *file, const
     return fail(error, code, "%s: %s %s: %s", file, action, object, reason);
 }
 
+hid_t hdf5_unlocked_access(void) {
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
+    if (access >= 0 && H5Pset_file_locking(access, false, true) < 0) {
+        hdf5_drop(access);
+        return H5I_INVALID_HID;
+    }
+#endif
+    return access;
+}
+
 void hdf5_drop(hid_t id) {
     if (id > 0) (void)H5Idec_ref(id);
 }

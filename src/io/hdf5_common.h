@@ -15,6 +15,10 @@ void hdf5_start(void);
 bool hdf5_fail(struct error *error, enum exit_code code, const char *file, const char *action,
                const char *object);
 
+/* File access without locks, which some cluster file systems lack: for a file that nobody else
+ * knows of, or that is only glanced at. The caller drops it; negative on failure. */
+hid_t hdf5_unlocked_access(void);
+
 /* Lets go of an identifier of any kind; one that is not positive is ignored. */
 void hdf5_drop(hid_t id);
 

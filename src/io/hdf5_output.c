@@ -18,15 +18,10 @@ static bool checked(bool done, const struct output *output, const char *object,
 }
 
 static bool create_file(struct output *output, struct error *error) {
-    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    bool ready = access >= 0;
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
-    /* Nobody else knows the temporary name, and some cluster file systems have no locks. */
-    ready = ready && H5Pset_file_locking(access, false, true) >= 0;
-#endif
-    if (ready)
+    const hid_t access = hdf5_unlocked_access();
+    if (access >= 0)
         output->file = H5Fcreate(output->target.temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    ready = checked(output->file > 0, output, "it", error);
+    const bool ready = checked(output->file > 0, output, "it", error);
     hdf5_drop(access);
     return ready;
 }

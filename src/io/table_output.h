@@ -1,4 +1,4 @@
-/* Writes a result as comma-separated text, which appears whole or not at all. */
+/* Writes a result as a text table, which appears whole or not at all. */
 #ifndef IO_TABLE_OUTPUT_H
 #define IO_TABLE_OUTPUT_H
 
@@ -10,9 +10,13 @@ struct table_output {
     FILE *stream;
     enum real_type type;
     int columns; /* of the outputs, together */
+    char separator;
 };
 
 bool is_table_name(const char *path);
+
+/* Whether a text, which may break off anywhere after its header, is a table that this wrote. */
+bool table_starts_result(const char *text);
 
 /* `outputs` ends with ROLE_COUNT. table_output_end follows, also after a failure. */
 bool table_output_begin(struct table_output *table, const char *path, const enum role *outputs,

@@ -110,8 +110,16 @@ void xdmf_print_view(const struct xdmf_view *view, FILE *stream) {
     fputs("  </Grid>\n", stream);
 }
 
+#define OPENING "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Xdmf Version=\"3.0\"><Domain>\n"
+
 void xdmf_begin(FILE *stream) {
-    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Xdmf Version=\"3.0\"><Domain>\n", stream);
+    fputs(OPENING, stream);
+}
+
+bool xdmf_starts_result(const char *text) {
+    static const char start[] =
+        OPENING "  <Grid Name=\"" XDMF_RESULT_NAME "\" GridType=\"Uniform\">\n";
+    return strncmp(text, start, strlen(start)) == 0;
 }
 
 void xdmf_end(FILE *stream) {

@@ -30,6 +30,12 @@ bool xdmf_takes_axes(const struct axis axes[3]);
 /* Whether XDMF can refer to a file of this name. */
 bool xdmf_takes_name(const char *file);
 
+/* The name of a result's one view. */
+#define XDMF_RESULT_NAME "field"
+
+/* Whether a text is the start of what xdmf_write wrote for a result. */
+bool xdmf_starts_result(const char *text);
+
 /* Writes a whole file of one view. */
 bool xdmf_write(const char *path, const struct xdmf_view *view, struct error *error);
 

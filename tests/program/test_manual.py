@@ -11,6 +11,12 @@ def options_in(text):
     return set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", text))
 
 
+def test_advance_offers_only_the_kernels_that_it_takes():
+    kernels = r"offset|singular|rosenhead|winckelmans|gaussian-erf"
+    offered = set(re.findall(kernels, succeed("advance", "--help").stdout))
+    assert offered == {"rosenhead", "winckelmans", "gaussian-erf"}
+
+
 @pytest.mark.parametrize(
     "pages", [["src/app/nbody_curl.1"], ["docs/program.md", "docs/advance.md"]]
 )

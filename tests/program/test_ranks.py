@@ -214,3 +214,20 @@ def test_an_array_of_more_than_2_to_the_31_bytes(tmp_path):
     assert points[-1].tolist() == [2, 2, 1]
     expected = oracle.field(*arrays_of(data)[:2], points)["gradient"]
     assert oracle.error(gradient, expected) < 1e-13
+
+
+@pytest.mark.parametrize("variable", ["PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"])
+def test_one_rank_of_a_launchers_four_is_refused_unless_they_are_a_task_farm(tmp_path, variable):
+    words = ("-n", 9, "-o", tmp_path / "out.h5")
+    for command in words, ["devices"]:
+        assert_refused(
+            run(*command, env={variable: "4"}), 2, variable, "4 processes", "--task-farm"
+        )
+    assert not any(tmp_path.iterdir())
+    assert solve(*words, "--task-farm", env={variable: "4"})["ranks"] == 1
+    assert solve(*words, env={variable: "1"})["ranks"] == 1
+
+
+def test_slurms_count_of_mpiruns_daemons_is_no_alarm():
+    words = ["mpirun", "-np", 1, PROGRAM, "-n", 9, "--backend", "cpu", "--json", "-"]
+    assert report_of(launch(words, env={"SLURM_STEP_NUM_TASKS": "2"}))["ranks"] == 1

@@ -302,3 +302,12 @@ def test_the_block_size_reaches_the_device(name, need_backend):
     need_backend(name)
     report = solve(SAMPLE, "--block-size", 64, "--device", 0, "--max-error", 1e-6, backend=name)
     assert (report["block_size"], report["placement"][0]["device_index"]) == (64, 0)
+
+
+def test_the_table_says_which_line_to_judge_by(tmp_path):
+    """A ring's velocity is along its axis, so its other components are zero only to rounding."""
+    succeed("generate", "ring", "-o", tmp_path / "ring.h5")
+    table = succeed(tmp_path / "ring.h5", "--backend", "cpu").stdout
+    advice, verdict = [line for line in table.splitlines() if line][-2:]
+    assert "relative" in advice and "judge by the next line" in advice
+    assert "normalized L2 error" in verdict and float(verdict.split()[-1]) < 1e-13
