@@ -29,7 +29,7 @@ bool nbc_has_double_positions(const nbc_census *whole) {
     for (int kind = 0; kind < NBC_SETS; kind++) {
         for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
             if (nbc_set_forms[kind].column[c].role == NBC_POSITION &&
-                whole->sets[kind].column[c].is_double)
+                whole->sets[kind].column[c].came_double)
                 return true;
         }
     }
@@ -94,7 +94,8 @@ static double largest_strength(const nbc_census *whole, double extent) {
 
 void nbc_choose_frame(nbc_plan *plan, const nbc_census *whole) {
     plan->frame = (nbc_frame){{0}, 1};
-    if (!plan->variant.is_double && nbc_has_double_positions(whole))
+    if (!plan->variant.is_double && (nbc_has_double_positions(whole) ||
+                                     whole->sets[NBC_PARTICLES].column[NBC_POSITIONS].is_double))
         choose_origin(&plan->frame, whole);
 
     const nbc_survey positions = survey_role(whole, NBC_SETS, NBC_POSITION);

@@ -114,6 +114,7 @@ static nbc_status store_columns(nbc_solver *solver, nbc_set *set, int64_t count,
             count > 0 && role != NBC_NO_COLUMN && (views[c].device || role != NBC_CORE);
         next.summary.column[c].is_given = is_given;
         next.summary.column[c].is_double = is_given && views[c].layout.is_double;
+        next.summary.column[c].came_double = next.summary.column[c].is_double;
         next.summary.column[c].version++;
         if (is_given)
             NBC_TRY(check_column(solver, set->kind, c, views[c], count,

@@ -73,6 +73,13 @@ static nbc_status check_combination(nbc_solver *solver) {
 static nbc_status count_pairs(nbc_solver *solver, nbc_plan *plan) {
     if (!solver->has_sources && solver->comm.size == 1)
         return NBC_REFUSE(&solver->error, "set the sources before evaluating");
+    const nbc_set_summary *particles = &solver->sets[NBC_PARTICLES].summary;
+    if (solver->cores_have_evolved && particles->count > 0 &&
+        !particles->column[NBC_CORES].is_given)
+        return NBC_REFUSE(
+            &solver->error,
+            "stepping had changed the core sizes, and the new sources have none: give them those "
+            "of the stepper's state, or set core_size to begin again");
     plan->points = nbc_field(solver)->summary.count;
     if (plan->has_systems) return nbc_check_systems(solver, &plan->pairs);
     for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {

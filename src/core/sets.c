@@ -89,6 +89,7 @@ void nbc_merge_summaries(nbc_set_summary *into, const nbc_set_summary *other) {
         if (!into->column[c].is_given) into->column[c].survey = nbc_empty_survey;
         into->column[c].is_given = true;
         into->column[c].is_double |= other->column[c].is_double;
+        into->column[c].came_double |= other->column[c].came_double;
         nbc_merge_surveys(&into->column[c].survey, &other->column[c].survey);
     }
 }

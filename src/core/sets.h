@@ -50,7 +50,8 @@ typedef struct {
     int64_t count;
     struct {
         bool is_given, is_double;
-        int64_t version; /* grows whenever the column changes */
+        bool came_double; /* as the caller gave it: a stepper widens what it moves */
+        int64_t version;  /* grows whenever the column changes */
         nbc_survey survey;
     } column[NBC_MAX_COLUMNS];
 } nbc_set_summary;

@@ -118,15 +118,29 @@ void nbc_warn(nbc_solver *solver, const char *format, ...) {
     va_end(arguments);
 }
 
+/* A stepper keeps a core size for each particle, which would hide a new value of the option. */
+static nbc_status follow_option(nbc_solver *solver, const char *name) {
+    nbc_set_summary *particles = &solver->sets[NBC_PARTICLES].summary;
+    if (!nbc_same_word(name, "core_size") && !nbc_same_word(name, "epsilon")) return NBC_OK;
+    solver->cores_have_evolved = false;
+    if (particles->column[NBC_CORES].version == solver->stepped_cores) {
+        particles->column[NBC_CORES].is_given = false;
+        particles->column[NBC_CORES].version++;
+    }
+    return NBC_OK;
+}
+
 nbc_status nbc_set_option(nbc_solver *solver, const char *name, const char *value) {
     NBC_TRY(nbc_enter(solver));
-    return nbc_parse_option(nbc_solver_options, &solver->options, name, value, &solver->error);
+    NBC_TRY(nbc_parse_option(nbc_solver_options, &solver->options, name, value, &solver->error));
+    return follow_option(solver, name);
 }
 
 nbc_status nbc_set_number(nbc_solver *solver, const char *name, double value) {
     NBC_TRY(nbc_enter(solver));
-    return nbc_parse_number_option(nbc_solver_options, &solver->options, name, value,
-                                   &solver->error);
+    NBC_TRY(
+        nbc_parse_number_option(nbc_solver_options, &solver->options, name, value, &solver->error));
+    return follow_option(solver, name);
 }
 
 nbc_status nbc_set_progress(nbc_solver *solver, nbc_progress_function function, void *context) {

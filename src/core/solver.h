@@ -147,6 +147,8 @@ struct nbc_solver {
     nbc_set sets[NBC_HELD_SETS];
     nbc_stepper *stepper; /* whose ballistic particles are in `sets` */
     bool has_sources, has_field;
+    int64_t stepped_cores;   /* the version of the particles' cores that a stepper last left */
+    bool cores_have_evolved; /* under a stepper, since core_size was last set */
     int64_t systems, systems_version; /* NBC_SYSTEMS_BUFFER has where each starts, and the end */
 
     nbc_census whole; /* of all ranks together */
