@@ -29,6 +29,7 @@ struct advance {
     double stepping_since;
     int64_t leg; /* the steps now being taken */
     struct method method;
+    struct history history;
 
     /* On rank 0 alone. */
     struct origin origin;
@@ -62,6 +63,8 @@ static bool define(struct advance *run) {
     settings_announce(run->options, job);
     run->saved_step = run->origin.is_snapshot ? run->origin.step : -1;
     job_broadcast(job, &run->saved_step, sizeof run->saved_step);
+    run->history = run->origin.history;
+    job_broadcast(job, &run->history, sizeof run->history);
     run->stretch.first_step = run->stretch.last_step = run->saved_step < 0 ? 0 : run->saved_step;
     return true;
 }
@@ -92,6 +95,7 @@ static bool load(struct advance *run, const double *rate) {
     run->particles.portion.ring =
         run->problem.is_ballistic || option_is(run->options, OPTION_DISTRIBUTE, "ring");
     const bool loaded =
+        history_pass(&run->history, run->job, run->solver, run->stepper) &&
         particles_load(&run->particles, run->job, &run->problem, rate, run->solver, run->stepper);
     stop_listen(run->job);
     return loaded;
@@ -125,7 +129,7 @@ static bool open_series(struct advance *run) {
         .columns = is_vortex(run->options) ? vortex_columns : ballistic_columns,
         .arrays = particles_arrays(&run->problem),
         .particles = run->problem.sources,
-        .type = run->particles.type,
+        .type = REAL64,
     };
     if (job->rank == 0 && origin_claim(&run->origin, &run->problem, run->options, job) &&
         series_recover(&run->series, &job->error) && run->origin.is_snapshot)
@@ -144,10 +148,19 @@ static bool write_snapshot(struct advance *run, const struct series_row *row) {
     settings_save(run->options, &saving);
     if (run->places) save_text(&saving, "/", "backend", run->places[0].backend);
     origin_save(&run->origin, &saving);
+    if (is_vortex(run->options)) history_save(&saving, run->solver, run->stepper);
     for (int c = 0; run->series.columns[c]; c++)
         save_number(&saving, "/", run->series.columns[c], row->values[c]);
     particles_save(&run->particles, &saving, &run->problem, run->solver, run->stepper);
     return saving_end(&saving);
+}
+
+static bool stepper_did(struct advance *run, nbc_status status) {
+    if (status != NBC_ERROR_TOLERANCE || run->saved_step < 0)
+        return solver_did(run->job, run->solver, status);
+    return fail(&run->job->error, (enum exit_code)status,
+                "%s. The last snapshot, of step %" PRId64 ", is sound", nbc_message(run->solver),
+                run->saved_step);
 }
 
 /* Does nothing if this step has its snapshot. */
@@ -160,9 +173,12 @@ static bool save(struct advance *run) {
     struct series_row row = {.step = step,
                              .time = (double)step * option_number(run->options, OPTION_DT),
                              .has_snapshot = true};
-    const nbc_status status = nbc_stepper_diagnostics(run->stepper, MOST_DIAGNOSTICS, row.values);
+    nbc_status status = nbc_stepper_diagnostics(run->stepper, MOST_DIAGNOSTICS, row.values);
+    /* Zero steps test the drift, by the energy that the diagnostics have just found. */
+    if (status == NBC_OK && is_vortex(run->options))
+        status = nbc_stepper_advance(run->stepper, 0, 0);
     job_charge(job, PHASE_CHECK, &since);
-    if (!solver_did(job, run->solver, status) || !write_snapshot(run, &row)) return false;
+    if (!stepper_did(run, status) || !write_snapshot(run, &row)) return false;
     run->saved_step = step;
     run->stretch.snapshots++;
     if (job->rank == 0 && series_add(&run->series, &row, &job->error)) {
@@ -212,7 +228,7 @@ static bool take_leg(struct advance *run, int64_t steps) {
         nbc_stepper_advance(run->stepper, option_number(run->options, OPTION_DT), run->leg);
     job_charge(job, PHASE_COMPUTE, &since);
     double step = 0;
-    if ((status == NBC_CANCELLED || solver_did(job, solver, status)) &&
+    if ((status == NBC_CANCELLED || stepper_did(run, status)) &&
         solver_did(job, solver, nbc_stepper_get_number(run->stepper, "step", &step))) {
         run->stretch.last_step = (int64_t)step;
         job->seconds[PHASE_COMPUTE] -= solver_number(job, solver, "seconds_setup") - setup;

@@ -2,7 +2,6 @@
 
 #include "app/opening.h"
 #include "app/random.h"
-#include "app/settings.h"
 #include "io/atomic_file.h"
 
 #include <errno.h>
@@ -167,7 +166,8 @@ static bool read_snapshot(struct origin *origin, const struct root *root, struct
         return fail(error, EXIT_USAGE,
                     "%s: is already past --steps %" PRId64 ", which is the number of the last step",
                     origin->snapshot, option_integer(options, OPTION_STEPS));
-    return settings_resume(options, root, origin->snapshot, error);
+    return history_read(&origin->history, root, error) &&
+           settings_resume(options, root, origin->snapshot, error);
 }
 
 static struct input *open_snapshot(struct origin *origin, struct options *options,

@@ -3,7 +3,7 @@
 #ifndef APP_ORIGIN_H
 #define APP_ORIGIN_H
 
-#include "app/saving.h"
+#include "app/settings.h"
 #include "io/run_directory.h"
 
 enum { DIGEST_PHYSICS, DIGEST_PARTICLES, DIGESTS };
@@ -13,6 +13,7 @@ struct origin {
     bool is_snapshot;
     int64_t step;
     char snapshot[PATH_MAX];
+    struct history history;
     char digests[DIGESTS][WORD_SIZE]; /* of the input that began the run */
 };
 

@@ -58,8 +58,7 @@ static void share_by_particles(struct portion *portion, const struct job *job,
 
 static bool share(struct portion *portion, struct job *job, const struct problem *problem,
                   const double *rate) {
-    if (!portion_plan(portion, job, problem, rate, row_bytes(ROLE_VELOCITY, problem->precision)))
-        return false;
+    if (!portion_plan(portion, job, problem, rate, row_bytes(ROLE_VELOCITY, REAL64))) return false;
     const int bytes = (job->ranks + 1) * (int)sizeof(int64_t);
     if (problem->is_ballistic && problem->systems) {
         if (job->rank == 0) share_by_particles(portion, job, problem, rate);
@@ -117,13 +116,8 @@ static bool load_ballistic(struct particles *particles, struct job *job,
     return job_agree(job);
 }
 
-static bool start_stepper(struct particles *particles, struct job *job, const nbc_solver *solver,
-                          nbc_stepper *stepper) {
-    double bytes = 0;
-    if (solver_did(job, solver, nbc_stepper_advance(stepper, 0, 0)))
-        (void)solver_did(job, solver, nbc_stepper_get_number(stepper, "state_bytes", &bytes));
-    MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_MAX, job->world);
-    particles->type = bytes == REAL64 ? REAL64 : REAL32;
+static bool start_stepper(struct job *job, const nbc_solver *solver, nbc_stepper *stepper) {
+    (void)solver_did(job, solver, nbc_stepper_advance(stepper, 0, 0));
     return job_agree(job);
 }
 
@@ -132,12 +126,10 @@ bool particles_load(struct particles *particles, struct job *job, const struct p
     struct problem dealt = *problem;
     /* A single system is split by particles, or all ranks but one would be idle. */
     if (dealt.systems == 1) dealt.systems = 0;
-    /* With no sum, the precision can only be that of the state. */
-    if (dealt.is_ballistic) dealt.position.type = dealt.strength.type = dealt.precision;
     return share(&particles->portion, job, &dealt, rate) &&
            (dealt.is_ballistic ? load_ballistic(particles, job, &dealt, solver, stepper)
                                : portion_load_sources(&particles->portion, job, &dealt, solver)) &&
-           start_stepper(particles, job, solver, stepper);
+           start_stepper(job, solver, stepper);
 }
 
 /* ---- Saving ---- */
@@ -147,7 +139,7 @@ void particles_save(const struct particles *particles, struct saving *saving,
     struct job *job = saving->job;
     const int64_t *start = particles->portion.source_start;
     const int64_t count = share_size(start, job->rank);
-    const enum real_type type = particles->type;
+    const enum real_type type = REAL64;
     const enum role *others = particles_arrays(problem);
     const enum role roles[] = {ROLE_POSITION, others[0], others[1]};
 

@@ -9,7 +9,6 @@ enum { SYSTEM_ARRAYS = 3 };
 
 struct particles {
     struct portion portion;
-    enum real_type type; /* of the state, once started */
 
     /* On rank 0, so that saving never goes back to the input. NULL where that has none. */
     double *system_arrays[SYSTEM_ARRAYS];

@@ -9,7 +9,7 @@
 /* What a resumed run does with a recorded value. */
 enum on_resuming {
     FIXED, /* takes it up, and refuses any other: it is physics, or the accuracy */
-    KEPT,  /* takes it up unless given another: it moves only the last bits */
+    KEPT,  /* takes it up unless given another: it moves at most the last bits */
     NOTED  /* nothing: it suits the machine or the job, which may have changed */
 };
 
@@ -33,6 +33,7 @@ static const struct setting {
     {OPTION_FREESTREAM, "freestream", FIXED, .vortex_only = true},
     {OPTION_METHOD, "method", FIXED, .vortex_only = true},
     {OPTION_TOLERANCE, "tolerance", FIXED, .vortex_only = true},
+    {OPTION_MAX_DRIFT, "max_drift", KEPT, .vortex_only = true, .for_stepper = true},
     {OPTION_LEAF_SIZE, "leaf_size", KEPT, .vortex_only = true},
     {OPTION_DISTRIBUTE, "distribute", .rule = KEPT},
     {OPTION_REPRODUCIBLE, "reproducible", .rule = KEPT},
@@ -98,8 +99,10 @@ bool settings_check(struct options *options, struct error *error) {
 bool settings_check_model(const struct options *options, struct error *error) {
     for (const struct setting *setting = settings; setting < settings_end; setting++) {
         const struct option_spec *spec = option_spec_of(options, setting->id);
+        const bool is_off =
+            setting->id == OPTION_MAX_DRIFT && option_number(options, setting->id) == 0;
         if (!is_vortex(options) && setting->vortex_only && option_given(options, setting->id) &&
-            !(spec->fallback && option_is(options, setting->id, spec->fallback)))
+            !is_off && !(spec->fallback && option_is(options, setting->id, spec->fallback)))
             return fail(error, EXIT_USAGE,
                         "%s belongs to the vortex model, and this run is ballistic; leave it out",
                         spec->name);
@@ -158,6 +161,40 @@ bool settings_resume(struct options *options, const struct root *snapshot, const
     /* It set the first cores, and must not replace those that the particles have by now. */
     if (is_vortex(options)) options->value[OPTION_CORE_SIZE].given = false;
     return tidy_freestream(options, error);
+}
+
+/* ---- The stepper's history ---- */
+
+static const char *const history_names[HISTORY] = {"began_single",       "baseline_energy",
+                                                   "baseline_impulse_x", "baseline_impulse_y",
+                                                   "baseline_impulse_z", "baseline_impulse_scale"};
+
+bool history_read(struct history *history, const struct root *snapshot, struct error *error) {
+    for (int h = 0; h < HISTORY; h++) {
+        history->value[h] = NAN;
+        if (!root_number(snapshot, history_names[h], &history->value[h], error)) return false;
+        history->has[h] = !isnan(history->value[h]);
+    }
+    return true;
+}
+
+bool history_pass(const struct history *history, struct job *job, const nbc_solver *solver,
+                  nbc_stepper *stepper) {
+    nbc_status status = NBC_OK;
+    for (int h = 0; h < HISTORY && status == NBC_OK; h++)
+        if (history->has[h])
+            status = nbc_stepper_set_number(stepper, history_names[h], history->value[h]);
+    (void)solver_did(job, solver, status);
+    return job_agree(job);
+}
+
+void history_save(struct saving *saving, const nbc_solver *solver, nbc_stepper *stepper) {
+    for (int h = 0; h < HISTORY; h++) {
+        double value = NAN;
+        if (solver_did(saving->job, solver,
+                       nbc_stepper_get_number(stepper, history_names[h], &value)))
+            save_number(saving, "/", history_names[h], value);
+    }
 }
 
 /* ---- Handing on ---- */

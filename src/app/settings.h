@@ -28,6 +28,20 @@ bool settings_pass(const struct options *options, struct job *job, const nbc_sol
                    nbc_stepper *stepper);
 void settings_save(const struct options *options, struct saving *saving);
 
+/* What a vortex stepper needs beside its particles to go on with a run. A snapshot may lack it, and
+ * drift then counts from there. */
+enum { HISTORY = 6 };
+struct history {
+    bool has[HISTORY];
+    double value[HISTORY];
+};
+bool history_read(struct history *history, const struct root *snapshot, struct error *error);
+void history_save(struct saving *saving, const nbc_solver *solver, nbc_stepper *stepper);
+
+/* It holds for the particles that are loaded next. Collective. */
+bool history_pass(const struct history *history, struct job *job, const nbc_solver *solver,
+                  nbc_stepper *stepper);
+
 /* Of options that have been checked. */
 void settings_freestream(const struct options *options, double velocity[3]);
 

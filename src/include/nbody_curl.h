@@ -246,9 +246,14 @@ NBC_API nbc_status nbc_device_for_rank(nbc_solver *solver, const char *backend, 
  * uses the solver's options, systems, communicator and progress callback, leaves its messages
  * there, and must be destroyed first. Under MPI each rank steps the particles that it brought.
  *
- * The state is kept in double precision if the positions were given so or the sums are in double,
- * and else in single. It is all that a run consists of: a solver that is given it again, in
- * that type and with the same options, goes on to the same bits.
+ * The state is kept in double precision, so that small steps add up; if the device has none, it is
+ * kept and moved on the host. Precision auto still sums in single if the positions came as float32.
+ *
+ * To resume a run with the same bits, give a new solver the state in double precision and the same
+ * options, and give its stepper the run's history: the numbers step, began_single and baseline_*.
+ *
+ * After a step, setting the solver's core_size gives every particle that core. Once stepping has
+ * changed the cores, new sources without any are refused in the next sum, unless core_size is set.
  */
 typedef struct nbc_stepper nbc_stepper;
 
@@ -266,9 +271,17 @@ NBC_API void nbc_stepper_destroy(nbc_stepper *stepper);
  *   relaxation    0 | up to 1: how far each step turns a strength towards the local vorticity
  *   viscosity     0 | kinematic, by core spreading; for gaussian-erf only
  *   freestream_x  0 | a uniform velocity; likewise freestream_y and freestream_z
+ *   max_drift     0.1 | vortex model: fail once a system's energy has grown by this fraction, or
+ *                 its impulse has moved by this fraction of sum |x cross W|/2 about its centroid.
+ *                 The impulse counts only in the classic formulation, and where the strengths add
+ *                 up to zero. 0 turns the test off. Drift counts anew from the state at hand when
+ *                 the caller changes the particles, systems, kernel, scale or formulation
  *   launch        batched | per-system: a launch and a wait for each system, as a comparison
  *   copy_back     false | true: fetch the positions to the host after every step, likewise
  *   step          0 | the number of the current step, for messages; advancing counts it up
+ *   began_single  false | true: precision auto takes the next advance's positions for float32
+ *   baseline_energy, baseline_impulse_x, _y, _z, baseline_impulse_scale
+ *                 what the drift of all systems together counts from, as of the next advance
  */
 NBC_API nbc_status nbc_stepper_set_option(nbc_stepper *stepper, const char *name,
                                           const char *value);
@@ -279,13 +292,19 @@ NBC_API nbc_status nbc_stepper_set_ballistic(nbc_stepper *stepper, int64_t count
                                              nbc_array position, nbc_array velocity);
 
 /* Gives each of the solver's systems (or the one, if it has none) a box of half_width (count) and
- * an acceleration (count, 3), on the host. nbc_none(), or a count of 0, means 1 and 0. */
+ * an acceleration (count, 3), on the host. nbc_none(), or a count of 0, means 1 and 0.
+ * Advancing refuses a particle that is outside its box. */
 NBC_API nbc_status nbc_stepper_set_boxes(nbc_stepper *stepper, int64_t count, nbc_array half_width,
                                          nbc_array acceleration);
 
 /* Takes `steps` steps of dt. Zero steps check everything and start the device, after which the
  * solver's facts hold. If a value stops being finite (NBC_ERROR_RUNTIME, naming the step and the
- * particle) or the callback cancels, the state is that after the last whole step. Collective. */
+ * particle) or the callback cancels, the state is that after the last whole step.
+ *
+ * The drift is tested every ten steps, after a step that leaves the largest strength grown by a
+ * quarter since the last test, and at the end of a call of ten steps or more, or of none: so
+ * advance by zero steps before saving. Too much gives NBC_ERROR_TOLERANCE, and leaves the state
+ * that failed the test. Collective. */
 NBC_API nbc_status nbc_stepper_advance(nbc_stepper *stepper, double dt, int64_t steps);
 
 /* Copies out this rank's `count` particles: position (count, 3), strength or velocity (count, 3),
@@ -293,7 +312,8 @@ NBC_API nbc_status nbc_stepper_advance(nbc_stepper *stepper, double dt, int64_t 
 NBC_API nbc_status nbc_stepper_get_state(nbc_stepper *stepper, int64_t count, nbc_array position,
                                          nbc_array vector, nbc_array core_size);
 
-/* `name` is step, particles (this rank's) or state_bytes (4 or 8 to a number). */
+/* `name` is particles (this rank's), state_bytes (8, to a number), step, began_single or one of the
+ * baseline's, which are NaN until the first step or diagnostics. */
 NBC_API nbc_status nbc_stepper_get_number(nbc_stepper *stepper, const char *name, double *value);
 
 /* Sums over all ranks' particles, in an order that does not depend on how they are shared out. The

@@ -1,4 +1,5 @@
-/* Item kernels that move particles. Here `real` is the state's type. */
+/* Item kernels that move particles. The state is always double, as a step may be far below the
+ * rounding of a float, so they never run on a device that lacks the type. */
 #ifndef NBC_KERNELS_STEP_H
 #define NBC_KERNELS_STEP_H
 
@@ -8,14 +9,14 @@
 PHYSICS void load_row(GLOBAL const void *array, int64_t row, int width, wide *to) {
     UNROLL
     for (int c = 0; c < width; c++) {
-        to[c] = ((GLOBAL const real *)array)[row * width + c];
+        to[c] = ((GLOBAL const wide *)array)[row * width + c];
     }
 }
 
 PHYSICS void store_row(GLOBAL void *array, int64_t row, int width, const wide *from) {
     UNROLL
     for (int c = 0; c < width; c++) {
-        ((GLOBAL real *)array)[row * width + c] = (real)from[c];
+        ((GLOBAL wide *)array)[row * width + c] = from[c];
     }
 }
 

@@ -1,91 +1,114 @@
-/* What a flow conserves, or should: summed on the host, particle by particle and rank after rank.
- */
+/* What a flow conserves, or should: summed on the host, particle by particle. */
 #include "step/stepper.h"
 
+#include <math.h>
 #include <string.h>
-
-enum { STRENGTH = 0, IMPULSE = 3, ANGULAR_IMPULSE = 6, ENERGY = 9, ENSTROPHY, VORTEX_VALUES };
-enum { FETCHED_ROWS = 4096, FIELDS = 4 };
-
-typedef struct {
-    double position[3], vector[3], potential[3], gradient[9];
-} particle;
-
-static void cross(const double *a, const double *b, double *product) {
-    for (int c = 0; c < 3; c++) {
-        product[c] = a[(c + 1) % 3] * b[(c + 2) % 3] - a[(c + 2) % 3] * b[(c + 1) % 3];
-    }
-}
 
 static double half_dot(const double *a, const double *b) {
     return (a[0] * b[0] + a[1] * b[1] + a[2] * b[2]) / 2;
 }
 
-static void add_vortex(const particle *p, double *sums) {
+void nbc_add_vortex(nbc_vortex_sums *sums, const nbc_particle *p) {
     const double *g = p->gradient;
     const double vorticity[3] = {g[7] - g[5], g[2] - g[6], g[3] - g[1]};
+    const double square = 2 * half_dot(p->vector, p->vector);
+    const double weight = sqrt(square);
     double moment[3];
     double second_moment[3];
-    cross(p->position, p->vector, moment);
-    cross(p->position, moment, second_moment);
+    nbc_cross(p->position, p->vector, moment);
+    nbc_cross(p->position, moment, second_moment);
     for (int c = 0; c < 3; c++) {
-        sums[STRENGTH + c] += p->vector[c];
-        sums[IMPULSE + c] += moment[c] / 2;
-        sums[ANGULAR_IMPULSE + c] += second_moment[c] / 3;
+        sums->strength[c] += p->vector[c];
+        sums->impulse[c] += moment[c] / 2;
+        sums->angular_impulse[c] += second_moment[c] / 3;
+        sums->weighted_position[c] += weight * p->position[c];
     }
-    sums[ENERGY] += half_dot(p->vector, p->potential);
-    sums[ENSTROPHY] += half_dot(p->vector, vorticity);
+    sums->energy += half_dot(p->vector, p->potential);
+    sums->enstrophy += half_dot(p->vector, vorticity);
+    sums->weight += weight;
+    sums->squares += square;
 }
 
-/* `fields` are those of a particle, in order; the last two are absent in the ballistic model. */
-static nbc_status add_particles(nbc_stepper *stepper, const nbc_view fields[FIELDS], double *sums) {
+nbc_status nbc_visit_particles(nbc_stepper *stepper, nbc_view potential, nbc_view gradient,
+                               nbc_visitor *visit, void *context) {
+    enum { FETCHED_ROWS = 16384, FIELDS = 4 };
     nbc_solver *solver = stepper->solver;
-    const int64_t count = nbc_state(stepper)->summary.count;
-    NBC_TRY(nbc_reserve(&stepper->fetched, solver->host, FETCHED_ROWS * sizeof(particle)));
-    const particle *particles = stepper->fetched.handle;
+    const nbc_set *state = nbc_state(stepper);
+    const nbc_view fields[FIELDS] = {nbc_column(state, 0), nbc_column(state, 1), potential,
+                                     gradient};
+    const int64_t count = state->summary.count;
+    const size_t bytes = (size_t)nbc_min(count, FETCHED_ROWS) * sizeof(nbc_particle);
+    NBC_TRY(nbc_reserve(&stepper->fetched, solver->host, bytes));
+    NBC_TRY(nbc_zero(&stepper->fetched, bytes));
+    nbc_particle *particles = stepper->fetched.handle;
     for (int64_t first = 0; first < count; first += FETCHED_ROWS) {
         const int64_t rows = nbc_min(FETCHED_ROWS, count - first);
         for (int64_t f = 0; f < FIELDS && fields[f].device; f++) {
             const nbc_view to = {solver->host,
-                                 stepper->fetched.handle,
-                                 {true, 3 * f, sizeof(particle) / sizeof(double), 1},
+                                 particles,
+                                 {true, 3 * f, sizeof *particles / sizeof(double), 1},
                                  fields[f].columns};
             NBC_TRY(nbc_copy(to, nbc_view_from(fields[f], first), rows,
                              &solver->on_host[NBC_STAGING_BUFFER]));
         }
-        for (const particle *p = particles; p < particles + rows; p++) {
-            if (stepper->options.model == NBC_VORTEX_MODEL) {
-                add_vortex(p, sums);
-            } else {
-                sums[0] += half_dot(p->vector, p->vector);
-            }
+        for (int64_t row = 0; row < rows; row++) {
+            visit(context, first + row, &particles[row]);
         }
     }
     return NBC_OK;
 }
 
+static nbc_status add_own(nbc_stepper *stepper, const nbc_summation *job) {
+    return nbc_visit_particles(stepper, job->potential, job->gradient, job->visit, job->context);
+}
+
+nbc_status nbc_sum_particles(nbc_stepper *stepper, const nbc_summation *job) {
+    nbc_comm *comm = &stepper->solver->comm;
+    const size_t bytes = job->count * sizeof(double);
+    double total[NBC_MOST_SUMS] = {0};
+    double part[NBC_MOST_SUMS];
+    nbc_status status = job->is_in_order ? NBC_OK : add_own(stepper, job);
+    for (int rank = 0; rank < comm->size; rank++) {
+        if (job->is_in_order && rank == comm->rank) {
+            memcpy(job->sums, total, bytes);
+            status = add_own(stepper, job);
+        }
+        memcpy(part, job->sums, bytes);
+        if (comm->size > 1) NBC_TRY(comm->broadcast(comm, part, bytes, rank));
+        for (size_t i = 0; i < job->count; i++) {
+            total[i] = job->is_in_order ? part[i] : total[i] + part[i];
+        }
+    }
+    memcpy(job->sums, total, bytes);
+    return nbc_agree(stepper->solver, status);
+}
+
+static void add_kinetic_energy(void *energy, int64_t row, const nbc_particle *particle) {
+    (void)row;
+    *(double *)energy += half_dot(particle->vector, particle->vector);
+}
+
 nbc_status nbc_stepper_diagnostics(nbc_stepper *stepper, int room, double *values) {
-    NBC_TRY(nbc_stepper_advance(stepper, 0, 0));
+    NBC_TRY(nbc_ready_stepper(stepper));
     nbc_solver *solver = stepper->solver;
     const bool is_vortex = stepper->options.model == NBC_VORTEX_MODEL;
-    const int count = is_vortex ? VORTEX_VALUES : 1;
+    const int count = is_vortex ? NBC_DIAGNOSTICS : 1;
     NBC_TRY(nbc_agree(solver, values && room >= count
                                   ? NBC_OK
                                   : NBC_REFUSE(&solver->error,
                                                "the diagnostics need room for %d values", count)));
-
-    nbc_view fields[FIELDS] = {nbc_column(nbc_state(stepper), 0),
-                               nbc_column(nbc_state(stepper), 1)};
-    if (is_vortex)
-        NBC_TRY(nbc_evaluate_state(stepper, NBC_OK, NBC_POTENTIAL, &fields[2], &fields[3]));
-    double sums[VORTEX_VALUES] = {0};
-    nbc_status status = NBC_OK;
-    for (int rank = 0; rank < solver->comm.size; rank++) {
-        if (rank == solver->comm.rank) status = add_particles(stepper, fields, sums);
-        if (solver->comm.size > 1)
-            NBC_TRY(solver->comm.broadcast(&solver->comm, sums, sizeof sums, rank));
+    if (!is_vortex) {
+        return nbc_sum_particles(stepper, &(nbc_summation){.visit = add_kinetic_energy,
+                                                           .context = values,
+                                                           .sums = values,
+                                                           .count = 1,
+                                                           .is_in_order = true});
     }
-    NBC_TRY(nbc_agree(solver, status));
-    if (values) memcpy(values, sums, (size_t)count * sizeof *sums);
+    nbc_view potential;
+    nbc_view gradient;
+    nbc_vortex_sums sums;
+    NBC_TRY(nbc_evaluate_state(stepper, NBC_OK, NBC_POTENTIAL, &potential, &gradient));
+    NBC_TRY(nbc_measure_drift(stepper, potential, gradient, &sums));
+    if (values) memcpy(values, &sums, (size_t)count * sizeof *values);
     return NBC_OK;
 }

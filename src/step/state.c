@@ -8,9 +8,18 @@ nbc_set *nbc_state(const nbc_stepper *stepper) {
                 ->sets[stepper->options.model == NBC_VORTEX_MODEL ? NBC_PARTICLES : NBC_BALLISTIC];
 }
 
-bool nbc_state_is_double(const nbc_stepper *stepper) {
-    const nbc_set_summary *state = &nbc_state(stepper)->summary;
-    return state->count > 0 ? state->column[NBC_POSITIONS].is_double : stepper->is_double;
+nbc_device *nbc_state_device(const nbc_stepper *stepper) {
+    const nbc_solver *solver = stepper->solver;
+    return solver->device->info.has_double ? solver->device : solver->host;
+}
+
+int64_t nbc_systems_of(const nbc_stepper *stepper) {
+    return nbc_max(stepper->solver->systems, 1);
+}
+
+nbc_range nbc_rows_of(const nbc_stepper *stepper, int64_t system) {
+    return stepper->solver->systems > 0 ? nbc_system_rows(stepper->solver, system)
+                                        : (nbc_range){0, nbc_state(stepper)->summary.count};
 }
 
 nbc_view nbc_state_column(const nbc_stepper *stepper, int column) {
@@ -28,28 +37,16 @@ static nbc_buffer *staging(const nbc_stepper *stepper) {
     return &stepper->solver->on_host[NBC_STAGING_BUFFER];
 }
 
-nbc_status nbc_check_narrowing(nbc_stepper *stepper, const char *name, double size) {
-    if (stepper->is_double || size == 0 || (size > 1e-30 && size < 1e30)) return NBC_OK;
-    return NBC_REFUSE(
-        &stepper->solver->error,
-        "a %s of %g is out of range for a state in single precision: use precision double", name,
-        size);
-}
-
 static nbc_status convert_state(nbc_stepper *stepper, nbc_set *next) {
     nbc_solver *solver = stepper->solver;
     const int64_t count = next->summary.count;
     for (int c = 0; c < columns_of(next); c++) {
         const nbc_view from = nbc_state_column(stepper, c);
-        const double peak = next->summary.column[c].is_given
-                                ? nbc_survey_peak(&next->summary.column[c].survey)
-                                : solver->options.physics.core_size;
-        if (from.layout.is_double)
-            NBC_TRY(nbc_check_narrowing(stepper, nbc_set_forms[next->kind].column[c].name, peak));
         next->summary.column[c].is_given = true;
-        next->summary.column[c].is_double = stepper->is_double;
+        next->summary.column[c].is_double = true;
         next->summary.column[c].version++;
-        NBC_TRY(nbc_reserve(&next->column[c], solver->device, nbc_column_bytes(next, c)));
+        NBC_TRY(
+            nbc_reserve(&next->column[c], nbc_state_device(stepper), nbc_column_bytes(next, c)));
         NBC_TRY(nbc_copy(nbc_column(next, c), from, count, staging(stepper)));
         NBC_TRY(nbc_survey_view(solver, nbc_column(next, c), count,
                                 nbc_set_forms[next->kind].column[c].role,
@@ -60,19 +57,16 @@ static nbc_status convert_state(nbc_stepper *stepper, nbc_set *next) {
 
 static bool needs_converting(const nbc_stepper *stepper) {
     const nbc_set *state = nbc_state(stepper);
-    bool is_ready = nbc_set_device(state) == stepper->solver->device;
+    bool is_ready = nbc_set_device(state) == nbc_state_device(stepper);
     for (int c = 0; c < columns_of(state); c++) {
-        is_ready &= state->summary.column[c].is_given &&
-                    state->summary.column[c].is_double == stepper->is_double;
+        is_ready &= state->summary.column[c].is_given && state->summary.column[c].is_double;
     }
     return !is_ready && state->summary.count > 0;
 }
 
-nbc_status nbc_adopt_state(nbc_stepper *stepper, nbc_status status, bool is_double) {
+nbc_status nbc_adopt_state(nbc_stepper *stepper, nbc_status status) {
     nbc_set *state = nbc_state(stepper);
     nbc_set next = {.kind = state->kind, .summary = state->summary};
-    if (status == NBC_OK)
-        stepper->is_double = is_double && stepper->solver->device->info.has_double;
     const bool converts = status == NBC_OK && needs_converting(stepper);
     status = nbc_agree(stepper->solver, converts ? convert_state(stepper, &next) : status);
     if (!converts) return status;
@@ -85,11 +79,10 @@ static nbc_status exchange_with_copy(nbc_stepper *stepper, bool is_saving) {
     const nbc_set *state = nbc_state(stepper);
     const int64_t count = state->summary.count;
     nbc_buffer *saved = &stepper->solver->on_device.buffer[NBC_SAVED_BUFFER];
-    NBC_TRY(nbc_reserve(saved, stepper->solver->device,
-                        (size_t)count * 7 * nbc_real_size(stepper->is_double)));
+    NBC_TRY(nbc_reserve(saved, nbc_state_device(stepper), (size_t)count * 7 * sizeof(double)));
     for (int c = 0; c < columns_of(state) && count > 0; c++) {
         const nbc_view live = nbc_column(state, c);
-        nbc_view copy = nbc_view_of(saved, stepper->is_double, live.columns);
+        nbc_view copy = nbc_view_of(saved, true, live.columns);
         copy.layout.offset = count * 3 * c;
         NBC_TRY(
             nbc_copy(is_saving ? copy : live, is_saving ? live : copy, count, staging(stepper)));
@@ -107,12 +100,20 @@ nbc_status nbc_restore_state(nbc_stepper *stepper, nbc_status status) {
     const nbc_error cause = stepper->solver->error;
     /* If the device has failed this will too, and the first cause is the one to tell. */
     if (stepper->is_saved && exchange_with_copy(stepper, false) == NBC_OK)
-        (void)nbc_review_state(stepper, 0);
+        (void)nbc_review_state(stepper, 0, 0);
     stepper->solver->error = cause;
     return status;
 }
 
-nbc_status nbc_review_state(nbc_stepper *stepper, int64_t first_particle) {
+static const char *remedy(const nbc_stepper *stepper, bool is_finite, double dt) {
+    const bool is_vortex = stepper->options.model == NBC_VORTEX_MODEL;
+    if (is_vortex && nbc_is_too_long(dt, stepper->drift.rate)) return "try a smaller dt";
+    if (is_vortex && (is_finite || stepper->drift.untested > 0))
+        return "the flow has diverged, as the particles no longer resolve it";
+    return "the values are too large for the precision, so check their units";
+}
+
+nbc_status nbc_review_state(nbc_stepper *stepper, int64_t first_particle, double dt) {
     nbc_set *state = nbc_state(stepper);
     for (int c = 0; c < columns_of(state) && state->summary.count > 0; c++) {
         const nbc_column_form *form = &nbc_set_forms[state->kind].column[c];
@@ -122,26 +123,33 @@ nbc_status nbc_review_state(nbc_stepper *stepper, int64_t first_particle) {
                                 form->role, survey));
         const bool is_unsound = survey->first_unsound >= 0;
         if (is_unsound || (form->role == NBC_CORE && survey->first_negative >= 0)) {
-            return NBC_FAIL(&stepper->solver->error,
-                            "step %.0f: the %s of particle %lld is %s; try a smaller dt",
+            return NBC_FAIL(&stepper->solver->error, "step %.0f: the %s of particle %lld is %s; %s",
                             stepper->options.step + 1, form->name,
                             (long long)(first_particle + (is_unsound ? survey->first_unsound
                                                                      : survey->first_negative)),
-                            is_unsound ? "not finite" : "negative");
+                            is_unsound ? "not finite" : "negative",
+                            remedy(stepper, !is_unsound, dt));
         }
     }
     return NBC_OK;
 }
 
+/* Positions go back in the type that they came in, where that saves more than a launch costs. */
 nbc_status nbc_copy_back(nbc_stepper *stepper, nbc_range rows) {
+    enum { ROWS_WORTH_NARROWING = 4096 };
     const nbc_set *state = nbc_state(stepper);
+    nbc_solver *solver = stepper->solver;
     if (!stepper->options.copy_back || rows.count == 0) return NBC_OK;
-    NBC_TRY(nbc_reserve(&stepper->fetched, stepper->solver->host,
-                        nbc_column_bytes(state, NBC_POSITIONS)));
-    const nbc_view to = nbc_view_of(&stepper->fetched, stepper->is_double, 3);
-    return nbc_copy(nbc_view_from(to, rows.first),
-                    nbc_view_from(nbc_column(state, NBC_POSITIONS), rows.first), rows.count,
-                    staging(stepper));
+    nbc_view from = nbc_view_from(nbc_column(state, NBC_POSITIONS), rows.first);
+    if (!state->summary.column[NBC_POSITIONS].came_double && rows.count >= ROWS_WORTH_NARROWING) {
+        nbc_buffer *narrow = &solver->on_device.buffer[NBC_VECTORS_BUFFER];
+        NBC_TRY(nbc_reserve(narrow, from.device, (size_t)rows.count * 3 * sizeof(float)));
+        NBC_TRY(nbc_copy(nbc_view_of(narrow, false, 3), from, rows.count, NULL));
+        from = nbc_view_of(narrow, false, 3);
+    }
+    NBC_TRY(nbc_reserve(&stepper->fetched, solver->host, nbc_column_bytes(state, NBC_POSITIONS)));
+    const nbc_view to = nbc_view_of(&stepper->fetched, from.layout.is_double, 3);
+    return nbc_copy(nbc_view_from(to, rows.first), from, rows.count, staging(stepper));
 }
 
 nbc_status nbc_number_particles(nbc_stepper *stepper, nbc_status status, int64_t *first_particle) {

@@ -12,20 +12,27 @@ static const char *const launch_words[] = {"batched", "per-system", NULL};
 
 #define AT(field) .offset = offsetof(nbc_step_options, field)
 #define ANY_NUMBER .lowest = -DBL_MAX, .highest = DBL_MAX, .wants = "a finite number"
+#define NOT_NEGATIVE .highest = DBL_MAX, .wants = "a finite number, 0 or more"
 
 /* Ranks must agree on the first SHARED_OPTIONS. */
-enum { SHARED_OPTIONS = 8 };
+enum { SHARED_OPTIONS = 15 };
 static const nbc_option step_options[] = {
     {"model", NBC_CHOICE, AT(model), .words = model_words},
     {"formulation", NBC_CHOICE, AT(is_reformulated), .words = formulation_words},
     {"relaxation", NBC_NUMBER, AT(relaxation), .highest = 1, .wants = "from 0 to 1"},
-    {"viscosity", NBC_NUMBER, AT(viscosity), .highest = DBL_MAX,
-     .wants = "a finite number, 0 or more"},
+    {"viscosity", NBC_NUMBER, AT(viscosity), NOT_NEGATIVE},
     {"freestream_x", NBC_NUMBER, AT(freestream[0]), ANY_NUMBER},
     {"freestream_y", NBC_NUMBER, AT(freestream[1]), ANY_NUMBER},
     {"freestream_z", NBC_NUMBER, AT(freestream[2]), ANY_NUMBER},
     {"step", NBC_NUMBER, AT(step), .highest = 0x1p53, .multiple_of = 1,
      .wants = "a whole number, 0 or more"},
+    {"max_drift", NBC_NUMBER, AT(max_drift), NOT_NEGATIVE},
+    {"began_single", NBC_FLAG, AT(began_single)},
+    {"baseline_energy", NBC_NUMBER, AT(baseline.energy), ANY_NUMBER},
+    {"baseline_impulse_x", NBC_NUMBER, AT(baseline.impulse[0]), ANY_NUMBER},
+    {"baseline_impulse_y", NBC_NUMBER, AT(baseline.impulse[1]), ANY_NUMBER},
+    {"baseline_impulse_z", NBC_NUMBER, AT(baseline.impulse[2]), ANY_NUMBER},
+    {"baseline_impulse_scale", NBC_NUMBER, AT(baseline.impulse_scale), NOT_NEGATIVE},
     {"launch", NBC_CHOICE, AT(is_per_system), .words = launch_words},
     {"copy_back", NBC_FLAG, AT(copy_back)},
     {0},
@@ -38,6 +45,8 @@ nbc_status nbc_stepper_create(nbc_solver *solver, nbc_stepper **stepper) {
     *stepper = calloc(1, sizeof **stepper);
     if (!*stepper) return NBC_FAIL(&solver->error, "out of memory");
     (*stepper)->solver = solver;
+    (*stepper)->options =
+        (nbc_step_options){.max_drift = NBC_DEFAULT_MAX_DRIFT, .baseline.energy = NAN};
     (*stepper)->boxes.kind = NBC_BOXES;
     (*stepper)->parked.kind = NBC_BALLISTIC;
     return NBC_OK;
@@ -53,6 +62,7 @@ void nbc_stepper_destroy(nbc_stepper *stepper) {
     nbc_release_set(&stepper->parked);
     nbc_release_set(&stepper->boxes);
     nbc_release(&stepper->fetched);
+    nbc_release(&stepper->drift.systems);
     free(stepper);
 }
 
@@ -141,7 +151,7 @@ static nbc_status check_ranks_agree(nbc_stepper *stepper, nbc_status status, dou
     return nbc_agree(solver, status);
 }
 
-nbc_status nbc_stepper_advance(nbc_stepper *stepper, double dt, int64_t steps) {
+static nbc_status advance(nbc_stepper *stepper, double dt, int64_t steps) {
     if (!stepper) return NBC_ERROR_ARGUMENT;
     nbc_solver *solver = stepper->solver;
     nbc_status status = nbc_enter_stepper(stepper);
@@ -155,6 +165,16 @@ nbc_status nbc_stepper_advance(nbc_stepper *stepper, double dt, int64_t steps) {
                                                     : nbc_advance_ballistic)(stepper, dt, steps);
     solver->stepping = (nbc_stepping){0};
     return status;
+}
+
+nbc_status nbc_ready_stepper(nbc_stepper *stepper) {
+    return advance(stepper, 0, 0);
+}
+
+nbc_status nbc_stepper_advance(nbc_stepper *stepper, double dt, int64_t steps) {
+    NBC_TRY(advance(stepper, dt, steps));
+    return steps == 0 && stepper->options.model == NBC_VORTEX_MODEL ? nbc_test_drift(stepper)
+                                                                    : NBC_OK;
 }
 
 nbc_status nbc_stepper_get_state(nbc_stepper *stepper, int64_t count, nbc_array position,
@@ -189,15 +209,26 @@ nbc_status nbc_stepper_get_number(nbc_stepper *stepper, const char *name, double
     NBC_TRY(nbc_enter_stepper(stepper));
     nbc_error *error = &stepper->solver->error;
     if (!name || !value) return NBC_REFUSE(error, "the name or the place for the answer is NULL");
-    if (nbc_same_word(name, "step")) {
-        *value = stepper->options.step;
-    } else if (nbc_same_word(name, "particles")) {
-        *value = (double)nbc_state(stepper)->summary.count;
-    } else if (nbc_same_word(name, "state_bytes")) {
-        *value = (double)nbc_real_size(nbc_state_is_double(stepper));
-    } else {
-        return NBC_REFUSE(
-            error, "a stepper has a step, particles and state_bytes, but no \"%.100s\"", name);
+    const nbc_set_summary *state = &nbc_state(stepper)->summary;
+    const nbc_baseline baseline = nbc_current_baseline(stepper);
+    const struct {
+        const char *name;
+        double value;
+    } numbers[] = {
+        {"step", stepper->options.step},
+        {"particles", (double)state->count},
+        {"state_bytes", sizeof(double)},
+        {"began_single", stepper->began_single || stepper->options.began_single},
+        {"baseline_energy", baseline.energy},
+        {"baseline_impulse_x", baseline.impulse[0]},
+        {"baseline_impulse_y", baseline.impulse[1]},
+        {"baseline_impulse_z", baseline.impulse[2]},
+        {"baseline_impulse_scale", baseline.impulse_scale},
+    };
+    for (size_t i = 0; i < NBC_COUNT_OF(numbers); i++) {
+        if (!nbc_same_word(name, numbers[i].name)) continue;
+        *value = numbers[i].value;
+        return NBC_OK;
     }
-    return NBC_OK;
+    return NBC_REFUSE(error, "a stepper has no number \"%.100s\"", name);
 }

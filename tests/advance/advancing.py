@@ -24,7 +24,8 @@ __all__ += ["succeed", "write"]
 
 GAUSSIAN = {"kernel": "gaussian-erf", "core_size": 0.3}
 EVERY_OPTION = ["--formulation", "reformulated", "--relaxation", 0.3, "--viscosity", 0.02]
-EVERY_OPTION += ["--freestream", "0.5,-1,0.25"]
+# Relaxation feeds the energy of a random cloud, which is no vorticity field.
+EVERY_OPTION += ["--freestream", "0.5,-1,0.25", "--max-drift", 0]
 
 
 def vortices(count=24, sizes=None, dtype=np.float64):

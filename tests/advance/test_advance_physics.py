@@ -67,7 +67,9 @@ def test_halving_dt_shows_third_order(tmp_path, formulation):
 def test_each_option(tmp_path, name):
     settings = {name: EVERY_SETTING[name]} if name else {}
     words = EVERY_OPTION[EVERY_OPTION.index(f"--{name}") :][:2] if name else []
-    advance(write(tmp_path / "in.h5", vortices(), **GAUSSIAN), tmp_path / "run", *words)
+    advance(
+        write(tmp_path / "in.h5", vortices(), **GAUSSIAN), tmp_path / "run", *words, "--max-drift=0"
+    )
     expected = stepping_oracle.vortex(vortices(), 0.05, 4, **GAUSSIAN, **settings)
     assert_close(snapshot(tmp_path / "run", 4), expected, 1e-13)
 
@@ -101,19 +103,20 @@ def test_all_options_with_own_cores(tmp_path, backend, sizes, launch):
 
 
 @pytest.mark.parametrize(
-    ("stored", "precision", "state", "tolerance"),
+    ("stored", "precision", "sums", "tolerance"),
     [
-        (np.float32, "auto", np.float32, 2e-6),
-        (np.float32, "double", np.float64, 1e-13),
-        (np.float64, "single", np.float64, 2e-6),
+        (np.float32, "auto", "single", 2e-6),
+        (np.float32, "double", "double", 1e-13),
+        (np.float64, "single", "single", 2e-6),
     ],
 )
-def test_state_keeps_its_type(tmp_path, stored, precision, state, tolerance):
+def test_the_state_is_double_whatever_the_sums(tmp_path, stored, precision, sums, tolerance):
     data = vortices(dtype=stored)
     advance(write(tmp_path / "in.h5", data, **GAUSSIAN), tmp_path / "run", "--precision", precision)
     last = snapshot(tmp_path / "run", 4)
     expected = stepping_oracle.vortex(data, 0.05, 4, **GAUSSIAN)
-    assert {last[name].dtype for name in expected} == {np.dtype(state)}
+    assert {last[name].dtype for name in expected} == {np.dtype(np.float64)}
+    assert last["precision"] == sums
     assert_close(last, expected, tolerance)
 
 
@@ -156,12 +159,12 @@ def test_ballistic_particles_with_strengths_and_no_systems(tmp_path):
 
 
 @pytest.mark.parametrize(("stored", "precision"), [(np.float32, "auto"), (np.float64, "single")])
-def test_ballistic_in_single_precision(tmp_path, stored, precision):
+def test_ballistic_particles_always_move_in_double(tmp_path, stored, precision):
     data = boxes(dtype=stored)
     advance(write(tmp_path / "in.h5", data), tmp_path / "run", "--precision", precision, steps=10)
     last = snapshot(tmp_path / "run", 10)
-    assert last["sources/position"].dtype == last["sources/velocity"].dtype == np.float32
-    assert_close(last, stepping_oracle.ballistic(data, 0.05, 10), 2e-6)
+    assert last["sources/position"].dtype == last["sources/velocity"].dtype == np.float64
+    assert_close(last, stepping_oracle.ballistic(data, 0.05, 10), 1e-13)
 
 
 def test_generated_box(tmp_path):

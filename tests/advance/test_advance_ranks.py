@@ -55,7 +55,7 @@ def test_the_same_bits_on_other_ranks(tmp_path, data, expected):
 @pytest.mark.parametrize("distribute", ["replicate", "ring"])
 def test_one_system_over_ranks(tmp_path, distribute):
     source, parts = write(tmp_path / "in.h5", vortices(50), **GAUSSIAN), tmp_path / "parts"
-    words = ["--distribute", distribute, "--relaxation", 0.3]
+    words = ["--distribute", distribute, "--relaxation", 0.3, "--max-drift", 0]
     advance(source, tmp_path / "whole", *words, ranks=3)
     advance(source, parts, *words, steps=2, ranks=3)
     assert advance(source, parts, "--resume", ranks=3)["distribute"] == distribute

@@ -275,7 +275,7 @@ def test_a_directory_of_format_version_1_resumes(tmp_path, model):
     """These files must never be made anew: they stand for users' old runs."""
     folder = shutil.copytree(DATA / f"version1_{model}", tmp_path / "old")
     rows = (folder / "run" / "diagnostics.csv").read_text()
-    report = advance(folder / "in.h5", folder / "run", "--resume", steps=5)
+    report = advance(folder / "in.h5", folder / "run", "--resume", "--max-drift=0", steps=5)
     assert (report["first_step"], report["warnings"]) == (2, [])
     assert (folder / "run" / "diagnostics.csv").read_text().startswith(rows)
     data = read(folder / "in.h5")

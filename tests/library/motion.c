@@ -28,7 +28,10 @@ static run new_run(nbc_solver *solver, int64_t count, bool is_vortex) {
 
 run start_vortices(nbc_solver *solver, const problem *task) {
     load(solver, task);
-    return new_run(solver, task->sources, true);
+    run moving = new_run(solver, task->sources, true);
+    /* A random cloud is no vorticity field, and does not keep its energy. */
+    set_stepping(&moving, "max_drift", "0");
+    return moving;
 }
 
 run start_ballistic(nbc_solver *solver, const problem *task) {
@@ -71,6 +74,7 @@ answer state_after(const run *moving, double dt, int64_t steps) {
 
 problem resumed(const problem *task, answer state) {
     problem next = *task;
+    next.floats = false;
     next.position = next.field = state.value[POSITIONS];
     next.strength = state.value[VECTORS];
     next.cores = scratch(state.rows, sizeof *next.cores);

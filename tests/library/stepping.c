@@ -24,7 +24,7 @@ static void vortex_steps(void) {
         answer state = state_after(&moving, 0.1, 1);
         EXPECT_CLOSE(state, exact_step(&task, 0.1), tolerance(&task));
         EXPECT(stepper_number(&moving, "step") == 1);
-        EXPECT(stepper_number(&moving, "state_bytes") == (task.floats ? 4 : 8));
+        EXPECT(stepper_number(&moving, "state_bytes") == 8);
         problem moved = resumed(&task, state);
         EXPECT_EXACT(evaluate(moving.solver, &moved), &moved);
     }
@@ -123,6 +123,8 @@ static void state_given_again_goes_on_alike(void) {
         double sums[11];
         OK(unbroken.solver, nbc_stepper_diagnostics(unbroken.stepper, 11, sums));
         run again = start(new_solver(), &saved);
+        OK(again.solver, nbc_stepper_set_number(again.stepper, "began_single",
+                                                stepper_number(&unbroken, "began_single")));
         state_after(&again, 0.07, 1);
         EXPECT_SAME_BITS(state_after(&again, 0.07, 1), state_after(&unbroken, 0.07, 2));
     }
@@ -173,17 +175,18 @@ static void overflow_undoes_the_step(void) {
     problem saved = resumed(&task, good);
     EXPECT_CLOSE(state_after(&moving, 0.1, 1), exact_step(&saved, 0.1), 1e-13);
 
-    /* Only this particle passes the largest float. */
-    task = vortices(&RICH_SINGLE, 40);
-    task.strength[3 * 29 + 1] = 3.1e38;
+    /* Only this particle passes the largest double. */
+    task = vortices(&RICH_DOUBLE, 40);
+    task.strength[3 * 29 + 1] = 1.7e308;
     moving = start_ballistic(new_solver(), &task);
-    const double far = 1e29, pull[] = {0, 1e29, 0};
+    const double far = 1e29, pull[] = {0, 1e298, 0};
     OK(moving.solver,
        nbc_stepper_set_boxes(moving.stepper, 1, nbc_doubles(&far), nbc_doubles(pull)));
     good = current_state(&moving);
     EXPECT_STATUS(moving.solver, nbc_stepper_advance(moving.stepper, 1e9, 5), NBC_ERROR_RUNTIME);
     EXPECT_MESSAGE(moving.solver, "step 1");
     EXPECT_MESSAGE(moving.solver, "particle 29");
+    EXPECT_MESSAGE(moving.solver, "units");
     EXPECT_SAME_BITS(current_state(&moving), good);
 }
 
@@ -222,12 +225,10 @@ static void stepping_without_double_precision(void) {
     run bouncing = start_ballistic(new_solver(), &task),
         on_cpu = start_ballistic(new_solver(), &task);
     set_option(on_cpu.solver, "backend", "cpu");
-    EXPECT_CLOSE(state_after(&bouncing, 0.1, 3), state_after(&on_cpu, 0.1, 3), tolerance(&task));
-    for (int trial = 0; trial < 2; trial++) {
-        run refused = (trial ? start_vortices : start_ballistic)(new_solver(), &wide);
-        EXPECT(nbc_stepper_advance(refused.stepper, 0.1, 1) != NBC_OK);
-        EXPECT_MESSAGE(refused.solver, "double");
-    }
+    EXPECT_SAME_BITS(state_after(&bouncing, 0.1, 3), state_after(&on_cpu, 0.1, 3));
+    run refused = start_vortices(new_solver(), &wide);
+    EXPECT(nbc_stepper_advance(refused.stepper, 0.1, 1) != NBC_OK);
+    EXPECT_MESSAGE(refused.solver, "double");
 }
 
 static void stepping_nothing(void) {
@@ -247,7 +248,8 @@ static void bad_stepping_arguments(void) {
         {"model", "sph"},       {"formulation", ""}, {"relaxation", "1.01"},
         {"relaxation", "-0.1"}, {"viscosity", "-1"}, {"freestream_z", "inf"},
         {"step", "0.5"},        {"step", "-1"},      {"launch", "2"},
-        {"colour", "red"},      {NULL, "1"},         {"model", NULL}};
+        {"max_drift", "-1"},    {"colour", "red"},   {NULL, "1"},
+        {"model", NULL}};
     problem task = vortices(&RICH_DOUBLE, 12);
     run moving = start_vortices(new_solver(), &task);
     nbc_solver *solver = moving.solver;
@@ -299,13 +301,13 @@ static void bad_stepping_arguments(void) {
     REFUSED(solver, nbc_stepper_advance(stepper, 0.1, 1));
     EXPECT_MESSAGE(solver, "smooth");
 
-    const double widths[] = {1, 1e39};
+    const double widths[] = {1, 1e-3};
     task = vortices(&RICH_SINGLE, 12);
     moving = start_ballistic(new_solver(), &task);
     OK(moving.solver, nbc_set_systems(moving.solver, 2, (const int64_t[]){5, 7}));
     OK(moving.solver, nbc_stepper_set_boxes(moving.stepper, 2, nbc_doubles(widths), none));
     REFUSED(moving.solver, nbc_stepper_advance(moving.stepper, 0.1, 1));
-    EXPECT_MESSAGE(moving.solver, "half_width");
+    EXPECT_MESSAGE(moving.solver, "particle 5 starts outside its box");
 }
 
 const test_case stepping_cases[] = {

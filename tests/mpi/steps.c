@@ -90,8 +90,27 @@ static void one_rank_stops_the_steps(void) {
     }
 }
 
+static void all_ranks_fail_alike_on_drift(void) {
+    team teams[] = {join(MPI_COMM_SELF), join(MPI_COMM_WORLD)};
+    problem whole = vortices(&RICH_DOUBLE, 70);
+    run moving[2];
+    for (int t = 0; t < 2; t++) {
+        problem given = deal(&teams[t], &whole, UNEVEN, UNEVEN).given;
+        moving[t] = start_vortices(teams[t].solver, &given);
+        set_stepping(&moving[t], "relaxation", "0.3");
+        set_stepping(&moving[t], "max_drift", "0.01");
+        EXPECT_STATUS(teams[t].solver, nbc_stepper_advance(moving[t].stepper, 1e-3, 30),
+                      NBC_ERROR_TOLERANCE);
+    }
+    EXPECT_MESSAGE(teams[1].solver, nbc_message(teams[0].solver));
+}
+
 const test_case step_cases[] = {
-    CASE(steps_with_any_shares),         CASE(steps_alike_on_any_number_of_ranks),
-    CASE(one_ranks_overflow_undoes_all), CASE(one_ranks_refusal_changes_no_state),
-    CASE(one_rank_stops_the_steps),      {0},
+    CASE(all_ranks_fail_alike_on_drift),
+    CASE(steps_with_any_shares),
+    CASE(steps_alike_on_any_number_of_ranks),
+    CASE(one_ranks_overflow_undoes_all),
+    CASE(one_ranks_refusal_changes_no_state),
+    CASE(one_rank_stops_the_steps),
+    {0},
 };

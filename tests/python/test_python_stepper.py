@@ -39,7 +39,7 @@ def test_a_ring_travels_at_its_known_speed(backend):
     stepper = stepper_of(backend, "gaussian-erf", x, w, 0.05)
     stepper.advance(0.01, 10)
     state = stepper.state()
-    assert state.positions.dtype == np.float32 and state.velocities is None
+    assert state.positions.dtype == np.float64 and state.velocities is None
     np.testing.assert_allclose(state.positions - x, [[0, 0, 0.0319641914]] * 256, atol=2e-6)
 
 
@@ -82,7 +82,7 @@ def test_options_against_an_independent_stepper(backend, kernel, dtype, sizes, o
     solver = Solver(backend=backend, kernel=kernel)
     solver.set_sources(X.astype(dtype), W.astype(dtype), CORES.astype(dtype))
     solver.set_systems(sizes)
-    stepper = Stepper(solver, **options)
+    stepper = Stepper(solver, max_drift=0, **options)  # a random cloud does not keep its energy
     systems = {"systems/size": sizes}
     wanted = stepping_oracle.vortex(datasets(stepper.state()) | systems, 0.1, 3, kernel, **options)
     stepper.advance(0.1, 3)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import warnings
 import weakref
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,15 +20,22 @@ from ._library import core
 from ._options import Option
 from ._solver import Solver
 
+_BASELINE = ("energy", "impulse_x", "impulse_y", "impulse_z", "impulse_scale")
+_HISTORY = ("step", "began_single", *(f"baseline_{name}" for name in _BASELINE))
+
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """positions (N, 3), with strengths (N, 3) and core_size (N), or else velocities (N, 3)."""
+    """positions (N, 3), with strengths (N, 3) and core_size (N), or else velocities (N, 3).
+
+    They are float64. `history` is what Stepper() takes in order to go on with the same run.
+    """
 
     positions: Any
     strengths: Any = None
     core_size: Any = None
     velocities: Any = None
+    history: Mapping[str, float] = field(default_factory=dict)
 
 
 class Stepper:
@@ -35,6 +43,7 @@ class Stepper:
 
     The vortex model moves the solver's sources, and the ballistic one those of set_ballistic().
     The keywords are the stepper's options in nbody_curl.h, with the free stream as one vector.
+    `history` is that of the state() which the particles come from, and overrides `step`.
     """
 
     def __init__(
@@ -46,9 +55,11 @@ class Stepper:
         relaxation: float = 0.0,
         viscosity: float = 0.0,
         freestream: Sequence[float] | None = None,
+        max_drift: float = 0.1,
         launch: str = "batched",
         copy_back: bool = False,
         step: int = 0,
+        history: Mapping[str, float] | None = None,
     ) -> None:
         if not isinstance(solver, Solver):
             raise ValueError(f"a stepper needs a Solver, not a {type(solver).__name__}")
@@ -69,10 +80,12 @@ class Stepper:
             relaxation=relaxation,
             viscosity=viscosity,
             freestream=freestream,
+            max_drift=max_drift,
             launch=launch,
             copy_back=copy_back,
             step=step,
         )
+        self.set_options(**(history or {}))
 
     def __reduce__(self) -> str:
         raise TypeError("a stepper cannot be copied or pickled: save its state() instead")
@@ -81,8 +94,8 @@ class Stepper:
         """A function of this stepper, as one that the solver's handle can call."""
         return lambda _solver, *arguments: function(self._pointer, *arguments)
 
-    def _count(self, name: bytes) -> int:
-        return int(self._handle.number(self._own(core.nbc_stepper_get_number), name))
+    def _number(self, name: str) -> float:
+        return self._handle.number(self._own(core.nbc_stepper_get_number), to_c(name))
 
     def set_options(self, **options: Option | Sequence[float]) -> None:
         """Changes options, in the order given."""
@@ -121,7 +134,10 @@ class Stepper:
         self._solver._pass(self._own(core.nbc_stepper_set_boxes), [rows or 0], widths, pulls)
 
     def advance(self, dt: float, steps: int = 1) -> None:
-        """Takes `steps` steps. If it raises, the state is that after the last whole step."""
+        """Takes `steps` steps. If it raises, the state is that after the last whole step.
+
+        A drift beyond max_drift raises ToleranceError. Zero steps test for it at once.
+        """
         if not _options.is_number(dt):
             raise ValueError(f"dt must be a number, not {dt!r}")
         count = int(_arrays.integers("steps", [steps])[0])
@@ -133,21 +149,24 @@ class Stepper:
     @property
     def step(self) -> int:
         """The number of the current step."""
-        return self._count(b"step")
+        return int(self._number("step"))
 
     def state(self) -> State:
         """A copy of this rank's particles: all that a run needs in order to go on."""
         with self._handle.lock:
-            rows, dtype = self._count(b"particles"), f"float{8 * self._count(b'state_bytes')}"
+            rows = int(self._number("particles"))
+            numbers = {name: self._number(name) for name in _HISTORY}
             allocate = self._solver._sources[1] if self._is_vortex else self._ballistic_allocator
             shapes = {"positions": (3,), "strengths": (3,), "core_size": ()}
             if not self._is_vortex:
                 shapes = {"positions": (3,), "velocities": (3,)}
-            arrays = {name: allocate((rows, *row), dtype) for name, row in shapes.items()}
+            arrays = {name: allocate((rows, *row), "float64") for name, row in shapes.items()}
             views = [_arrays.to_fill(name, arrays[name], row, rows) for name, row in shapes.items()]
             views += [_arrays.NONE] * (3 - len(views))
             self._solver._pass(self._own(core.nbc_stepper_get_state), [rows], *views)
-        return State(**arrays)
+        history = {name: value for name, value in numbers.items() if not math.isnan(value)}
+        history["began_single"] = bool(numbers["began_single"])
+        return State(**arrays, history=history)
 
     def diagnostics(self) -> dict[str, Any]:
         """Sums over all ranks' particles.
