@@ -184,7 +184,7 @@ stage_fuzz() {
     clang -std=c11 -O1 -g -D_GNU_SOURCE -Isrc -fno-pie -no-pie -o "$work/fuzz/fuzz_text" \
         -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all tests/fuzz/fuzz_text.c \
         src/io/{atomic_file,cells,coils,column_names,error,held_input,input,role}.c \
-        src/io/{table_head,table_input,text,text_input}.c
+        src/io/table_{head,input,layout,preamble,units}.c src/io/{text,text_input,units,wire}.c
     check "$work/fuzz/fuzz_text" -seed=1 -runs=10000 -max_len=400 -use_cmp=0 -use_memmem=0 -reload=0 \
         -verbosity=0 -artifact_prefix="$work/fuzz/" "$work/fuzz/corpus" tests/fuzz/seeds
 }

@@ -9,8 +9,10 @@
 
 bool mgrid_check_options(const struct options *options, struct error *error) {
     if (!option_given(options, OPTION_MGRID))
-        return !option_given(options, OPTION_MGRID_MODE) ||
-               fail(error, EXIT_USAGE, "--mgrid-mode needs --mgrid R0:R1:NR,Z0:Z1:NZ,NPHI");
+        return !(option_given(options, OPTION_MGRID_MODE) ||
+                 option_given(options, OPTION_MGRID_SCALE)) ||
+               fail(error, EXIT_USAGE,
+                    "--mgrid-mode and --mgrid-scale need --mgrid R0:R1:NR,Z0:Z1:NZ,NPHI");
     if (!option_given(options, OPTION_OUTPUT) || is_table_name(option_text(options, OPTION_OUTPUT)))
         return fail(error, EXIT_USAGE, "--mgrid writes a netCDF file; name it, as in -o mgrid.nc");
     if (option_given(options, OPTION_REFERENCE))
@@ -22,19 +24,32 @@ bool mgrid_check_options(const struct options *options, struct error *error) {
     return mgrid_is_available(error);
 }
 
-static bool check_groups(const struct coils *coils, bool is_scaled, struct error *error) {
+/* Fortran's MAKEGRID divides by a group's largest current, and VMEC++ by its first. */
+static bool choose_currents(struct mgrid *mgrid, const struct coils *coils,
+                            const struct options *options, struct error *error) {
     const char *file = coils->held.input.name;
     if (coils->groups > MOST_MGRID_GROUPS)
         return fail(error, EXIT_USAGE,
                     "%s: has %d groups of coils, and an mgrid file holds up to %d", file,
                     coils->groups, MOST_MGRID_GROUPS);
-    for (int g = 0; is_scaled && g < coils->groups; g++)
-        if (coils->group[g].current == 0)
+    const bool is_told = option_given(options, OPTION_MGRID_SCALE);
+    const bool by_largest = is_told && option_is(options, OPTION_MGRID_SCALE, "largest");
+    for (int g = 0; g < coils->groups; g++) {
+        const struct coil_group *group = &coils->group[g];
+        mgrid->currents[g] = by_largest ? group->largest_current : group->current;
+        if (mgrid->is_scaled && !is_told && group->current != group->largest_current)
+            return fail(error, EXIT_USAGE,
+                        "%s: in group %d (%s) the first coil carries %.9g A and the strongest %.9g "
+                        "A; say which one EXTCUR stands for, with --mgrid-scale first (as VMEC++) "
+                        "or --mgrid-scale largest (as MAKEGRID)",
+                        file, group->number, group->name, group->current, group->largest_current);
+        if (mgrid->is_scaled && mgrid->currents[g] == 0)
             return fail(
                 error, EXIT_USAGE,
                 "%s: the first coil of group %d (%s) has no current for --mgrid-mode scaled "
                 "to divide by; give it one, or use raw",
-                file, coils->group[g].number, coils->group[g].name);
+                file, group->number, group->name);
+    }
     return true;
 }
 
@@ -47,10 +62,10 @@ bool mgrid_begin(struct mgrid *mgrid, struct job *job, const struct problem *pro
         guard_signals(job);
         mgrid->components =
             allocate(problem->field_points, row_bytes(ROLE_CURL, REAL64), "the mgrid", &job->error);
-        if (mgrid->components && check_groups(coils, mgrid->is_scaled, &job->error))
+        if (mgrid->components && choose_currents(mgrid, coils, options, &job->error))
             (void)mgrid_output_begin(&mgrid->output, option_text(options, OPTION_OUTPUT), coils,
-                                     grid_axes(problem->field_input), mgrid->is_scaled,
-                                     &job->error);
+                                     mgrid->currents, grid_axes(problem->field_input),
+                                     mgrid->is_scaled, &job->error);
     }
     return job_agree(job);
 }
@@ -85,8 +100,7 @@ static bool turn_piece(void *context, int64_t first, int64_t count, const void *
 bool mgrid_save_group(struct mgrid *mgrid, struct job *job, const struct problem *problem,
                       int group, const struct results *results, const int64_t *field_start) {
     struct turning turning = {problem, results->type, 1, mgrid->components};
-    if (job->rank == 0 && mgrid->is_scaled)
-        turning.divisor = coils_of(problem->input)->group[group].current;
+    if (job->rank == 0 && mgrid->is_scaled) turning.divisor = mgrid->currents[group];
     for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
         const enum role role = output_role(kind);
         if (!results->values[kind]) continue;

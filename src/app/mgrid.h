@@ -9,10 +9,11 @@
 struct mgrid {
     struct mgrid_output output;
     bool is_scaled;
-    double *components; /* of one output: all of R, then of phi, then of Z */
+    double currents[MOST_MGRID_GROUPS]; /* that stand for the groups; scaled divides by them */
+    double *components;                 /* of one output: all of R, then of phi, then of Z */
 };
 
-/* Refuses what --mgrid cannot go with, and --mgrid-mode without it. */
+/* Refuses what --mgrid cannot go with, and its own options without it. */
 bool mgrid_check_options(const struct options *options, struct error *error);
 
 /* The rest are collective. mgrid_end follows mgrid_begin, also after a failure. */

@@ -7,11 +7,10 @@
 static const struct {
     const char *name;
     enum role role;
-} roles[] = {{"position", ROLE_POSITION},
-             {"strength", ROLE_STRENGTH},
-             {"core_size", ROLE_CORE_SIZE},
-             {"field", ROLE_FIELD},
-             {"velocity", ROLE_VELOCITY}};
+} roles[] = {{"position", ROLE_POSITION},   {"strength", ROLE_STRENGTH},
+             {"core_size", ROLE_CORE_SIZE}, {"field", ROLE_FIELD},
+             {"velocity", ROLE_VELOCITY},   {"start", ROLE_SEGMENT_START},
+             {"end", ROLE_SEGMENT_END},     {"current", ROLE_SEGMENT_STRENGTH}};
 
 /* The request comes to point into `list`. */
 static bool parse_datasets(char *list, struct input_request *request, struct error *error) {
@@ -24,7 +23,7 @@ static bool parse_datasets(char *list, struct input_request *request, struct err
         if (role == ROLE_COUNT)
             return fail(error, EXIT_USAGE,
                         "--dataset must be ROLE=PATH, where ROLE is position, strength, core_size, "
-                        "field or velocity, not '%s'",
+                        "field, velocity, start, end or current, not '%s'",
                         item);
         if (request->datasets[role])
             return fail(error, EXIT_USAGE, "--dataset gives %.*s twice; leave one out",
@@ -32,6 +31,17 @@ static bool parse_datasets(char *list, struct input_request *request, struct err
         request->datasets[role] = equals + 1;
     }
     return true;
+}
+
+static void note_options(struct input_request *request, const struct options *options) {
+    if (option_given(options, OPTION_COIL_CURRENT))
+        request->coil_current = option_is(options, OPTION_COIL_CURRENT, "first")
+                                    ? CURRENT_OF_FIRST_ROW
+                                    : CURRENT_OF_EACH_ROW;
+    request->is_magnetic = option_given(options, OPTION_MAGNETIC);
+    request->has_kernel = !option_is(options, OPTION_KERNEL, "auto");
+    request->has_core_size = option_given(options, OPTION_CORE_SIZE);
+    request->has_field = option_given(options, OPTION_FIELD) || option_given(options, OPTION_GRID);
 }
 
 static bool apply_coil_options(struct input *input, const struct options *options,
@@ -50,6 +60,7 @@ struct input *open_named(struct job *job, const struct options *options, enum pu
     struct option_value datasets = options->value[OPTION_DATASET];
     struct input_request all = {.purpose = purpose};
     if (!parse_datasets(datasets.text, &all, &job->error)) return NULL;
+    note_options(&all, options);
 
     /* The field points are in the file of --field if there is one, and the rest in INPUT. */
     const enum option_id id = purpose == FOR_FIELD       ? OPTION_FIELD

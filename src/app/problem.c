@@ -3,6 +3,7 @@
 #include "app/grid.h"
 #include "app/opening.h"
 #include "io/coils.h"
+#include "io/units.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -58,10 +59,29 @@ void describe_physics(const struct physics *physics, char *text, size_t size) {
              scale);
 }
 
+static bool is_in_tesla(const struct problem *problem, const struct options *options) {
+    return option_given(options, OPTION_MAGNETIC) || problem->input->is_coils;
+}
+
+static bool settle_units(const struct problem *problem, const struct options *options,
+                         struct job *job) {
+    const bool in_tesla = is_in_tesla(problem, options);
+    struct input *files[] = {problem->input,
+                             option_given(options, OPTION_FIELD) ? problem->field_input : NULL};
+    for (int i = 0; i < 2 && files[i]; i++) {
+        if (!units_settle(files[i], in_tesla, &job->error)) return false;
+        if (units_are_converted(files[i]))
+            add_warning(&job->warnings,
+                        "%s: is converted to metres and amperes, the units of the options and of "
+                        "the result",
+                        files[i]->name);
+    }
+    return !files[1] || units_check_pair(files[0], files[1], in_tesla, &job->error);
+}
+
 static bool choose_physics(struct problem *problem, const struct options *options,
                            struct error *error) {
-    const bool magnetic = option_given(options, OPTION_MAGNETIC) || problem->input->is_coils;
-    struct stated_physics asked = {"", NAN, magnetic ? MU0 : 1};
+    struct stated_physics asked = {"", NAN, is_in_tesla(problem, options) ? MU0 : 1};
     if (!option_is(options, OPTION_KERNEL, "auto"))
         snprintf(asked.kernel, sizeof asked.kernel, "%.*s", WORD_SIZE - 1,
                  option_text(options, OPTION_KERNEL));
@@ -242,13 +262,14 @@ bool problem_define(struct problem *problem, struct input *input, const struct o
     problem->input = input;
     if (!input || !find_sources(problem, error) || !find_filaments(problem, error) ||
         !find_field(problem, options, job) || !find_systems(problem, error) ||
+        !settle_units(problem, options, job) ||
         (!problem->is_ballistic && !choose_physics(problem, options, error)) ||
         !check_method(problem, options, error))
         return false;
     if (problem->physics.core_size > 0 && problem->sources == 0 && has_filaments(input))
-        add_warning(&job->warnings,
-                    "the core size is that of particles, and %s has none; a segment's wire radius "
-                    "is %s",
+        return fail(error, EXIT_USAGE,
+                    "%s: has only filaments, and a core size is for particles; leave it out, and "
+                    "give wire radii as %s or in a table's column core_size",
                     input->name, role_path(ROLE_SEGMENT_CORE_SIZE));
     choose_precision(problem, options);
     problem->outputs = NBC_CURL | (option_given(options, OPTION_MGRID) ? NBC_POTENTIAL : 0);

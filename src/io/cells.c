@@ -38,9 +38,7 @@ void split_cells(struct span line, char delimiter, struct cells *cells) {
         for (; at < line.end && !ends_cell(*at, delimiter); at++) {
             if (*at != '#' || at == start || !is_blank(at[-1])) continue;
             /* Text such as "blade #2" is a cell like any other. */
-            double value;
-            char mark;
-            if (!read_decimal(trimmed((struct span){start, at}), &value, &mark)) continue;
+            if (!is_number(trimmed((struct span){start, at}))) continue;
             line.end = at;
             break;
         }
@@ -57,12 +55,25 @@ void split_cells(struct span line, char delimiter, struct cells *cells) {
 
 int count_numbers(const struct cells *cells) {
     int numbers = 0;
-    for (int c = 0; c < cells->filled; c++) {
-        double value;
-        char mark;
-        numbers += read_decimal(cells->cell[c], &value, &mark);
-    }
+    for (int c = 0; c < cells->filled; c++)
+        numbers += is_number(cells->cell[c]);
     return numbers;
+}
+
+char split_row(struct span line, struct cells *cells) {
+    char best = ' ';
+    int most = -1;
+    for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
+        split_cells(line, *delimiter, cells);
+        const int numbers = count_numbers(cells);
+        /* Or 1,5;2,5;3,5 could pass for a 1 and a 5 around some text. */
+        const int score = 2 * numbers + (numbers >= 3 && numbers == cells->filled ? 2 : 0);
+        if (score <= most) continue;
+        most = score;
+        best = *delimiter;
+    }
+    split_cells(line, best, cells);
+    return best;
 }
 
 bool is_empty_row(struct span line) {

@@ -19,6 +19,9 @@ struct cells {
 /* A # after a number and a blank starts a comment. */
 void split_cells(struct span line, char delimiter, struct cells *cells);
 
+/* Splits by the delimiter that finds the most numbers, and returns that. */
+char split_row(struct span line, struct cells *cells);
+
 /* How many of them are numbers. */
 int count_numbers(const struct cells *cells);
 

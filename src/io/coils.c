@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How far a coil's last point may be from its first, as a part of the coil's size. */
+/* A point this near to a coil's first, as a part of the coil's size, repeats it. */
 static const double closing_tolerance = 1e-3;
 
 static const enum role segment_roles[] = {ROLE_SEGMENT_START, ROLE_SEGMENT_END,
@@ -17,7 +17,7 @@ enum { SEGMENT_ROLES = 3, CIRCLE_ROLES = 4 };
 
 struct row {
     double point[3], current;
-    bool ends_coil;
+    bool has_group, has_number;
     int group_number;
     struct span group_name;
 };
@@ -27,7 +27,18 @@ struct reading {
     struct coils *coils;
     struct lines lines;
     struct error *error;
+    enum coil_current rule;
     bool is_counting;
+    int64_t line_with_group, line_without; /* where such a coil last ended; 0 if none has */
+    int64_t unclosed;
+};
+
+struct coil {
+    struct row first, last;
+    int64_t segments;
+    double current;
+    double size;  /* the farthest that a row lies from the first */
+    double width; /* the largest area that a segment spans with the first point, twice */
 };
 
 static bool next_statement(struct lines *lines, struct span *line, struct error *error) {
@@ -50,7 +61,7 @@ static bool read_whole(struct span word, int *number) {
 /* ---- The head ---- */
 
 static bool begins_filament(struct span line) {
-    return span_is(next_word(&line), "begin") && span_is(next_word(&line), "filament");
+    return span_is(next_token(&line, ","), "begin") && span_is(next_token(&line, ","), "filament");
 }
 
 bool is_coils_text(struct span text) {
@@ -68,61 +79,95 @@ static bool read_head(struct reading *reading) {
     int *periods = &reading->coils->periods;
     struct span line;
     while (next_statement(lines, &line, error) && !begins_filament(line))
-        if (span_is(next_word(&line), "periods") &&
-            (!read_whole(next_word(&line), periods) || *periods < 1))
+        if (span_is(next_token(&line, ",="), "periods") &&
+            (!read_whole(next_token(&line, ",="), periods) || *periods < 1))
             return fail_at(lines, error, "periods must be a whole number, 1 or more");
     if (*periods == 0)
         return fail_at(lines, error, "'begin filament' needs a line 'periods N' above it");
     struct lines ahead = *lines;
-    if (!next_statement(&ahead, &line, error) || !span_is(next_word(&line), "mirror"))
+    if (!next_statement(&ahead, &line, error) || !span_is(next_token(&line, ","), "mirror"))
         return error->code == EXIT_DONE;
     *lines = ahead;
-    const struct span mirror = next_word(&line);
-    return span_is(mirror, "nil") || span_is(mirror, "nul") || span_is(mirror, "null") ||
+    const struct span mirror = next_token(&line, ",");
+    return span_is_among(mirror, "nil nul null") ||
            fail_at(lines, error, "'mirror %s' is not supported; list every coil, under mirror NIL",
                    shown(mirror).text);
 }
 
 /* ---- Rows ---- */
 
+/* Commas part the numbers only if they part all four, so that a decimal comma is refused. */
+static bool has_commas(struct span line) {
+    for (int i = 0; i < 3; i++) {
+        const char *comma = memchr(line.at, ',', (size_t)(line.end - line.at));
+        if (!comma || !is_number(trimmed((struct span){line.at, comma}))) return false;
+        line.at = comma + 1;
+    }
+    return true;
+}
+
+/* A number and a name, in either order; one may be missing. */
+static void parse_group(struct span line, struct row *row) {
+    struct span words = {NULL, NULL};
+    struct span last = words;
+    const char *before_last = NULL;
+    for (struct span word; word = next_token(&line, ","), !span_is_empty(word); last = word) {
+        if (row->has_group ? *word.at == '!' : is_comment(word)) break;
+        if (!row->has_group && read_whole(word, &row->group_number)) {
+            row->has_number = true;
+        } else {
+            before_last = words.end;
+            words = (struct span){words.at ? words.at : word.at, word.end};
+        }
+        row->has_group = true;
+    }
+    if (!row->has_number && before_last && read_whole(last, &row->group_number)) {
+        row->has_number = true;
+        words.end = before_last;
+    }
+    row->group_name = words;
+}
+
 static bool parse_row(const struct reading *reading, struct span line, struct row *row) {
     const struct lines *lines = &reading->lines;
+    const char *separators = has_commas(line) ? "," : "";
+    *row = (struct row){0};
     for (int i = 0; i < 4; i++) {
-        const struct span word = next_word(&line);
+        const struct span word = next_token(&line, separators);
         double *value = i < 3 ? &row->point[i] : &row->current;
         char mark;
         if (span_is_empty(word))
             return fail_at(lines, reading->error, "has %d of the four numbers x y z I", i);
         if (!read_decimal(word, value, &mark) || mark == ',' || !isfinite(*value))
-            return fail_at(lines, reading->error, "'%s' is not a finite number; a row is x y z I",
+            return fail_at(lines, reading->error,
+                           "'%s' is not a finite number with a decimal point; a row is x y z I",
                            shown(word).text);
     }
-    const struct span group = next_word(&line);
-    row->ends_coil = !span_is_empty(group) && !is_comment(group);
-    row->group_name = trimmed(line);
-    for (const char *at = line.at; at + 1 < line.end; at++)
-        if (is_blank(at[0]) && at[1] == '!')
-            row->group_name = trimmed((struct span){line.at, line.end = at});
-    return !row->ends_coil || read_whole(group, &row->group_number) ||
-           fail_at(lines, reading->error, "'%s' after x y z I is not the number of a group",
-                   shown(group).text);
+    parse_group(line, row);
+    /* A stray word must not cut a coil in two. */
+    return !row->has_group || row->has_number ||
+           (row->current == 0 && !is_number(row->group_name)) ||
+           fail_at(lines, reading->error, "'%s' after x y z I has no number of a group",
+                   shown(row->group_name).text);
 }
 
-static struct coil_group *group_of(const struct reading *reading, const struct row *last,
-                                   double current) {
+static struct coil_group *group_of(const struct reading *reading, const struct coil *coil) {
     struct coils *coils = reading->coils;
+    const struct row *last = &coil->last;
+    struct coil_group wanted = {.number = last->group_number, .current = coil->current};
+    snprintf(wanted.name, sizeof wanted.name, "%.*s", GROUP_NAME_BYTES,
+             shown(last->group_name).text);
     for (int g = coils->groups - 1; g >= 0; g--)
-        if (coils->group[g].number == last->group_number) return &coils->group[g];
+        if (last->has_number ? coils->group[g].number == wanted.number
+                             : strcmp(coils->group[g].name, wanted.name) == 0)
+            return &coils->group[g];
     if (coils->groups == MOST_COIL_GROUPS) {
         record_line_failure(&reading->lines, reading->error,
                             "starts a group beyond the limit of %d", MOST_COIL_GROUPS);
         return NULL;
     }
-    struct coil_group *group = &coils->group[coils->groups++];
-    *group = (struct coil_group){.number = last->group_number, .current = current};
-    snprintf(group->name, sizeof group->name, "%.*s", GROUP_NAME_BYTES,
-             shown(last->group_name).text);
-    return group;
+    coils->group[coils->groups] = wanted;
+    return &coils->group[coils->groups++];
 }
 
 static void put(struct coils *coils, enum role role, int64_t row, const double *values) {
@@ -144,85 +189,144 @@ static bool add_circle(const struct reading *reading, struct coil_group *group,
     return true;
 }
 
-/* Reads a coil's rows again, now that its group is known. The last segment ends exactly where the
- * first starts. */
-static bool add_polygon(struct reading reading, struct coil_group *group, const struct row *first,
-                        int64_t segments) {
+/* Reads a coil's rows again, now that its group is known. As in MAKEGRID, the first row takes the
+ * last one's place, unless there are only these two. */
+static bool add_polygon(struct reading reading, struct coil_group *group, const struct coil *coil) {
     const int64_t place = group->first_segment + group->segments;
-    group->segments += segments;
-    struct row row = *first;
-    for (int64_t s = 0; !reading.is_counting && s < segments; s++) {
+    group->segments += coil->segments;
+    struct row row = coil->first;
+    for (int64_t s = 0; !reading.is_counting && s < coil->segments; s++) {
         struct span line;
         put(reading.coils, ROLE_SEGMENT_START, place + s, row.point);
+        put(reading.coils, ROLE_SEGMENT_STRENGTH, place + s,
+            reading.rule == CURRENT_OF_EACH_ROW ? &row.current : &coil->first.current);
         if (!next_statement(&reading.lines, &line, reading.error) ||
             !parse_row(&reading, line, &row))
             return false;
-        put(reading.coils, ROLE_SEGMENT_END, place + s, row.ends_coil ? first->point : row.point);
-        put(reading.coils, ROLE_SEGMENT_STRENGTH, place + s, &first->current);
+        const bool closes = s > 0 && s == coil->segments - 1;
+        put(reading.coils, ROLE_SEGMENT_END, place + s, closes ? coil->first.point : row.point);
     }
     return true;
 }
+
+/* ---- Coils ---- */
 
 static double distance(const struct row *a, const struct row *b) {
     return hypot(hypot(a->point[0] - b->point[0], a->point[1] - b->point[1]),
                  a->point[2] - b->point[2]);
 }
 
+/* Twice that of the triangle. */
+static double area(const double *a, const double *b, const double *c) {
+    double normal[3];
+    for (int i = 0; i < 3; i++) {
+        const int j = (i + 1) % 3;
+        normal[i] = (b[i] - a[i]) * (c[j] - a[j]) - (b[j] - a[j]) * (c[i] - a[i]);
+    }
+    return hypot(hypot(normal[0], normal[1]), normal[2]);
+}
+
+static bool is_closed(const struct coil *coil) {
+    return distance(&coil->first, &coil->last) <= closing_tolerance * coil->size;
+}
+
 static bool is_end(struct span line) {
-    return span_is(next_word(&line), "end");
+    return span_is(next_token(&line, ","), "end");
+}
+
+/* Without a group, a coil ends where it is back at its first point and its current stops. */
+static bool ends_without_group(struct reading ahead, const struct coil *coil) {
+    if (coil->size == 0 || !is_closed(coil)) return false;
+    struct error ignored = {0};
+    ahead.error = &ignored;
+    struct span line;
+    struct row next;
+    if (!next_statement(&ahead.lines, &line, &ignored) || is_end(line)) return true;
+    if (coil->last.current != 0 || !parse_row(&ahead, line, &next)) return false;
+    /* A fine coil comes that near before its last row, and an idle one has no current anywhere. */
+    return coil->first.current != 0 && !(next.has_group && distance(&next, &coil->last) == 0);
+}
+
+static bool read_rows(struct reading *reading, struct span line, struct coil *coil) {
+    struct lines *lines = &reading->lines;
+    const int64_t first_line = lines->number;
+    if (!parse_row(reading, line, &coil->first)) return false;
+    coil->last = coil->first;
+    coil->current = coil->first.current;
+    for (; !coil->last.has_group && !ends_without_group(*reading, coil); coil->segments++) {
+        const struct row row = coil->last;
+        if (row.current != coil->first.current && reading->rule == CURRENT_UNSAID)
+            return fail_at(lines, reading->error,
+                           "has the current %.9g, but its coil's first row, line %" PRId64
+                           ", has %.9g; give --coil-current first for that one throughout, or "
+                           "--coil-current rows for each row's on its own segment",
+                           row.current, first_line, coil->first.current);
+        if (coil->current == 0 && reading->rule == CURRENT_OF_EACH_ROW) coil->current = row.current;
+        if (!next_statement(lines, &line, reading->error) || is_end(line))
+            return fail_at(lines, reading->error,
+                           "the coil from line %" PRId64
+                           " has no last row, with a group's number; is the file cut short?",
+                           first_line);
+        if (!parse_row(reading, line, &coil->last)) return false;
+        coil->size = fmax(coil->size, distance(&coil->first, &coil->last));
+        if (!coil->last.has_group)
+            coil->width = fmax(coil->width, area(coil->first.point, row.point, coil->last.point));
+    }
+    return true;
+}
+
+static bool check_closing(struct reading *reading, const struct coil *coil, int64_t first_line) {
+    if (coil->segments < 2 || is_closed(coil)) return true;
+    if (coil->width <= 1e-9 * coil->size * coil->size)
+        return fail_at(&reading->lines, reading->error,
+                       "ends the coil from line %" PRId64 ", which would cancel itself once it is "
+                       "closed; list a straight wire as coils of two rows",
+                       first_line);
+    if (reading->is_counting && reading->unclosed++ == 0)
+        input_warn(&reading->coils->held.input,
+                   "the coil from line %" PRId64 " is not closed: as in MAKEGRID, its first point "
+                   "takes the place of its last, on line %" PRId64 ", which is %g m away",
+                   first_line, reading->lines.number, distance(&coil->first, &coil->last));
+    return true;
 }
 
 static bool read_coil(struct reading *reading, struct span line) {
-    struct lines *lines = &reading->lines;
-    struct error *error = reading->error;
-    struct input *input = &reading->coils->held.input;
     const struct reading start = *reading;
-    struct row first;
-    if (!parse_row(reading, line, &first)) return false;
-    struct row row = first;
-    int64_t segments = 0;
-    double size = 0;
-    for (; !row.ends_coil; segments++) {
-        if (!next_statement(lines, &line, error) || is_end(line))
-            return fail_at(lines, error,
-                           "the coil from line %" PRId64 " has no last row, with a group's number",
-                           start.lines.number);
-        if (!parse_row(reading, line, &row)) return false;
-        size = fmax(size, distance(&first, &row));
-        if (row.ends_coil || row.current == first.current) continue;
-        if (row.current == 0 && distance(&first, &row) <= closing_tolerance * size && size > 0)
-            return fail_at(lines, error, "closes a coil, so it needs a group's number and name");
-        if (!input->warning[0])
-            input_warn(input,
-                       "line %" PRId64
-                       " has another current than its coil's first row, line %" PRId64
-                       ", which is the one used",
-                       lines->number, start.lines.number);
-    }
-    if (distance(&first, &row) > closing_tolerance * size)
-        return fail_at(lines, error,
-                       "ends the coil from line %" PRId64 ", so it must repeat that line's point, "
-                       "but is %g away from it",
-                       start.lines.number, distance(&first, &row));
-    struct coil_group *group = group_of(reading, &row, first.current);
-    return group && (segments ? add_polygon(start, group, &first, segments)
-                              : add_circle(reading, group, &first));
+    struct coil coil = {0};
+    if (!read_rows(reading, line, &coil) || !check_closing(reading, &coil, start.lines.number))
+        return false;
+    *(coil.last.has_group ? &reading->line_with_group : &reading->line_without) =
+        reading->lines.number;
+    if (reading->line_with_group && reading->line_without)
+        return fail_at(&reading->lines, reading->error,
+                       "the coil that ends on line %" PRId64 " has a group, and the one that ends "
+                       "on line %" PRId64 " has none; give it a group's number and name",
+                       reading->line_with_group, reading->line_without);
+    struct coil_group *group = group_of(reading, &coil);
+    if (!group) return false;
+    if (fabs(coil.current) > fabs(group->largest_current)) group->largest_current = coil.current;
+    return coil.segments ? add_polygon(start, group, &coil)
+                         : add_circle(reading, group, &coil.first);
 }
 
 static bool read_coils(struct reading reading) {
+    struct input *input = &reading.coils->held.input;
     struct span line;
-    while (next_statement(&reading.lines, &line, reading.error)) {
-        if (!is_end(line)) {
-            if (!read_coil(&reading, line)) return false;
-            continue;
-        }
-        if (reading.coils->groups == 0)
-            return fail_at(&reading.lines, reading.error, "no coil comes before 'end'");
-        if (!is_coils_text(reading.lines.rest)) return true;
+    bool has_end = false;
+    while (!has_end && next_statement(&reading.lines, &line, reading.error)) {
+        has_end = is_end(line);
+        if (!has_end && !read_coil(&reading, line)) return false;
+    }
+    if (reading.error->code != EXIT_DONE) return false;
+    if (reading.coils->groups == 0) return fail_at(&reading.lines, reading.error, "has no coil");
+    if (is_coils_text(reading.lines.rest))
         return fail_at(&reading.lines, reading.error,
                        "a second set of coils follows 'end'; list them all before one 'end'");
-    }
-    return fail_at(&reading.lines, reading.error, "the file stops without 'end'; is it cut short?");
+    if (reading.unclosed > 1)
+        input_warn(input, "%" PRId64 " coils in all are closed in this way", reading.unclosed);
+    if (reading.is_counting && !has_end)
+        input_warn(input, "no 'end' follows the last coil, on line %" PRId64, reading.lines.number);
+    return true;
 }
 
 /* ---- The input ---- */
@@ -252,12 +356,13 @@ static bool make_room(struct coils *coils, struct error *error) {
            make_arrays(coils, circle_roles, CIRCLE_ROLES, circles, error);
 }
 
-struct input *coils_parse(const char *name, struct span text, struct error *error) {
+struct input *coils_parse(const char *name, struct span text, enum coil_current rule,
+                          struct error *error) {
     struct coils *coils = held_input_create(sizeof *coils, name, error);
     if (!coils) return NULL;
     struct input *input = &coils->held.input;
     input->is_coils = true;
-    struct reading reading = {coils, {name, text, 0}, error, .is_counting = true};
+    struct reading reading = {coils, {name, text, 0}, error, rule, .is_counting = true};
     if (read_head(&reading) && read_coils(reading) && make_room(coils, error)) {
         reading.is_counting = false;
         if (read_coils(reading)) return input;
@@ -302,6 +407,7 @@ bool coils_set_currents(struct coils *coils, const char *list, struct error *err
                    group->current, current);
         scale_rows(coils->held.values[ROLE_CIRCLE_STRENGTH], group->first_circle, group->circles,
                    group->current, current);
+        scale_rows(&group->largest_current, 0, 1, group->current, current);
         group->current = current;
     }
     return true;

@@ -8,9 +8,10 @@
 enum { MOST_COIL_GROUPS = 10000, GROUP_NAME_BYTES = 30 };
 
 struct coil_group {
-    int number; /* in the file */
+    int number; /* in the file; 0 if it has none */
     char name[GROUP_NAME_BYTES + 1];
-    double current; /* of its first coil */
+    double current;         /* of its first coil */
+    double largest_current; /* in magnitude, with its sign; of equals, the first */
     int64_t first_segment, segments, first_circle, circles;
 };
 
@@ -24,7 +25,8 @@ struct coils {
 bool is_coils_text(struct span text);
 
 /* `name` must outlive the input, but the text need not. */
-struct input *coils_parse(const char *name, struct span text, struct error *error);
+struct input *coils_parse(const char *name, struct span text, enum coil_current rule,
+                          struct error *error);
 
 /* NULL for an input of another kind. */
 struct coils *coils_of(struct input *input);

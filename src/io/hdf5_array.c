@@ -1,5 +1,7 @@
 #include "io/hdf5_array.h"
 
+#include "io/units.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -204,6 +206,21 @@ static bool is_axis(const struct hdf5_part *part) {
            strcmp(class, "DIMENSION_SCALE") == 0;
 }
 
+/* An attribute that is not a short text is no unit. */
+static void note_units(const struct hdf5_array *array, struct input *input) {
+    for (int c = 0; c < role_columns(array->role) && c < 3; c++) {
+        const struct hdf5_part *part = &array->parts[array->part_count == 3 ? c : 0];
+        char unit[UNIT_SIZE] = "";
+        struct error no_unit = {0};
+        /* The attribute of a compound dataset cannot be that of each member. */
+        if (part->place.member[0] && array->role != ROLE_POSITION && array->role != ROLE_FIELD)
+            return;
+        if (hdf5_read_text(part->dataset, "unit", unit, sizeof unit, &no_unit) &&
+            hdf5_read_text(part->dataset, "units", unit, sizeof unit, &no_unit))
+            units_state(input, array->role, c, span_of(unit));
+    }
+}
+
 bool hdf5_array_open(struct hdf5_array *array, struct input *input, hid_t file, enum role role,
                      const char *paths, struct error *error) {
     array->role = role;
@@ -224,6 +241,7 @@ bool hdf5_array_open(struct hdf5_array *array, struct input *input, hid_t file, 
                         input->name, part->place.path, part->rows, first->place.path, first->rows);
         is_wide = is_wide || part->is_wide;
     }
+    note_units(array, input);
     input->arrays[role] = (struct input_array){array->name, first->rows, is_wide ? REAL64 : REAL32};
     return true;
 }

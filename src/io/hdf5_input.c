@@ -1,6 +1,7 @@
 #include "io/hdf5_input.h"
 
-#include "io/hdf5_array.h"
+#include "io/hdf5_leftovers.h"
+#include "io/units.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -106,7 +107,10 @@ static bool open_arrays(struct hdf5_input *self, const struct input_request *req
     }
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         struct hdf5_part *part = &self->arrays[role].parts[0];
-        if (part->order == SQUARE && votes[TRANSPOSED] && !votes[IN_ROWS]) part->order = TRANSPOSED;
+        if (part->order != SQUARE || votes[IN_ROWS]) continue;
+        /* MATLAB stores its rows as columns. */
+        if (votes[TRANSPOSED] || H5Aexists(part->dataset.id, "MATLAB_class") > 0)
+            part->order = TRANSPOSED;
     }
     return take_single_core(self, error);
 }
@@ -125,9 +129,9 @@ static bool check_layout(struct hdf5_input *self, enum purpose purpose, struct e
         advice = "say where the points are with --dataset field=PATH";
     } else if (purpose == FOR_REFERENCE || input_has(input, ROLE_CURL)) {
         return true;
-    } else if (!has_points &&
-               (hdf5_has(self->file, "/sources") || has_vectors ||
-                !(hdf5_has(self->file, "/segments") || hdf5_has(self->file, "/circles")))) {
+    } else if (!has_points && (hdf5_has(self->file, "/sources") || has_vectors ||
+                               !(has_segments || hdf5_has(self->file, "/segments") ||
+                                 hdf5_has(self->file, "/circles")))) {
         missing = role_path(ROLE_POSITION);
     } else if (has_points && !has_vectors) {
         missing = role_path(ROLE_STRENGTH);
@@ -166,6 +170,14 @@ static bool read_root(struct hdf5_input *self, struct error *error) {
                     "%s: has format_version %g, and this program reads up to %d; use a newer "
                     "nbody_curl",
                     root.file, version, FORMAT_VERSION);
+    static const char *const unit_names[] = {"units", "unit", "length_unit", "length_units"};
+    for (size_t i = 0; i < sizeof unit_names / sizeof *unit_names; i++) {
+        char unit[UNIT_SIZE] = "";
+        struct error no_unit = {0};
+        if (hdf5_read_text(root, unit_names[i], unit, sizeof unit, &no_unit) &&
+            !units_state_general(&self->input, span_of(unit), error))
+            return false;
+    }
     struct stated_physics *physics = &self->input.physics;
     if (is_flowvpm(self->file)) snprintf(physics->kernel, WORD_SIZE, "gaussian-erf");
     return hdf5_read_text_dataset(root, "kernel", physics->kernel, WORD_SIZE, error) &&
@@ -178,7 +190,8 @@ static bool read_contents(struct hdf5_input *self, const struct input_request *r
     self->file = H5Fopen(input->name, H5F_ACC_RDONLY, H5P_DEFAULT);
     if (self->file < 0) return hdf5_fail(error, EXIT_USAGE, input->name, "cannot open", "it");
     if (!input_add_file(input, input->name, error) || !read_root(self, error) ||
-        !open_arrays(self, request, error) || !check_layout(self, request->purpose, error))
+        !open_arrays(self, request, error) || !check_layout(self, request->purpose, error) ||
+        !hdf5_check_leftovers(self->file, self->arrays, request, input, error))
         return false;
     if (!input_has(input, ROLE_REFERENCE)) return true;
     const struct hdf5_owner reference = self->arrays[ROLE_REFERENCE].parts[0].dataset;

@@ -57,6 +57,11 @@ bool input_read(struct input *input, enum role role, int64_t first, int64_t coun
     if (count == 0) return true;
     if (!input->read(input, role, first, count, type, rows, error)) return false;
     const int columns = role_columns(role);
+    for (int c = 0; c < columns && c < 3; c++) {
+        const double factor = input->units.factor[role][c];
+        for (int64_t i = c; factor != 0 && i < count * columns; i += columns)
+            set_real(rows, type, i, factor * get_real(rows, type, i));
+    }
     for (int64_t i = 0; i < count * columns; i++) {
         const double value = get_real(rows, type, i);
         const char *rule = role_objection(role, value);

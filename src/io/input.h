@@ -6,7 +6,7 @@
 #include "io/error.h"
 #include "io/role.h"
 
-enum { WORD_SIZE = 64 };
+enum { WORD_SIZE = 64, UNIT_SIZE = 32 };
 
 struct input_array {
     const char *name; /* for messages; NULL if the input has no such array */
@@ -21,12 +21,27 @@ struct stated_physics {
     double scale;
 };
 
+enum quantity { LENGTH, CURRENT, ANGLE, QUANTITIES };
+
+/* Units as a file spells them; "" where it states none. See units.h. */
+struct stated_units {
+    char general[QUANTITIES][UNIT_SIZE]; /* for the whole file */
+    char column[ROLE_COUNT][3][UNIT_SIZE];
+    double factor[ROLE_COUNT][3]; /* that input_read applies; 0 for none */
+};
+
+/* Whose current a segment carries, where the rows of a coil or wire leave doubt. */
+enum coil_current { CURRENT_UNSAID, CURRENT_OF_FIRST_ROW, CURRENT_OF_EACH_ROW };
+
 /* What a file is opened for. */
 enum purpose { FOR_SOLVE, FOR_ADVANCE, FOR_FIELD, FOR_REFERENCE };
 
 struct input_request {
     enum purpose purpose; /* FOR_FIELD gives ROLE_FIELD alone, wherever its points are */
     const char *datasets[ROLE_COUNT]; /* where --dataset says that a role is; else NULL */
+    enum coil_current coil_current;
+    bool is_magnetic;
+    bool has_kernel, has_core_size, has_field; /* from the options, whatever the file holds */
 };
 
 /* Each kind of input has this as its first member. */
@@ -35,10 +50,11 @@ struct input {
     struct input_array arrays[ROLE_COUNT];
     struct stated_physics physics;
     struct stated_physics reference_physics; /* what ROLE_REFERENCE was made for */
-    char **files;                            /* its own, and those that it links to */
+    struct stated_units units;
+    char **files; /* its own, and those that it links to */
     int file_count;
     bool is_coils;
-    char warning[512]; /* about how it was read; "" if there is none */
+    char warning[768]; /* about how it was read; "" if there is none */
     bool (*read)(struct input *input, enum role role, int64_t first, int64_t count,
                  enum real_type type, void *rows, struct error *error);
     void (*release)(struct input *input); /* of what it holds beside itself; may be NULL */

@@ -11,6 +11,7 @@ libnbc_io_la_SOURCES = \
     src/io/hdf5_attribute.c src/io/hdf5_attribute.h \
     src/io/hdf5_common.c src/io/hdf5_common.h \
     src/io/hdf5_input.c src/io/hdf5_input.h \
+    src/io/hdf5_leftovers.c src/io/hdf5_leftovers.h \
     src/io/hdf5_lzf.c src/io/hdf5_lzf.h \
     src/io/hdf5_output.c \
     src/io/hdf5_path.c src/io/hdf5_path.h \
@@ -28,10 +29,15 @@ libnbc_io_la_SOURCES = \
     src/io/series.c src/io/series.h \
     src/io/table_head.c src/io/table_head.h \
     src/io/table_input.c src/io/table_input.h \
+    src/io/table_layout.c src/io/table_layout.h \
     src/io/table_output.c src/io/table_output.h \
+    src/io/table_preamble.c src/io/table_preamble.h \
+    src/io/table_units.c src/io/table_units.h \
     src/io/text.c src/io/text.h \
     src/io/text_input.c src/io/text_input.h \
+    src/io/units.c src/io/units.h \
     src/io/utf8.h \
+    src/io/wire.c src/io/wire.h \
     src/io/xdmf.c src/io/xdmf.h
 libnbc_io_la_CPPFLAGS = $(AM_CPPFLAGS) $(HDF5_CFLAGS) $(NETCDF_CFLAGS) $(LZF_CFLAGS)
 libnbc_io_la_LIBADD = $(HDF5_LIBS) $(NETCDF_LIBS) $(LZF_LIBS) -lm

@@ -72,15 +72,12 @@ static int put(int file, const char *name, const void *values) {
     return status ? status : nc_put_var(file, variable, values);
 }
 
-static int describe(int file, const struct coils *coils, const struct axis axes[3],
-                    bool is_scaled) {
+static int describe(int file, const struct coils *coils, const double *currents,
+                    const struct axis axes[3], bool is_scaled) {
     char names[MOST_MGRID_GROUPS][GROUP_NAME_BYTES];
-    double currents[MOST_MGRID_GROUPS];
     memset(names, ' ', sizeof names);
-    for (int g = 0; g < coils->groups; g++) {
+    for (int g = 0; g < coils->groups; g++)
         memcpy(names[g], coils->group[g].name, strlen(coils->group[g].name));
-        currents[g] = coils->group[g].current;
-    }
     const int counts[] = {(int)axes[0].points, (int)axes[1].points, (int)axes[2].points};
     const struct fact facts[] = {
         {"ir", &counts[0], .type = NC_INT},
@@ -104,7 +101,8 @@ static int describe(int file, const struct coils *coils, const struct axis axes[
 }
 
 bool mgrid_output_begin(struct mgrid_output *mgrid, const char *path, const struct coils *coils,
-                        const struct axis axes[3], bool is_scaled, struct error *error) {
+                        const double *currents, const struct axis axes[3], bool is_scaled,
+                        struct error *error) {
     mgrid->file = -1;
     int file;
     if (!atomic_file_begin(&mgrid->target, path, error) ||
@@ -112,7 +110,7 @@ bool mgrid_output_begin(struct mgrid_output *mgrid, const char *path, const stru
                  error))
         return false;
     mgrid->file = file;
-    return checked(describe(file, coils, axes, is_scaled), mgrid, error);
+    return checked(describe(file, coils, currents, axes, is_scaled), mgrid, error);
 }
 
 bool mgrid_output_write(struct mgrid_output *mgrid, int group, enum role role, int component,
@@ -132,8 +130,9 @@ bool mgrid_is_available(struct error *error) {
 }
 
 bool mgrid_output_begin(struct mgrid_output *mgrid, const char *path, const struct coils *coils,
-                        const struct axis axes[3], bool is_scaled, struct error *error) {
-    (void)mgrid, (void)path, (void)coils, (void)axes, (void)is_scaled;
+                        const double *currents, const struct axis axes[3], bool is_scaled,
+                        struct error *error) {
+    (void)mgrid, (void)path, (void)coils, (void)currents, (void)axes, (void)is_scaled;
     return mgrid_is_available(error);
 }
 

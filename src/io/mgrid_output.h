@@ -1,4 +1,4 @@
-/* Writes the netCDF file of fields by coil group that VMEC reads: see docs/coils.md. */
+/* Writes the netCDF file of fields by coil group that VMEC reads: see docs/formats.md. */
 #ifndef IO_MGRID_OUTPUT_H
 #define IO_MGRID_OUTPUT_H
 
@@ -17,9 +17,11 @@ struct mgrid_output {
 /* Fails if this build has no netCDF. */
 bool mgrid_is_available(struct error *error);
 
-/* `axes` are R, Z and phi. mgrid_output_end follows, also after a failure. */
+/* `currents` has one for each group, and `axes` are R, Z and phi. mgrid_output_end follows, also
+ * after a failure. */
 bool mgrid_output_begin(struct mgrid_output *mgrid, const char *path, const struct coils *coils,
-                        const struct axis axes[3], bool is_scaled, struct error *error);
+                        const double *currents, const struct axis axes[3], bool is_scaled,
+                        struct error *error);
 
 /* One cylindrical component (0 to 2: R, phi, Z) of a group's ROLE_CURL or ROLE_POTENTIAL. */
 bool mgrid_output_write(struct mgrid_output *mgrid, int group, enum role role, int component,

@@ -1,182 +1,44 @@
 #include "io/table_head.h"
 
 #include "io/column_names.h"
+#include "io/table_units.h"
 
-#include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-
-/* An array that a table may hold, and the names or numbers of its columns. */
-struct wish {
-    enum role role;
-    const char *option; /* its ROLE in --dataset */
-    const char *usual;
-    bool is_chosen; /* by --dataset */
-    struct span name[3];
-};
 
 struct search {
     struct table_head *head;
     struct cells *cells;
+    const struct input_request *request;
     struct input *input;
     struct error *error;
-    enum purpose purpose;
-    int wishes; /* the points come first, and then what must come with them */
-    struct wish wish[MOST_TABLE_ARRAYS];
-    struct lines at_header, at_title, at_row;
-    struct span title, row; /* the last line above the rows that is no comment; the first row */
-    char header_delimiter;
-    bool header_is_comment;
+    struct layouts layouts;
+    const struct layout *layout;
+    struct preamble top;
 };
 
-/* ---- Names ---- */
-
-static bool add_wish(struct search *search, const struct input_request *request, enum role role,
-                     const char *option, const char *usual) {
-    struct wish *wish = &search->wish[search->wishes++];
-    *wish = (struct wish){role, option, usual, .is_chosen = request->datasets[role]};
-    const char *list = wish->is_chosen ? request->datasets[role] : usual;
-    split_cells(span_of(list), ',', search->cells);
-    if (search->cells->filled != role_columns(role))
-        return fail(search->error, EXIT_USAGE,
-                    "%s: is a text table, so --dataset %s takes %d of its columns, by name or by "
-                    "number from 1, not '%s'",
-                    search->input->name, option, role_columns(role), list);
-    memcpy(wish->name, search->cells->cell, (size_t)role_columns(role) * sizeof *wish->name);
-    return true;
+static bool has_array(const struct table_head *head, enum role role) {
+    for (int i = 0; i < head->arrays; i++)
+        if (head->array[i].role == role) return true;
+    return false;
 }
 
-static bool add_wishes(struct search *search, const struct input_request *request) {
-    if (request->purpose == FOR_FIELD || request->purpose == FOR_REFERENCE)
-        return add_wish(search, request, ROLE_FIELD, "field", "x,y,z") &&
-               (request->purpose == FOR_FIELD ||
-                add_wish(search, request, ROLE_CURL, "", "vx,vy,vz"));
-    if (request->datasets[ROLE_FIELD])
-        return fail(search->error, EXIT_USAGE,
-                    "%s: is a text table, which holds sources alone; give --field FILE with "
-                    "--dataset field",
-                    search->input->name);
-    return add_wish(search, request, ROLE_POSITION, "position", "x,y,z") &&
-           add_wish(search, request, ROLE_STRENGTH, "strength", "wx,wy,wz") &&
-           add_wish(search, request, ROLE_CORE_SIZE, "core_size", "core_size") &&
-           (request->purpose != FOR_ADVANCE ||
-            add_wish(search, request, ROLE_VELOCITY, "velocity", "vx,vy,vz"));
+static bool is_used(const struct table_head *head, int column) {
+    for (const struct table_array *array = head->array; array < head->array + head->arrays; array++)
+        for (int a = 0; a < role_columns(array->role); a++)
+            if (array->column[a] == column) return true;
+    return column == head->unit_column || column == head->wire_column;
 }
 
-/* The delimiter with which a line names all three coordinates; or 0. */
-static char header_delimiter(const struct search *search, struct span line) {
-    const struct wish *points = &search->wish[0];
-    static const char *const usual[] = {"x", "y", "z"};
-    for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
-        split_header(line, *delimiter, search->cells);
-        int found = 0;
-        for (int a = 0; a < 3; a++) {
-            const bool by_number = column_numbered(points->name[a]) >= 0;
-            found += column_named(search->cells, by_number ? span_of(usual[a]) : points->name[a],
-                                  0) >= 0;
-        }
-        if (found == 3) return *delimiter;
-    }
-    return 0;
-}
+/* ---- Columns by name ---- */
 
-/* ---- The lines above the rows ---- */
-
-/* The delimiter that finds the most numbers in a line, which is left split by it. */
-static char split_row(struct span line, struct cells *cells) {
-    char best = ' ';
-    int most = -1;
-    for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
-        split_cells(line, *delimiter, cells);
-        const int numbers = count_numbers(cells);
-        /* Or 1,5;2,5;3,5 could pass for a 1 and a 5 around some text. */
-        const int score = 2 * numbers + (numbers >= 3 && numbers == cells->filled ? 2 : 0);
-        if (score <= most) continue;
-        most = score;
-        best = *delimiter;
-    }
-    split_cells(line, best, cells);
-    return best;
-}
-
-/* A row with a slip in it counts too, so that it is refused rather than skipped as a title. */
-static bool looks_like_row(struct span line, struct cells *cells) {
-    (void)split_row(line, cells);
-    const int numbers = count_numbers(cells);
-    return numbers >= 2 && 3 * numbers >= 2 * cells->filled;
-}
-
-/* Whether a line under the header is like "m,m,m,m^3/s": no cell starts as a number does. */
-static bool may_list_units(const struct search *search, struct span line) {
-    struct cells *cells = search->cells;
-    split_cells(line, search->header_delimiter, cells);
-    for (const struct span *cell = cells->cell; cell < cells->cell + cells->filled; cell++) {
-        const char *at = cell->at;
-        while (at < cell->end && strchr("+-.,", *at))
-            at++;
-        const bool is_reciprocal = cell->end - at > 2 && at[0] == '1' && at[1] == '/';
-        if (at < cell->end && isdigit((unsigned char)*at) && !is_reciprocal) return false;
-        if (span_is(*cell, "na") || span_is(*cell, "n/a") || (at < cell->end && *at == '#'))
-            return false;
-    }
-    return cells->filled >= 3 && count_numbers(cells) == 0;
-}
-
-static bool find_first_row(struct search *search, struct lines *lines) {
-    struct table_head *head = search->head;
-    struct lines ahead = *lines;
-    struct span line;
-    for (; next_line(&ahead, &line, search->error); *lines = ahead) {
-        const struct span text = trimmed(line);
-        if (ahead.number > MOST_PREAMBLE_LINES)
-            return fail_at(&ahead, search->error,
-                           "no row of numbers has come within the limit of %d lines",
-                           MOST_PREAMBLE_LINES);
-        if (is_empty_row(text)) continue;
-        const bool commented = is_comment(text);
-        const bool is_settled = search->header_delimiter && !search->header_is_comment;
-        if (commented && is_settled) continue;
-        /* A first column may be called # or %. */
-        const bool is_cell = text.end - text.at > 1 && strchr(",;", text.at[1]);
-        const struct span names = names_in(commented && !is_cell ? text : line);
-        const char delimiter = is_settled ? 0 : header_delimiter(search, names);
-        if (delimiter) {
-            head->header = names;
-            search->header_delimiter = delimiter;
-            search->header_is_comment = commented;
-            search->at_header = ahead;
-        } else if (commented) {
-            continue;
-        } else if (is_settled && ahead.number == search->at_header.number + 1 &&
-                   may_list_units(search, line)) {
-            input_warn(search->input,
-                       "line %d is taken for a row of units; no values are converted",
-                       (int)ahead.number);
-        } else if (search->header_delimiter || looks_like_row(line, search->cells)) {
-            search->row = line;
-            search->at_row = ahead;
-            return true;
-        } else {
-            search->title = line;
-            search->at_title = ahead;
-        }
-    }
-    return search->error->code == EXIT_DONE &&
-           (search->header_delimiter ||
-            fail(search->error, EXIT_USAGE,
-                 "%s: is not an HDF5 file, a coils file or a table with a header x,y,z or rows of "
-                 "numbers; 'nbody_curl generate cube -o FILE' writes an example input",
-                 search->input->name));
-}
-
-/* ---- Columns ---- */
-
-static bool is_required(const struct search *search, int w) {
-    const struct wish *wish = &search->wish[w];
-    if (wish->role == ROLE_STRENGTH && search->purpose == FOR_ADVANCE && !wish->is_chosen)
-        return column_named(search->cells, search->wish[search->wishes - 1].name[0], 0) < 0 &&
-               !search->wish[search->wishes - 1].is_chosen;
-    return w < 2 || wish->is_chosen;
+/* The ballistic model needs velocities in place of strengths. */
+static bool is_required(const struct search *search, const struct wish *wish) {
+    const struct wish *last = &search->layout->wish[search->layout->wishes - 1];
+    if (wish->role == ROLE_STRENGTH && !wish->is_chosen && last->role == ROLE_VELOCITY)
+        return !last->is_chosen && !has_column(&search->top.names, "vx");
+    return wish->is_required;
 }
 
 static bool refuse_missing(const struct search *search, const struct wish *wish, struct span name) {
@@ -184,37 +46,31 @@ static bool refuse_missing(const struct search *search, const struct wish *wish,
     if (wish->option[0])
         snprintf(advice, sizeof advice, "; rename the columns, or choose them with --dataset %s=%s",
                  wish->option, role_columns(wish->role) == 3 ? "A,B,C" : "A");
-    return fail_at(&search->at_header, search->error, "the header '%s' has no column %s%s",
-                   shown(trimmed(search->head->header)).text, shown(name).text, advice);
+    return fail_at(&search->top.header.where, search->error, "the header '%s' has no column %s%s%s",
+                   shown(trimmed(search->top.header.text)).text, shown(name).text, advice,
+                   wish->role == ROLE_STRENGTH && search->request->purpose == FOR_SOLVE
+                       ? "; a wire has a column I in their place"
+                       : "");
 }
 
-static void warn_of_unused_cores(const struct search *search) {
-    static const char *const names[] = {"sigma", "core", "core_radius", "epsilon"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (column_named(search->cells, span_of(names[i]), 0) >= 0)
-            input_warn(search->input,
-                       "the column %s is ignored; if it holds core sizes, give --dataset "
-                       "core_size=%s",
-                       names[i], names[i]);
-}
-
-/* The cells hold the header. */
-static bool assign_by_name(const struct search *search, int shift) {
+static bool assign_by_name(const struct search *search) {
     struct table_head *head = search->head;
-    for (int w = 0; w < search->wishes; w++) {
-        const struct wish *wish = &search->wish[w];
+    for (int w = 0; w < search->layout->wishes; w++) {
+        const struct wish *wish = &search->layout->wish[w];
         struct table_array array = {.role = wish->role};
         int found = 0;
         int missing = -1;
         for (int a = 0; a < role_columns(wish->role); a++) {
             const int numbered = column_numbered(wish->name[a]);
-            const int named = numbered < 0 ? column_named(search->cells, wish->name[a], 0) : -1;
-            if (named >= 0 && column_named(search->cells, wish->name[a], named + 1) >= 0)
-                return fail_at(&search->at_header, search->error,
+            int twin = -1;
+            const int named =
+                numbered < 0 ? column_named(&search->top.names, wish->name[a], &twin) : -1;
+            if (twin >= 0)
+                return fail_at(&search->top.header.where, search->error,
                                "two columns are called %s; rename one, or choose by number with "
                                "--dataset",
                                shown(wish->name[a]).text);
-            array.column[a] = named >= 0 ? named + shift : numbered;
+            array.column[a] = named >= 0 ? named + search->head->shift : numbered;
             if (array.column[a] >= 0 && array.column[a] < head->least_cells)
                 found++;
             else if (missing < 0)
@@ -222,41 +78,111 @@ static bool assign_by_name(const struct search *search, int shift) {
         }
         if (missing < 0)
             head->array[head->arrays++] = array;
-        else if (is_required(search, w) || (found && wish->role == ROLE_STRENGTH))
+        else if (is_required(search, wish) || (found && wish->role == ROLE_STRENGTH))
             return refuse_missing(search, wish, wish->name[missing]);
-        else if (wish->role == ROLE_CORE_SIZE)
-            warn_of_unused_cores(search);
     }
     return true;
 }
 
+/* Refuses a column that would change the result if it meant what its name suggests. */
+static bool check_unused(const struct search *search) {
+    const struct table_head *head = search->head;
+    const struct cells *names = &search->top.names;
+    const bool is_filament = head->kind != TABLE_OF_PARTICLES;
+    int c = column_among(names, "dx dlx lx nx tx wx turns nturns windings");
+    if (is_filament && c >= 0 && !is_used(head, c + search->head->shift) &&
+        !search->request->datasets[ROLE_SEGMENT_STRENGTH])
+        return fail_at(&search->top.header.where, search->error,
+                       "the column %s has no meaning for a wire, whose rows are points and whole "
+                       "currents; remove it, or pass it over with --dataset current=I",
+                       shown(names->cell[c]).text);
+    c = column_among(names, CORE_SIZE_NAMES);
+    const bool lacks_cores = is_filament ? !has_array(head, ROLE_SEGMENT_CORE_SIZE)
+                                         : has_array(head, ROLE_STRENGTH) &&
+                                               !has_array(head, ROLE_CORE_SIZE) &&
+                                               !search->request->has_core_size;
+    if (c < 0 || !lacks_cores || is_used(head, c + search->head->shift)) return true;
+    return fail_at(&search->top.header.where, search->error,
+                   "if the column %s holds %s, call it core_size or give --dataset 'core_size=%s'; "
+                   "if not, %s",
+                   shown(names->cell[c]).text, is_filament ? "wire radii" : "core sizes",
+                   shown(names->cell[c]).text,
+                   is_filament ? "rename it" : "give --core-size, which may be 0");
+}
+
+/* Text cannot have been meant as input, so only columns of numbers are listed. */
+static void list_unused(const struct search *search) {
+    const struct cells *names = &search->top.names;
+    char list[256] = "";
+    if (!search->top.row.text.at) return;
+    split_cells(search->top.row.text, search->head->delimiter, search->cells);
+    for (int c = 0; c < names->filled && c + search->head->shift < search->cells->filled; c++) {
+        const size_t used = strlen(list);
+        if (span_is_empty(names->cell[c]) || is_used(search->head, c + search->head->shift) ||
+            !is_number(search->cells->cell[c + search->head->shift]))
+            continue;
+        const bool is_last = used > sizeof list - 64;
+        snprintf(list + used, sizeof list - used, "%s%.40s", used ? ", " : "",
+                 is_last ? "..." : shown(names->cell[c]).text);
+        if (is_last) break;
+    }
+    if (list[0]) input_warn(search->input, "these columns are passed over: %s", list);
+}
+
+static bool read_with_header(const struct search *search) {
+    struct table_head *head = search->head;
+    head->kind = search->layout->kind;
+    if (!assign_by_name(search)) return false;
+    const int unit = column_among(&search->top.names, "unit units");
+    const int wire = column_among(&search->top.names, "wire coil loop wireid coilid loopid");
+    if (unit >= 0 && unit + search->head->shift < head->least_cells)
+        head->unit_column = unit + search->head->shift;
+    if (wire >= 0 && wire + search->head->shift < head->least_cells && head->kind == TABLE_OF_WIRES)
+        head->wire_column = wire + search->head->shift;
+    if (head->kind == TABLE_OF_POINTS) return true;
+    list_unused(search);
+    return check_unused(search);
+}
+
+/* ---- Columns by place ---- */
+
 /* Without a header, the columns from `first` on are the usual ones in the usual order. */
 static bool assign_by_place(const struct search *search, int first) {
     struct table_head *head = search->head;
-    const struct wish *points = &search->wish[0];
+    const struct layout *layout = search->layout;
+    const struct wish *points = &layout->wish[0];
+    head->kind = layout->kind;
+    head->is_assumed = !points->is_chosen;
     int next = first;
-    for (int w = 0; w < search->wishes; w++) {
-        const struct wish *wish = &search->wish[w];
-        const bool is_left = wish->role != ROLE_VELOCITY && (w < 2 || next < head->least_cells);
+    for (const struct wish *wish = points; wish < points + layout->wishes; wish++) {
+        const bool is_left =
+            wish->is_required || (wish->role == ROLE_CORE_SIZE && next < head->least_cells);
         if (!wish->is_chosen && (points->is_chosen || !is_left)) continue;
         struct table_array *array = &head->array[head->arrays++];
         array->role = wish->role;
         for (int a = 0; a < role_columns(wish->role); a++, next++) {
             array->column[a] = wish->is_chosen ? column_numbered(wish->name[a]) : next;
             if (wish->is_chosen && (array->column[a] < 0 || array->column[a] >= head->least_cells))
-                return fail_at(&search->at_row, search->error,
+                return fail_at(&search->top.row.where, search->error,
                                "has no column %s: the table has %d columns, and no header above "
                                "this line that has the names in --dataset %s",
                                shown(wish->name[a]).text, head->least_cells, wish->option);
         }
     }
-    return points->is_chosen || next == head->least_cells ||
-           fail_at(&search->at_row, search->error,
-                   "has %d values, but a table without a header must have %s%s%s%s; add a header, "
-                   "or choose columns as with --dataset %s=1,2,3",
-                   head->least_cells, points->usual, search->wishes > 1 ? "," : "",
-                   search->wishes > 1 ? search->wish[1].usual : "",
-                   search->wishes > 2 ? "[,core_size]" : "", points->option);
+    for (int w = 1; layout->kind >= TABLE_OF_WIRES && w < layout->wishes; w++)
+        if (layout->wish[w].is_required && !has_array(head, layout->wish[w].role))
+            return fail_at(&search->top.row.where, search->error,
+                           "has no header, so give --dataset %s too", layout->wish[w].option);
+    if (points->is_chosen || next == head->least_cells) return true;
+    return fail_at(&search->top.row.where, search->error,
+                   "has %d values, but a table without a header must have %s; add a header, or "
+                   "choose columns as with --dataset %s=1,2,3",
+                   head->least_cells,
+                   layout->kind != TABLE_OF_POINTS
+                       ? "x,y,z,wx,wy,wz[,core_size], or with --magnetic a wire's x,y,z,I"
+                   : layout->wishes > 1 ? "x,y,z,vx,vy,vz"
+                                        : "x,y,z",
+                   points->option);
 }
 
 /* Whether the cells from `first` on read 0, 1, 2, ..., as pandas calls columns without names. */
@@ -270,7 +196,7 @@ static bool counts_up(const struct cells *cells, int first) {
 }
 
 static bool next_row_has_only_fractions(const struct search *search) {
-    struct lines ahead = search->at_row;
+    struct lines ahead = search->top.row.where;
     struct span line;
     if (!next_line(&ahead, &line, search->error)) return false;
     split_cells(line, search->head->delimiter, search->cells);
@@ -282,72 +208,143 @@ static bool next_row_has_only_fractions(const struct search *search) {
     return search->cells->filled > 0;
 }
 
-/* The cells hold the first row. */
+/* Whether the second and third rows start where the row above ends, as segments do. */
+static bool is_chain(const struct search *search) {
+    struct lines ahead = search->top.row.where;
+    struct span line = search->top.row.text;
+    struct error ignored = {0};
+    double row[3][6];
+    for (int i = 0; i < 3; i++) {
+        char mark;
+        if (i > 0 && !next_line(&ahead, &line, &ignored)) return false;
+        split_cells(line, search->head->delimiter, search->cells);
+        for (int c = 0; c < 6; c++)
+            if (c >= search->cells->filled ||
+                !read_decimal(search->cells->cell[c], &row[i][c], &mark))
+                return false;
+    }
+    bool has_length = false;
+    for (int a = 0; a < 3; a++) {
+        if (row[0][3 + a] != row[1][a] || row[1][3 + a] != row[2][a]) return false;
+        has_length = has_length || row[0][a] != row[1][a];
+    }
+    return has_length;
+}
+
+static void prefer(struct search *search, enum table_kind kind) {
+    for (int i = search->layouts.count - 1; i >= 0; i--)
+        if (search->layouts.layout[i].kind == kind) search->layout = &search->layouts.layout[i];
+}
+
 static bool read_without_header(struct search *search, struct lines *lines) {
     struct table_head *head = search->head;
     struct cells *cells = search->cells;
+    split_cells(search->top.row.text, head->delimiter, cells);
     const int columns = head->least_cells = head->most_cells = cells->filled;
-    if (columns > 0 && span_is_empty(cells->cell[0]) && counts_up(cells, 1)) {
-        *lines = search->at_row;
-        return assign_by_place(search, 1);
-    }
-    if (counts_up(cells, 0) && next_row_has_only_fractions(search))
-        return fail_at(&search->at_row, search->error,
+    const int first = columns > 0 && span_is_empty(cells->cell[0]) && counts_up(cells, 1);
+    if (first)
+        *lines = search->top.row.where;
+    else if (counts_up(cells, 0) && next_row_has_only_fractions(search))
+        return fail_at(&search->top.row.where, search->error,
                        "may be a row, or the numbers of the columns; put a header such as x,y,z "
                        "above it, or in its place");
-    if (search->title.at && !search->wish[0].is_chosen) {
-        split_header(search->title, head->delimiter, cells);
-        if (cells->filled == columns || (head->delimiter != ' ' && cells->filled > 2)) {
-            search->at_header = search->at_title;
-            head->header = search->title;
-            for (int a = 0; a < 3; a++)
-                if (column_named(cells, search->wish[0].name[a], 0) < 0)
-                    return refuse_missing(search, &search->wish[0], search->wish[0].name[a]);
-        }
+    if (search->layout->kind == TABLE_OF_PARTICLES && !search->layout->wish[0].is_chosen) {
+        if (columns - first == 4 && search->request->is_magnetic) prefer(search, TABLE_OF_WIRES);
+        if ((columns == 6 || columns == 7) && is_chain(search)) prefer(search, TABLE_OF_SEGMENTS);
     }
-    return assign_by_place(search, 0);
+    if (search->layout->kind == TABLE_OF_SEGMENTS && columns == 6 &&
+        !search->layout->wish[0].is_chosen)
+        return fail_at(&search->top.row.where, search->error,
+                       "starts a table of segments that has no currents; add a column I or, for "
+                       "particles, the header x,y,z,wx,wy,wz");
+    return assign_by_place(search, first);
 }
 
-/* Whether the names in a comment that is no header come in the order that is then assumed. */
-static bool is_in_usual_order(const struct search *search) {
-    int last = -1;
-    for (int w = 0; w < search->wishes; w++) {
-        for (int a = 0; a < role_columns(search->wish[w].role); a++) {
-            const int column = column_named(search->cells, search->wish[w].name[a], 0);
-            if (column >= 0 && column < last) return false;
-            if (column >= 0) last = column;
+/* ---- Headers that do not count the columns ---- */
+
+/* How many of the layout's names the header has, if they come in the usual order; else 0. `last`
+ * gets the column of the last. */
+static int names_in_order(const struct search *search, int *last) {
+    int count = 0;
+    *last = -1;
+    for (const struct wish *wish = search->layout->wish;
+         wish < search->layout->wish + search->layout->wishes; wish++) {
+        for (int a = 0; a < role_columns(wish->role); a++) {
+            int twin;
+            const int column = column_named(&search->top.names, wish->name[a], &twin);
+            if (column < 0) continue;
+            if (column < *last) return 0;
+            *last = column;
+            count++;
         }
     }
-    return true;
+    return count;
+}
+
+/* Words after the names that we need, as in "x y z Total pressure", cannot be matched to columns,
+ * and need not be. One value more than there are names may be an index in front. */
+static bool has_loose_end(const struct search *search, int in_row) {
+    const struct preamble *top = &search->top;
+    int last;
+    const int count = names_in_order(search, &last);
+    if (top->header_delimiter == top->delimiter && top->delimiter != ' ') return false;
+    return count > 0 && last == count - 1 && count < top->names.filled && count <= in_row &&
+           in_row != top->names.filled + 1;
+}
+
+static bool assign_columns(struct search *search, struct lines *lines) {
+    struct table_head *head = search->head;
+    const struct preamble *top = &search->top;
+    const struct cells *names = &top->names;
+    if (!top->header.text.at) return read_without_header(search, lines);
+    if (top->row.text.at) split_cells(top->row.text, head->delimiter, search->cells);
+    const int in_row = top->row.text.at ? search->cells->filled : names->filled;
+    /* R quotes the names of rows, and gives their column no name. */
+    search->head->shift = top->row.text.at && in_row == names->count + 1 &&
+                          *top->row.text.at == '"' && *trimmed(top->header.text).at == '"';
+    const bool fits = search->head->shift || in_row == names->filled ||
+                      (top->row.text.at && search->cells->count == names->count);
+    int last;
+    const bool is_prose = !fits && top->header_is_comment && names_in_order(search, &last) > 0;
+    const bool is_loose = !fits && has_loose_end(search, in_row);
+    const bool may_have_cores = search->layout->kind == TABLE_OF_PARTICLES && in_row <= 7;
+    if (is_prose && (!is_loose || may_have_cores)) return read_without_header(search, lines);
+    if (is_loose || (!fits && is_by_number(&search->layout->wish[0]))) {
+        head->least_cells = head->most_cells = in_row;
+    } else {
+        head->header = top->header.text;
+        head->least_cells = names->filled + search->head->shift;
+        head->most_cells = names->count + search->head->shift;
+    }
+    return read_with_header(search);
+}
+
+static bool find(struct search *search, struct lines *lines) {
+    struct table_head *head = search->head;
+    if (!layouts_list(&search->layouts, search->request, search->input->name, search->error) ||
+        !preamble_read(&search->top, lines, &search->layouts, search->cells, search->input,
+                       search->error))
+        return false;
+    head->delimiter = search->top.delimiter;
+    search->layout = layout_named(&search->layouts, &search->top.names);
+    if (!search->layout) search->layout = &search->layouts.layout[0];
+    return assign_columns(search, lines) &&
+           table_note_units(head, &search->top, search->layout, search->cells, search->input,
+                            search->error);
 }
 
 bool table_head_find(struct table_head *head, struct lines *lines, struct cells *cells,
                      const struct input_request *request, struct input *input,
                      struct error *error) {
-    struct search search = {head, cells, input, error, .purpose = request->purpose};
-    if (!add_wishes(&search, request) || !find_first_row(&search, lines)) return false;
-    head->delimiter = search.row.at ? split_row(search.row, cells) : search.header_delimiter;
-    if (!search.header_delimiter) return read_without_header(&search, lines);
-
-    /* NumPy's header is free text, so the rows may have another delimiter. */
-    if (search.row.at && count_numbers(cells) < 3) head->delimiter = search.header_delimiter;
-    if (search.row.at && head->delimiter == ' ' && search.header_delimiter == '\t') {
-        split_cells(search.row, '\t', cells);
-        if (count_numbers(cells) >= 3) head->delimiter = '\t';
-    }
-    if (search.row.at) split_cells(search.row, head->delimiter, cells);
-    const int in_row = search.row.at ? cells->filled : 0;
-    split_header(head->header, search.header_delimiter, cells);
-    if (search.header_is_comment && search.row.at && in_row != cells->filled &&
-        is_in_usual_order(&search)) {
-        head->header = (struct span){0};
-        split_cells(search.row, head->delimiter, cells);
-        return read_without_header(&search, lines);
-    }
-    /* R quotes the names of rows, and gives their column no name. */
-    const int shift = search.row.at && in_row == cells->count + 1 && *search.row.at == '"' &&
-                      *trimmed(head->header).at == '"';
-    head->least_cells = cells->filled + shift;
-    head->most_cells = cells->count + shift;
-    return assign_by_name(&search, shift);
+    struct search *search = allocate(1, sizeof *search, input->name, error);
+    if (!search) return false;
+    search->head = head;
+    search->cells = cells;
+    search->request = request;
+    search->input = input;
+    search->error = error;
+    head->unit_column = head->wire_column = -1;
+    const bool found = find(search, lines);
+    free(search);
+    return found;
 }

@@ -2,8 +2,13 @@
 
 #include "io/held_input.h"
 #include "io/table_head.h"
+#include "io/table_preamble.h"
+#include "io/units.h"
+#include "io/wire.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +27,10 @@ struct table {
     struct table_head head;
     struct sighting point, comma;
     bool comma_is_decimal; /* some number's comma cannot separate thousands */
+    int64_t rows;
+    double first_value; /* of the first array */
+    bool counts_rows;   /* that column has gone up by one with each row */
+    struct wire wire;
     struct cells cells;
 };
 
@@ -45,7 +54,19 @@ static bool note_mark(struct table *table, char mark, struct span cell, struct e
                    shown(cell).text, other->where.number, shown(other->cell).text);
 }
 
-/* As in 1,234.5 or 1.234,5, where the decimal mark shows what the other one is. */
+/* The length of the separator of thousands at `at`, if three digits follow it; else 0. */
+static size_t separator_length(const char *at) {
+    static const char *const separators[] = {",", ".", "'", "\xc2\xa0", "\xe2\x80\xaf"};
+    for (size_t i = 0; i < sizeof separators / sizeof *separators; i++) {
+        const size_t length = strlen(separators[i]);
+        if (strncmp(at, separators[i], length) == 0 && strspn(at + length, DIGITS) == 3)
+            return length;
+    }
+    return 0;
+}
+
+/* As in 1'234, or with a no-break space; or in 1,234.5, where the decimal mark shows what the other
+ * one is. */
 static bool read_grouped(struct span cell, double *value, char *mark) {
     char text[64];
     if (cell.end - cell.at >= (ptrdiff_t)sizeof text) return false;
@@ -54,10 +75,11 @@ static bool read_grouped(struct span cell, double *value, char *mark) {
     const size_t leading = strspn(at, DIGITS);
     at += leading;
     const char separator = *at;
-    if (leading < 1 || leading > 3 || (separator != ',' && separator != '.')) return false;
-    for (; *at == separator && strspn(at + 1, DIGITS) == 3; at += 3)
-        memmove(at, at + 1, strlen(at));
-    return read_decimal(span_of(text), value, mark) && *mark && *mark != separator;
+    if (leading < 1 || leading > 3) return false;
+    for (size_t length; *at == separator && (length = separator_length(at)) > 0; at += 3)
+        memmove(at, at + length, strlen(at + length) + 1);
+    return read_decimal(span_of(text), value, mark) &&
+           (!strchr(",.", separator) || (*mark && *mark != separator));
 }
 
 static bool read_cell(struct table *table, enum role role, int column, double *value,
@@ -93,6 +115,45 @@ static bool split_record(struct table *table, struct span line, struct error *er
            fail_at(&first, error, "has more than the limit of %d columns", MOST_COLUMNS);
 }
 
+static bool make_cartesian(const struct table *table, const struct table_array *array,
+                           double point[3], struct error *error) {
+    /* A full turn may have been rounded up. */
+    if (array->radians == 0 && fabs(point[1]) > 6.3)
+        return fail_at(&table->lines, error,
+                       "the angle %g is more than a turn in radians; call its column phi [deg] or "
+                       "phi [rad]",
+                       point[1]);
+    const double phi = array->radians == 0 ? point[1] : point[1] * array->radians;
+    point[1] = point[0] * sin(phi);
+    point[0] *= cos(phi);
+    return true;
+}
+
+static bool store_row(struct table *table, double values[][3], struct error *error) {
+    const struct table_head *head = &table->head;
+    if (table->rows == 0) table->first_value = values[0][0];
+    table->counts_rows =
+        (table->rows == 0 ? values[0][0] == floor(values[0][0]) : table->counts_rows) &&
+        values[0][0] == table->first_value + (double)table->rows;
+    table->rows++;
+    if (head->kind == TABLE_OF_WIRES) {
+        struct wire_row row = {
+            .current = values[1][0], .radius = values[2][0], .where = table->lines};
+        memcpy(row.point, values[0], sizeof row.point);
+        if (head->wire_column >= 0) row.label = table->cells.cell[head->wire_column];
+        return wire_add(&table->wire, &row, error);
+    }
+    for (int i = 0; i < head->arrays; i++)
+        if (!held_input_append(table->held, head->array[i].role, values[i], error)) return false;
+    return true;
+}
+
+static bool is_summary(struct span label) {
+    return !span_is_empty(label) && isalpha((unsigned char)*label.at) &&
+           span_is_among(next_token(&label, ":"), "total totals subtotal sum average") &&
+           span_is_empty(next_token(&label, ":"));
+}
+
 static bool read_row(struct table *table, struct span line, struct error *error) {
     const struct table_head *head = &table->head;
     const struct cells *cells = &table->cells;
@@ -104,14 +165,21 @@ static bool read_row(struct table *table, struct span line, struct error *error)
                        head->delimiter == ',' && cells->filled > head->most_cells
                            ? "; decimal commas need semicolons between the columns"
                            : "");
-    for (const struct table_array *array = head->array; array < head->array + head->arrays;
-         array++) {
-        double row[3];
+    if (is_summary(cells->cell[0]))
+        return fail_at(&table->lines, error,
+                       "is called '%s', as a row that sums up the others is; remove or rename it",
+                       shown(cells->cell[0]).text);
+    double values[MOST_TABLE_ARRAYS][3] = {{0}};
+    for (int i = 0; i < head->arrays; i++) {
+        const struct table_array *array = &head->array[i];
         for (int a = 0; a < role_columns(array->role); a++)
-            if (!read_cell(table, array->role, array->column[a], &row[a], error)) return false;
-        if (!held_input_append(table->held, array->role, row, error)) return false;
+            if (!read_cell(table, array->role, array->column[a], &values[i][a], error))
+                return false;
+        if (array->is_cylindrical && !make_cartesian(table, array, values[i], error)) return false;
     }
-    return true;
+    return (head->unit_column < 0 ||
+            units_state_general(&table->held->input, cells->cell[head->unit_column], error)) &&
+           store_row(table, values, error);
 }
 
 /* Tables that were joined have their header more than once. */
@@ -121,18 +189,43 @@ static bool repeats_header(const struct table_head *head, struct span line) {
            memcmp(line.at, head->header.at, (size_t)length) == 0;
 }
 
-/* Seven columns without a header may be an index and six, not six and a core size. */
-static void warn_of_index(const struct table *table, const struct input_request *request) {
+/* Without a header, seven columns may be an index and six, and four an index and three. A few
+ * points at x = 0, 1, 2 are as likely as an index, but many are not. */
+static bool check_index(const struct table *table, struct error *error) {
+    enum { FEW_ROWS = 3, MANY_ROWS = 10 };
     struct input *input = &table->held->input;
-    const double *position = table->held->values[ROLE_POSITION];
-    const int64_t rows = input->arrays[ROLE_POSITION].rows;
-    if (table->head.header.at || request->datasets[ROLE_POSITION] ||
-        !input_has(input, ROLE_CORE_SIZE) || rows < 3 || (position[0] != 0 && position[0] != 1))
-        return;
-    for (int64_t i = 1; i < rows; i++)
-        if (position[3 * i] != position[0] + (double)i) return;
-    input_warn(input, "the first column is read as x, but counts the rows; if it is an index, give "
-                      "--dataset position=2,3,4 --dataset strength=5,6,7");
+    const bool is_wire = table->head.kind == TABLE_OF_WIRES;
+    if (!table->head.is_assumed || !table->counts_rows || table->head.array[0].column[0] > 0 ||
+        !(is_wire || input_has(input, ROLE_CORE_SIZE)))
+        return true;
+    const char *advice =
+        is_wire ? "if it is x, give --dataset position=1,2,3 --dataset current=4"
+                : "if it is an index, give --dataset position=2,3,4 --dataset strength=5,6,7; if "
+                  "it is x, add the header x,y,z,wx,wy,wz,core_size";
+    if (table->rows >= MANY_ROWS)
+        return fail(error, EXIT_USAGE,
+                    "%s: has no header, and its first column counts the rows; %s", input->name,
+                    advice);
+    if (table->rows >= FEW_ROWS && !is_wire)
+        input_warn(input, "the first column is read as x, but counts the rows; %s", advice);
+    return true;
+}
+
+static void declare_arrays(struct table *table) {
+    const struct table_head *head = &table->head;
+    struct input_array *arrays = table->held->input.arrays;
+    const struct input_array plain = {"the table", 0, REAL64};
+    for (int i = 0; i < head->arrays; i++)
+        arrays[head->array[i].role] = plain;
+    if (head->kind == TABLE_OF_WIRES) {
+        arrays[ROLE_POSITION] = (struct input_array){0};
+        arrays[ROLE_SEGMENT_START] = arrays[ROLE_SEGMENT_END] = plain;
+    }
+    if (arrays[ROLE_CORE_SIZE].name)
+        arrays[ROLE_CORE_SIZE].name =
+            head->is_assumed ? "a seventh column, of core sizes (segments need the header "
+                               "x1,y1,z1,x2,y2,z2,I)"
+                             : "a column of core sizes";
 }
 
 static bool read_table(struct table *table, const struct input_request *request,
@@ -140,18 +233,21 @@ static bool read_table(struct table *table, const struct input_request *request,
     struct input *input = &table->held->input;
     if (!table_head_find(&table->head, &table->lines, &table->cells, request, input, error))
         return false;
-    for (int i = 0; i < table->head.arrays; i++) {
-        const enum role role = table->head.array[i].role;
-        input->arrays[role] = (struct input_array){
-            role == ROLE_CORE_SIZE ? "a column of core sizes" : "the table", 0, REAL64};
-    }
-    for (struct span line; next_line(&table->lines, &line, error);) {
+    declare_arrays(table);
+    table->wire = (struct wire){table->held, .rule = request->coil_current};
+    for (struct span line; error->code == EXIT_DONE && next_line(&table->lines, &line, error);) {
         const struct span text = trimmed(line);
-        if (is_empty_row(text) || is_comment(text) || repeats_header(&table->head, line)) continue;
-        if (!read_row(table, line, error)) return false;
+        if (is_empty_row(text) || repeats_header(&table->head, line)) continue;
+        if (is_comment(text))
+            (void)units_read_line(input, text, error);
+        else if (!is_passed_over(text, &table->lines, input, error))
+            (void)read_row(table, line, error);
     }
-    if (error->code != EXIT_DONE) return false;
-    warn_of_index(table, request);
+    if (error->code != EXIT_DONE || !check_index(table, error) || !wire_finish(&table->wire, error))
+        return false;
+    if (table->rows == 0 && table->head.kind != TABLE_OF_POINTS)
+        return fail(error, EXIT_USAGE, "%s: has a header, but no rows of sources; is it cut short?",
+                    input->name);
     return !table->comma.cell.at || table->comma_is_decimal ||
            fail_at(&table->comma.where, error,
                    "the comma in '%s' may be a decimal mark or separate thousands; save the table "

@@ -1,8 +1,7 @@
 #include "io/text.h"
 
-#include <float.h>
 #include <inttypes.h>
-#include <math.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,17 +63,29 @@ struct span trimmed(struct span span) {
 }
 
 struct span next_word(struct span *rest) {
-    while (rest->at < rest->end && is_blank(*rest->at))
-        rest->at++;
-    const char *start = rest->at;
-    while (rest->at < rest->end && !is_blank(*rest->at))
-        rest->at++;
-    return (struct span){start, rest->at};
+    return next_token(rest, "");
 }
 
 bool span_is(struct span span, const char *word) {
     const size_t length = strlen(word);
     return (size_t)(span.end - span.at) == length && strncasecmp(span.at, word, length) == 0;
+}
+
+struct span next_token(struct span *rest, const char *separators) {
+    while (rest->at < rest->end && (is_blank(*rest->at) || strchr(separators, *rest->at)))
+        rest->at++;
+    const char *start = rest->at;
+    while (rest->at < rest->end && !is_blank(*rest->at) && !strchr(separators, *rest->at))
+        rest->at++;
+    return (struct span){start, rest->at};
+}
+
+bool span_is_among(struct span span, const char *words) {
+    const ptrdiff_t length = span.end - span.at;
+    for (struct span rest = span_of(words), word; word = next_word(&rest), !span_is_empty(word);)
+        if (word.end - word.at == length && strncasecmp(span.at, word.at, (size_t)length) == 0)
+            return true;
+    return false;
 }
 
 bool is_comment(struct span line) {
@@ -98,83 +109,42 @@ struct shown shown(struct span span) {
 
 /* ---- Numbers ---- */
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
-/* Takes a sign, if there is one; true for minus, which may be typeset as U+2212. */
-static bool take_sign(struct span *span) {
-    if (span_is_empty(*span) || is_digit(*span->at)) return false;
-    if (*span->at == '-' || *span->at == '+') return *span->at++ == '-';
-    if (!starts_with(*span, "\xe2\x88\x92")) return false;
-    span->at += 3;
-    return true;
-}
-
-/* Fortran drops the letter to make room for a third digit. */
-static bool read_exponent(struct span span, char mark, int *exponent) {
-    *exponent = 0;
-    if (span_is_empty(span)) return true;
-    const char letter = (char)(*span.at | 0x20);
-    if (letter == 'e' || letter == 'd' || letter == 'q')
-        span.at++;
-    else if (!mark || span.end - span.at != 4 || (*span.at != '-' && *span.at != '+'))
-        return false;
-    const bool negative = take_sign(&span);
-    if (span_is_empty(span)) return false;
-    for (; span.at < span.end && is_digit(*span.at); span.at++)
-        if (*exponent < 100000) *exponent = 10 * *exponent + (*span.at - '0');
-    if (negative) *exponent = -*exponent;
-    return span_is_empty(span);
-}
-
-/* Several times quicker than strtod. Both factors are exact in a long double, so their product is
- * rounded once; rounding it again is right unless it lies halfway between two doubles. */
-static bool scale_exactly(uint64_t digits, int exponent, double *value) {
-    static const long double powers[] = {1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,
-                                         1e7L,  1e8L,  1e9L,  1e10L, 1e11L, 1e12L, 1e13L,
-                                         1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L, 1e20L,
-                                         1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
-    if (LDBL_MANT_DIG != 64 || abs(exponent) > 27) return false;
-    const long double wide = exponent < 0 ? digits / powers[-exponent] : digits * powers[exponent];
-    *value = (double)wide;
-    const long double mirrored = wide + (wide - *value);
-    return wide == *value || mirrored != (double)mirrored;
+/* Spells a number as C does. `text` has room for one byte more than the span, and a NUL. */
+static void respell(struct span span, char *text, char *mark) {
+    for (const char *start = text; span.at < span.end; span.at++) {
+        char c = *span.at;
+        if (c == '.' || c == ',') {
+            *mark = c;
+            c = '.';
+        } else if (c == 'd' || c == 'D' || c == 'q' || c == 'Q') {
+            c = 'e';
+        } else if (c == '\xe2' && starts_with(span, "\xe2\x88\x92")) { /* a typeset minus */
+            span.at += 2;
+            c = '-';
+        } else if ((c == '-' || c == '+') && span.end - span.at == 4 && *mark && text > start &&
+                   (text[-1] | 0x20) != 'e') {
+            *text++ = 'e'; /* Fortran drops the letter to make room for a third digit. */
+        }
+        *text++ = c;
+    }
+    *text = '\0';
 }
 
 bool read_decimal(struct span span, double *value, char *mark) {
+    static locale_t plain;
+    if (!plain) plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     *mark = 0;
-    if (span.end - span.at > MOST_NUMBER_BYTES) return false;
-    const bool negative = take_sign(&span);
-    char text[MOST_NUMBER_BYTES + 16];
-    int length = 0;
-    int decimals = 0;
-    int significant = 0;
-    uint64_t digits = 0;
-    for (; span.at < span.end; span.at++) {
-        const char c = *span.at;
-        if (is_digit(c)) {
-            text[length++] = c;
-            decimals += *mark != 0;
-            significant += significant > 0 || c != '0';
-            digits = 10 * digits + (uint64_t)(c - '0');
-        } else if ((c == '.' || c == ',') && !*mark) {
-            *mark = c;
-        } else {
-            break;
-        }
-    }
-    if (length == 0) {
-        *value = span_is(span, "nan") ? NAN : negative ? -INFINITY : INFINITY;
-        return !*mark && (isnan(*value) || span_is(span, "inf") || span_is(span, "infinity"));
-    }
-    int exponent;
-    if (!read_exponent(span, *mark, &exponent)) return false;
-    if (significant > 19 || !scale_exactly(digits, exponent - decimals, value)) {
-        /* With no decimal mark, the locale has no say. */
-        snprintf(text + length, sizeof text - (size_t)length, "e%d", exponent - decimals);
-        *value = strtod(text, NULL);
-    }
-    if (negative) *value = -*value;
-    return true;
+    if (!plain || span_is_empty(span) || span.end - span.at > MOST_NUMBER_BYTES) return false;
+    char text[MOST_NUMBER_BYTES + 2];
+    char *end;
+    respell(span, text, mark);
+    *value = strtod_l(text, &end, plain);
+    /* The C library would also take hexadecimal numbers and nan(...). */
+    return end > text && !*end && !strpbrk(text, "xX(");
+}
+
+bool is_number(struct span span) {
+    double value;
+    char mark;
+    return read_decimal(span, &value, &mark);
 }

@@ -27,8 +27,9 @@ void record_line_failure(const struct lines *lines, struct error *error, const c
     __attribute__((format(printf, 3, 4)));
 #define fail_at(...) (record_line_failure(__VA_ARGS__), failed())
 
+/* Line ends count, for a header that goes on over several lines. */
 static inline bool is_blank(char c) {
-    return c == ' ' || c == '\t' || c == '\f';
+    return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
 static inline bool span_is_empty(struct span span) {
@@ -43,8 +44,12 @@ struct span trimmed(struct span span);
 /* Takes the next run of characters other than blanks; empty if there is none. */
 struct span next_word(struct span *rest);
 
-/* In any letter case. */
+/* The same, where these characters count as blanks too. */
+struct span next_token(struct span *rest, const char *separators);
+
+/* In any letter case. `words` has blanks between them. */
 bool span_is(struct span span, const char *word);
+bool span_is_among(struct span span, const char *words);
 
 /* Whether a trimmed line starts with #, !, % or //. */
 bool is_comment(struct span line);
@@ -58,5 +63,6 @@ struct shown shown(struct span span);
 /* Reads a whole span as a decimal number, correctly rounded, or as nan or inf. It takes a decimal
  * point or comma, and gives which in `*mark` (else 0); and Fortran's 1.0D-3 and 1.0-100. */
 bool read_decimal(struct span span, double *value, char *mark);
+bool is_number(struct span span);
 
 #endif

@@ -62,7 +62,7 @@ static struct input *parse(const char *name, struct span text, const struct inpu
         record_failure(error, EXIT_USAGE, "%s: is a coils file, so --dataset does not apply", name);
         return NULL;
     }
-    return coils_parse(name, text, error);
+    return coils_parse(name, text, request->coil_current, error);
 }
 
 struct input *text_input_parse(const char *name, struct span bytes,

@@ -2,6 +2,7 @@
  * it briefly; for a long run, start build-ci/fuzz/fuzz_text on a copy of tests/fuzz/seeds. */
 #include "io/coils.h"
 #include "io/text_input.h"
+#include "io/units.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -50,6 +51,7 @@ static void parse(struct span bytes, struct input_request request) {
     }
     read_everything(input);
     if (coils_of(input)) read_groups(coils_of(input));
+    (void)units_settle(input, request.is_magnetic, &error);
     input_close(input);
 }
 
@@ -68,9 +70,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const struct span bytes = {(const char *)data, (const char *)data + size};
     for (enum purpose purpose = FOR_SOLVE; purpose <= FOR_REFERENCE; purpose++)
         parse(bytes, (struct input_request){.purpose = purpose});
-    parse(bytes, (struct input_request){FOR_SOLVE,
-                                        {[ROLE_POSITION] = "2,3,4", [ROLE_STRENGTH] = "wx,wy,1"}});
-    parse(bytes, (struct input_request){FOR_FIELD, {[ROLE_FIELD] = "3,1,2"}});
+    for (enum coil_current rule = CURRENT_UNSAID; rule <= CURRENT_OF_EACH_ROW; rule++)
+        parse(bytes, (struct input_request){FOR_SOLVE, .coil_current = rule, .is_magnetic = true});
+    parse(bytes,
+          (struct input_request){
+              FOR_SOLVE, .datasets = {[ROLE_POSITION] = "2,3,4", [ROLE_STRENGTH] = "wx,wy,1"}});
+    parse(bytes, (struct input_request){
+                     FOR_SOLVE,
+                     .datasets = {[ROLE_SEGMENT_START] = "1,2,3", [ROLE_SEGMENT_STRENGTH] = "4"}});
+    parse(bytes, (struct input_request){FOR_FIELD, .datasets = {[ROLE_FIELD] = "3,1,2"},
+                                        .is_magnetic = true});
     for (struct span rest = bytes, word; word = next_word(&rest), !span_is_empty(word);)
         compare_with_strtod(word);
     return 0;

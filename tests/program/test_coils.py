@@ -127,12 +127,10 @@ def test_a_coils_file_gives_tesla(tmp_path, text, options, factors):
 @pytest.mark.parametrize(
     ("old", "new", "options", "phrases"),
     [
-        ("end\n", "", "", ["line 14", "'end'"]),
         ("periods 2", "", "", ["line 6", "periods"]),
         ("NUL", "XY", "", ["line 7", "mirror"]),
         ("0.5 5", "0,5 5", "", ["line 10", "'0,5'"]),
         ("0.5 5", "0.5", "", ["line 10", "x y z I"]),
-        ("1.0000001", "0.5", "", ["line 12", "line 8"]),
         ("0.  7 square", "0.", "", ["line 12", "group"]),
         (" 3 0 1", " 0 0 1", "", ["line 13", "radius"]),
         ("end\n", "end\n" + COILS, "", ["line 15", "second set"]),
@@ -171,7 +169,7 @@ def vectors(mgrid, letter, group):
 @pytest.mark.parametrize(("mode", "ranks"), [("raw", 1), ("scaled", 3)])
 def test_mgrid(tmp_path, read_mgrid, mode, ranks):
     options = ["--mgrid", "0:0.4:3,2:2.5:2,4", "--mgrid-mode", mode, "-o", tmp_path / "m.nc"]
-    options += ["--check", 9, "--max-error", 1e-13]
+    options += ["--check", 9, "--max-error", 1e-13, "--mgrid-scale", "first"]
     report = solve(coils(tmp_path), *options, ranks=ranks, env=TINY_PIECES)
     assert (report["segments"], report["circles"], report["interactions"]) == (4, 2, 6 * 24)
     mgrid = read_mgrid(tmp_path / "m.nc")
@@ -196,14 +194,31 @@ def test_mgrid(tmp_path, read_mgrid, mode, ranks):
 
 
 @pytest.mark.parametrize(
+    ("scale", "currents", "ampere"),
+    [("first", -30, -30), ("largest", -30, 120), ("largest", 3, -12)],
+)
+def test_which_coil_carries_the_ampere(tmp_path, read_mgrid, scale, currents, ampere):
+    text = "periods 1\nbegin filament\n1 0 0.5 -30 1 pair\n2 0 -0.5 120 1 pair\nend\n"
+    options = ["--mgrid", "0:1:2,0:1:2,1", "--mgrid-mode", "scaled", "-o", tmp_path / "m.nc"]
+    options += [coils(tmp_path, text), f"--currents={currents}"]
+    assert_refused(run(*options), 2, "group 1 (pair)", "--mgrid-scale largest")
+    solve(*options, "--mgrid-scale", scale)
+    mgrid = read_mgrid(tmp_path / "m.nc")
+    centre = currents * MU0 / 2 * (1 / 1.25**1.5 - 4 * 4 / 4.25**1.5)
+    assert mgrid["bz_001"][1][0, 0, 0] == pytest.approx(centre / ampere, rel=1e-12)
+    assert mgrid["raw_coil_cur"][1].tolist() == [ampere]
+
+
+@pytest.mark.parametrize(
     ("options", "phrase"),
     [
+        ("--mgrid-scale first", "need --mgrid"),
         ("--mgrid 1:2:3,0:1:2,4", "-o"),
         ("--mgrid 1:2:3,0:1:2 -o m.nc", "NPHI"),
         ("--mgrid 2:1:3,0:1:2,4 -o m.nc", "R0 < R1"),
         ("--mgrid 1:2:1e4,0:1:1e4,36 -o m.nc", "more than"),
         ("--mgrid 1:2:3,0:1:2,4 -o m.nc --outputs gradient", "--outputs"),
-        ("--mgrid 1:2:3,0:1:2,4 -o m.nc --currents 1,0 --mgrid-mode scaled", "divide"),
+        ("--mgrid 1:2:3,0:1:2,4 -o m.nc --currents 0,1 --mgrid-mode scaled", "divide"),
         ("--mgrid 1:2:3,0:1:2,4 -o my.set", "overwrite"),
     ],
 )

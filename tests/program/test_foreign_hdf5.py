@@ -174,3 +174,63 @@ def test_field_points_from_another_file(tmp_path):
 def test_nothing_is_misread_in_silence(tmp_path, changes, phrase):
     data = {name: array for name, array in {**OURS, **changes}.items() if array is not None}
     assert_refused(run(write(tmp_path / "in.h5", data)), 2, phrase)
+
+
+SEGMENT = {"segments/start": F[:1], "segments/end": F[1:2], "segments/strength": [1.0]}
+
+
+@pytest.mark.parametrize(
+    ("extra", "attribute", "phrases"),
+    [
+        ({"sources/sigma": CORES}, None, ["/sources/sigma", "/sources/core_size"]),
+        ({"sources/core_sizes": CORES}, None, ["/sources/core_sizes", "--dataset core_size"]),
+        ({"CoreRadius": CORES}, None, ["/CoreRadius", "/sources/core_size"]),
+        ({**SEGMENT, "segments/radius": [0.1]}, None, ["/segments/radius", "/segments/core_size"]),
+        ({"systems/sizes": [4, 5]}, None, ["/systems/sizes", "in /systems/size"]),
+        ({"targets/position": F}, None, ["/targets/position", "/field/position"]),
+        ({"probes": F}, None, ["/probes", "--dataset field"]),
+        ({"filaments/start": F}, None, ["/filaments/start", "/segments/start"]),
+        ({}, ("/", "epsilon", 0.1), ["attribute epsilon", "attribute core_size"]),
+        ({}, ("sources", "core_size", 0.1), ["core_size of /sources", "root"]),
+        ({}, ("sources", "kernel", "rosenhead"), ["kernel of /sources", "--kernel"]),
+        ({}, ("sources/strength", "sigma", 0.1), ["sigma of /sources/strength"]),
+    ],
+)
+def test_near_misses_are_refused_with_the_right_name(tmp_path, extra, attribute, phrases):
+    path = write(tmp_path / "in.h5", {"sources/position": P, "sources/strength": W, **extra})
+    if attribute:
+        with h5py.File(path, "a") as file:
+            file[attribute[0]].attrs[attribute[1]] = attribute[2]
+    assert_refused(run(path), 2, *phrases)
+
+
+def test_a_near_miss_in_a_compound_dataset(tmp_path):
+    path = write(
+        tmp_path / "in.h5", {"sources": records(np.c_[P, W, CORES], "x,y,z,wx,wy,wz,sigma")}
+    )
+    assert_refused(run(path), 2, "/sources/sigma")
+    options = ["--dataset", "core_size=sources/sigma", "--kernel", "rosenhead"]
+    assert_solved(path, *options, points=P, kernel="rosenhead", core_size=CORES)
+
+
+def test_what_is_passed_over_is_listed(tmp_path):
+    extra = {"sources/sigma": CORES, "sources/age": CORES, "targets/position": P}
+    path = write(tmp_path / "in.h5", {**OURS, **extra}, reynolds=100, title="a wake")
+    (warning,) = assert_solved(path, "--core-size", 0)["warnings"]
+    names = "the attribute /reynolds, /sources/age, /sources/sigma, /targets/position"
+    assert warning.endswith(names)
+
+
+def test_plain_axes_beside_their_array_are_not_points(tmp_path):
+    axis = np.linspace(0, 1, 12)
+    path = write(tmp_path / "map.h5", {"x": axis, "y": axis, "z": axis, "B": np.ones((12,) * 3)})
+    assert_refused(run("-n", 3, "--field", path), 2, "axes of a grid", "/B", "--grid")
+    assert solve("-n", 3, "--field", path, "--dataset", "field=x,y,z")["field_points"] == 12
+
+
+def test_three_particles_from_matlab(tmp_path):
+    data = {"sources/position": P[:3].T, "sources/strength": W[:3].T}
+    with h5py.File(write(tmp_path / "in.mat", data), "a") as file:
+        for name in data:
+            file[name].attrs["MATLAB_class"] = np.bytes_("double")
+    assert_solved(tmp_path / "in.mat", sources=(P[:3], W[:3]), points=P[:3])

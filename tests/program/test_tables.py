@@ -85,21 +85,38 @@ def test_chosen_columns(tmp_path, header, position, strength):
     assert_solved(tmp_path, path, *choice)
 
 
-def test_doubtful_columns_get_a_warning(tmp_path):
-    sigma = table(tmp_path, saved(np.c_[ROWS, np.ones(5)], NAMES + ",sigma"))
-    assert "core_size=sigma" in assert_solved(tmp_path, sigma)["warnings"][0]
-    indexed = table(tmp_path, saved(np.c_[np.arange(5), abs(ROWS)], ""))
-    assert "position=2,3,4" in solve(indexed, "--core-size", 0)["warnings"][0]
+@pytest.mark.parametrize("name", ["sigma", "Core Radius [m]", "core_sizes", "eps"])
+def test_core_sizes_by_another_name(tmp_path, name):
+    path = table(tmp_path, saved(np.c_[ROWS, np.full(5, 0.5), np.ones(5)], f"{NAMES},{name},age"))
+    assert_refused(run(path), 2, f"core_size={name}", "--core-size")
+    options = ["--dataset", f"core_size={name}", "--kernel", "rosenhead"]
+    report = assert_solved(tmp_path, path, *options, kernel="rosenhead", core_size=0.5)
+    assert report["warnings"][0].endswith("passed over: age")
+    assert assert_solved(tmp_path, path, "--core-size", 0)["warnings"][0].endswith(f"{name}, age")
+
+
+@pytest.mark.parametrize("start", [0, 1, 500])
+def test_a_first_column_that_counts_the_rows(tmp_path, start):
+    rows = np.c_[start + np.arange(10), np.random.default_rng(1).random((10, 6))]
+    path = table(tmp_path, saved(rows, ""))
+    assert_refused(run(path, "--kernel", "rosenhead"), 2, "position=2,3,4")
+    choice = ["--dataset", "position=2,3,4", "--dataset", "strength=5,6,7"]
+    solve(path, *choice, "-o", tmp_path / "out.h5")
+    assert np.array_equal(read(tmp_path / "out.h5")["field/position"], rows[:, 1:4])
+    few = table(tmp_path, saved(rows[:5], ""))
+    assert "position=2,3,4" in solve(few, "--kernel", "rosenhead")["warnings"][0]
 
 
 def test_units_and_thousands(tmp_path):
     for text in ('x,y,z\nm,m,m\n"-1,234,567.5",2,3\n', "x;y;z\n[m];-;1/m\n-1.234.567,5;2;3\n"):
-        report = solve("-n", 0, "--field", table(tmp_path, text), "-o", tmp_path / "out.h5")
+        solve("-n", 0, "--field", table(tmp_path, text), "-o", tmp_path / "out.h5")
         assert read(tmp_path / "out.h5")["field/position"].tolist() == [[-1234567.5, 2, 3]]
-        assert "line 2" in report["warnings"][0]
 
 
 FLAWS = {
+    "no rows": (NAMES + "\n", "no rows"),
+    "other names in a comment": ("# x y z u v w\n" + BARE, "line 1", "no column wx"),
+    "hexadecimal": (CLEAN + "1,2,0x3,4,5,6\n", "line 7", "'0x3'"),
     "missing row": (f"{NAMES}\nNA,NA,NA,NA,NA,NA\n" + BARE, "line 2", "'NA'"),
     "two points": (CLEAN + "1.234.567,2,3,4,5,6\n", "line 7", "'1.234.567'"),
     "word": (CLEAN + "1,2,three,4,5,6\n", "line 7", "'three'"),

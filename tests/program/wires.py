@@ -1,7 +1,8 @@
-"""Filaments as many small singular particles, by quadrature: an answer that shares no formula."""
+"""For tests of filaments. As many small singular particles, they share no formula with ours."""
 
 import numpy as np
 import oracle
+from launching import read, solve
 
 MU0 = 4e-7 * np.pi
 
@@ -25,3 +26,14 @@ def circle(center, normal, radius, strength):
 
 def field(parts, points):
     return oracle.field(*map(np.concatenate, zip(*parts)), points, "singular")
+
+
+def save(folder, text, name="in.txt"):
+    (folder / name).write_bytes(text.encode())
+    return folder / name
+
+
+def field_of(folder, *arguments):
+    """The program's field, and its report."""
+    report = solve(*arguments, "-o", folder / "out.h5")
+    return read(folder / "out.h5")["result/curl"], report

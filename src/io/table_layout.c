@@ -1,0 +1,139 @@
+#include "io/table_layout.h"
+
+#include "io/column_names.h"
+
+#include <string.h>
+
+/* False unless the list has a name for each column. */
+static bool split_names(const char *list, int columns, struct span name[3]) {
+    struct span rest = span_of(list);
+    for (int a = 0; a < columns; a++) {
+        const char *comma = memchr(rest.at, ',', (size_t)(rest.end - rest.at));
+        name[a] = trimmed((struct span){rest.at, comma ? comma : rest.end});
+        if (span_is_empty(name[a]) || !comma != (a == columns - 1)) return false;
+        rest.at = comma ? comma + 1 : rest.end;
+    }
+    return true;
+}
+
+static void add_wish(struct layout *layout, enum role role, const char *option, const char *usual,
+                     bool is_required) {
+    layout->wish[layout->wishes++] = (struct wish){role, option, usual, .is_required = is_required};
+}
+
+static struct layout *add_layout(struct layouts *layouts, enum table_kind kind) {
+    struct layout *layout = &layouts->layout[layouts->count++];
+    *layout = (struct layout){.kind = kind};
+    return layout;
+}
+
+static void add_filament(struct layout *layout) {
+    add_wish(layout, ROLE_SEGMENT_STRENGTH, "current", "I", true);
+    add_wish(layout, ROLE_SEGMENT_CORE_SIZE, "core_size", "core_size", false);
+}
+
+static void add_sources(struct layouts *layouts, const struct input_request *request,
+                        int spelling) {
+    static const char *const points[] = {"x,y,z", "r,phi,z"};
+    static const char *const ends[][2] = {{"x1,y1,z1", "x2,y2,z2"}, {"x0,y0,z0", "x1,y1,z1"}};
+    const char *const *chosen = request->datasets;
+    const bool has_ends = chosen[ROLE_SEGMENT_START] || chosen[ROLE_SEGMENT_END];
+    const bool is_advance = request->purpose == FOR_ADVANCE;
+    if (!has_ends && !chosen[ROLE_SEGMENT_STRENGTH]) {
+        struct layout *layout = add_layout(layouts, TABLE_OF_PARTICLES);
+        add_wish(layout, ROLE_POSITION, "position", points[spelling], true);
+        add_wish(layout, ROLE_STRENGTH, "strength", "wx,wy,wz", true);
+        add_wish(layout, ROLE_CORE_SIZE, "core_size", "core_size", false);
+        if (is_advance) add_wish(layout, ROLE_VELOCITY, "velocity", "vx,vy,vz", false);
+    }
+    if (chosen[ROLE_STRENGTH] || chosen[ROLE_VELOCITY]) return;
+    if (!has_ends && (!is_advance || chosen[ROLE_SEGMENT_STRENGTH])) {
+        struct layout *layout = add_layout(layouts, TABLE_OF_WIRES);
+        add_wish(layout, ROLE_POSITION, "position", points[spelling], true);
+        add_filament(layout);
+    }
+    if (!chosen[ROLE_POSITION]) {
+        struct layout *layout = add_layout(layouts, TABLE_OF_SEGMENTS);
+        add_wish(layout, ROLE_SEGMENT_START, "start", ends[spelling][0], true);
+        add_wish(layout, ROLE_SEGMENT_END, "end", ends[spelling][1], true);
+        add_filament(layout);
+    }
+}
+
+static bool name_columns(struct wish *wish, const struct input_request *request, const char *file,
+                         struct error *error) {
+    const char *chosen =
+        request->datasets[wish->role == ROLE_SEGMENT_CORE_SIZE ? ROLE_CORE_SIZE : wish->role];
+    wish->is_chosen = chosen;
+    wish->is_required = wish->is_required || chosen;
+    const char *list = chosen ? chosen : wish->usual;
+    return split_names(list, role_columns(wish->role), wish->name) ||
+           fail(error, EXIT_USAGE,
+                "%s: is a text table, so --dataset %s takes %d of its columns, by name or by "
+                "number from 1, not '%s'",
+                file, wish->option, role_columns(wish->role), list);
+}
+
+bool layouts_list(struct layouts *layouts, const struct input_request *request, const char *file,
+                  struct error *error) {
+    const bool has_sources = request->purpose == FOR_SOLVE || request->purpose == FOR_ADVANCE;
+    if (has_sources && request->datasets[ROLE_FIELD])
+        return fail(error, EXIT_USAGE,
+                    "%s: is a text table, which holds sources alone; give --field FILE with "
+                    "--dataset field",
+                    file);
+    layouts->count = 0;
+    for (int spelling = 0; spelling < 2; spelling++) {
+        if (has_sources) {
+            add_sources(layouts, request, spelling);
+            continue;
+        }
+        struct layout *layout = add_layout(layouts, TABLE_OF_POINTS);
+        add_wish(layout, ROLE_FIELD, "field", spelling ? "r,phi,z" : "x,y,z", true);
+        if (request->purpose == FOR_REFERENCE) add_wish(layout, ROLE_CURL, "", "vx,vy,vz", true);
+    }
+    for (struct layout *layout = layouts->layout; layout < layouts->layout + layouts->count;
+         layout++)
+        for (int w = 0; w < layout->wishes; w++)
+            if (!name_columns(&layout->wish[w], request, file, error)) return false;
+    return layouts->count > 0 ||
+           fail(error, EXIT_USAGE,
+                "%s: is a text table, which holds one kind of source; give --dataset position and "
+                "strength, position and current, or start, end and current",
+                file);
+}
+
+bool is_by_number(const struct wish *wish) {
+    for (int a = 0; a < role_columns(wish->role); a++)
+        if (column_numbered(wish->name[a]) < 0) return false;
+    return true;
+}
+
+/* With `is_sign`, a column that is given by number must have its usual name. */
+static bool has_columns(const struct wish *wish, const struct cells *names, bool is_sign) {
+    struct span usual[3];
+    if (!split_names(wish->usual, role_columns(wish->role), usual)) return false;
+    for (int a = 0; a < role_columns(wish->role); a++) {
+        const bool by_number = column_numbered(wish->name[a]) >= 0;
+        int twin;
+        if ((!by_number || is_sign) &&
+            column_named(names, by_number ? usual[a] : wish->name[a], &twin) < 0)
+            return false;
+    }
+    return true;
+}
+
+const struct layout *layout_named(const struct layouts *layouts, const struct cells *names) {
+    const struct layout *partial = NULL;
+    for (const struct layout *layout = layouts->layout; layout < layouts->layout + layouts->count;
+         layout++) {
+        if (!has_columns(&layout->wish[0], names, true)) continue;
+        bool is_whole = true;
+        for (const struct wish *wish = layout->wish + 1; wish < layout->wish + layout->wishes;
+             wish++)
+            is_whole = is_whole && (!wish->is_required || has_columns(wish, names, false));
+        if (is_whole) return layout;
+        if (!partial) partial = layout;
+    }
+    return partial;
+}
