@@ -35,7 +35,7 @@ static struct span take_unit(struct span *cell) {
         return unit;
     }
     for (const char *at = whole.at; at < whole.end; at++) {
-        if (at == whole.at || !strchr("_/ ,", *at)) continue;
+        if (at == whole.at || (*at != '_' && *at != '/' && *at != ' ' && *at != ',')) continue;
         struct span unit = trimmed((struct span){at + 1, whole.end});
         if (unit.end - unit.at > 3 && memcmp(unit.at, "in ", 3) == 0) unit.at += 3;
         if (!is_unit(unit)) continue;
@@ -54,8 +54,8 @@ static struct shown stem_of(struct span cell) {
     return plain_name(cell);
 }
 
-/* Our own name for a column. */
-static struct shown usual_name(struct span cell) {
+/* Our own name for a column, from its plain name without the unit. */
+static struct shown usual_name(struct shown name) {
     static const struct {
         const char *words, *digit;
     } affixes[] = {{"coordinate coordinates coord coords position positions pos point points", ""},
@@ -64,7 +64,6 @@ static struct shown usual_name(struct span cell) {
     static const char *const synonyms[][2] = {{"rho \xcf\x81", "r"},
                                               {"theta \xcf\x86 \xcf\x95 \xce\xb8", "phi"},
                                               {"current circulation", "i"}};
-    struct shown name = stem_of(cell);
     const struct span all = span_of(name.text);
     if (span_is_empty(all)) return name;
     for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
@@ -84,12 +83,13 @@ static struct shown usual_name(struct span cell) {
 /* 0 if it does not fit. A closer fit wins, so that x is not mistaken for x_mm beside it. */
 static int fit(struct span cell, const char *name) {
     if (!name[0]) return 0;
-    if (strcmp(plain_name(cell).text, name) == 0 && span_is_empty(unit_in(cell))) return 3;
-    if (strcmp(plain_name(cell).text, name) == 0) return 2;
+    const bool is_same = strcmp(plain_name(cell).text, name) == 0;
+    const struct span unit = take_unit(&cell);
+    if (is_same) return span_is_empty(unit) ? 3 : 2;
     /* The A of x_A labels a point, and is no ampere. */
-    if (strchr("xyz", name[0]) && unit_size(unit_in(cell), CURRENT) != 0) return 0;
-    if (strcmp(stem_of(cell).text, name) == 0) return 2;
-    return strcmp(usual_name(cell).text, name) == 0;
+    if (strchr("xyz", name[0]) && unit_size(unit, CURRENT) != 0) return 0;
+    const struct shown stem = plain_name(cell);
+    return strcmp(stem.text, name) == 0 ? 2 : strcmp(usual_name(stem).text, name) == 0;
 }
 
 bool is_named(struct span cell, struct span name) {
@@ -134,7 +134,7 @@ int column_numbered(struct span name) {
 
 /* As x, x1, Bz or phi; or anything with a unit. */
 static bool is_symbol(struct span cell) {
-    const struct shown name = usual_name(cell);
+    const struct shown name = usual_name(stem_of(cell));
     const char *text = name.text;
     if (!isalpha((unsigned char)text[0]) || span_is_among(cell, "a my")) return false;
     return text[1 + strspn(text + 1, "0123456789")] == '\0' ||

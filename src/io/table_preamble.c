@@ -185,7 +185,9 @@ static struct span names_from(struct span line, struct lines *ahead) {
 static bool try_header(struct search *search, struct found_line names, bool is_comment) {
     for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
         split_header(names.text, *delimiter, search->cells);
-        if (search->cells->filled < 3 || !layout_named(search->layouts, search->cells)) continue;
+        if (search->cells->filled < 3 || count_numbers(search->cells) == search->cells->filled ||
+            !layout_named(search->layouts, search->cells))
+            continue;
         take_header(search, names, *delimiter, is_comment);
         return true;
     }

@@ -81,10 +81,14 @@ struct span next_token(struct span *rest, const char *separators) {
 }
 
 bool span_is_among(struct span span, const char *words) {
-    const ptrdiff_t length = span.end - span.at;
-    for (struct span rest = span_of(words), word; word = next_word(&rest), !span_is_empty(word);)
-        if (word.end - word.at == length && strncasecmp(span.at, word.at, (size_t)length) == 0)
-            return true;
+    const size_t length = (size_t)(span.end - span.at);
+    char word[32];
+    if (length == 0 || length >= sizeof word || memchr(span.at, ' ', length)) return false;
+    memcpy(word, span.at, length);
+    word[length] = '\0';
+    if (strlen(word) < length) return false;
+    for (const char *at = words; (at = strcasestr(at, word)); at++)
+        if ((at == words || at[-1] == ' ') && (at[length] == ' ' || !at[length])) return true;
     return false;
 }
 

@@ -9,7 +9,7 @@
 static const struct {
     enum quantity quantity;
     double size;
-    const char *symbol; /* whose letter case matters */
+    const char *symbol; /* in place of the words, where the prefix's letter case matters */
     const char *words;
 } units[] = {
     {LENGTH, 1, "", "m metre metres meter meters"},
@@ -34,9 +34,10 @@ static const struct {
 
 double unit_size(struct span name, enum quantity quantity) {
     for (size_t i = 0; !span_is_empty(name) && i < sizeof units / sizeof *units; i++) {
-        const bool is_symbol = span_is(name, units[i].symbol) &&
-                               memcmp(name.at, units[i].symbol, strlen(units[i].symbol)) == 0;
-        if (units[i].quantity == quantity && (is_symbol || span_is_among(name, units[i].words)))
+        if (units[i].quantity != quantity) continue;
+        const char *symbol = units[i].symbol;
+        if (symbol[0] ? span_is(name, symbol) && *name.at == *symbol
+                      : span_is_among(name, units[i].words))
             return units[i].size;
     }
     return 0;

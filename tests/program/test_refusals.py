@@ -228,6 +228,6 @@ def test_a_write_that_fails_half_way_leaves_the_old_file(tmp_path, ranks):
     result = tmp_path / "out.h5"
     result.write_text("old")
     options = ["-n", 1, "-m", 600000, "--outputs", "gradient", "--backend", "cpu", "-o", result]
-    done = run(*options, ranks=ranks, preexec_fn=limit_file_size)
+    done = run(*options, "--force", ranks=ranks, preexec_fn=limit_file_size)
     assert_refused(done, 1, "out.h5", "/result/gradient", "too large")
     assert list(tmp_path.iterdir()) == [result] and result.read_text() == "old"
