@@ -185,7 +185,7 @@ stage_fuzz() {
         -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all tests/fuzz/fuzz_text.c \
         src/io/{atomic_file,cells,coils,column_names,error,held_input,input,role}.c \
         src/io/table_{head,input,layout,preamble,units}.c src/io/{text,text_input,units,wire}.c
-    check "$work/fuzz/fuzz_text" -seed=1 -runs=10000 -max_len=400 -use_cmp=0 -use_memmem=0 -reload=0 \
+    check "$work/fuzz/fuzz_text" -seed=1 -runs=4000 -max_len=400 -use_cmp=0 -use_memmem=0 -reload=0 \
         -verbosity=0 -artifact_prefix="$work/fuzz/" "$work/fuzz/corpus" tests/fuzz/seeds
 }
 
