@@ -42,6 +42,7 @@ if [[ -n $left ]]; then
     export NBC_TIME
 fi
 
+# Always resuming is safe: the program refuses a directory that another input began.
 before=$(snapshots)
 nbc_command advance --resume "${wall_time[@]}" "$@"
 "nbc_slurm_$NBC_LAUNCHER"

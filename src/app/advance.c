@@ -131,7 +131,8 @@ static bool open_series(struct advance *run) {
         .particles = run->problem.sources,
         .type = REAL64,
     };
-    if (job->rank == 0 && origin_claim(&run->origin, &run->problem, run->options, job) &&
+    if (job->rank == 0 &&
+        origin_claim(&run->origin, &run->problem, &run->series, run->options, job) &&
         series_recover(&run->series, &job->error) && run->origin.is_snapshot)
         write_series(run, &job->error);
     return job_agree(job);
@@ -159,7 +160,7 @@ static bool stepper_did(struct advance *run, nbc_status status) {
     if (status != NBC_ERROR_TOLERANCE || run->saved_step < 0)
         return solver_did(run->job, run->solver, status);
     return fail(&run->job->error, (enum exit_code)status,
-                "%s. The last snapshot, of step %" PRId64 ", is sound", nbc_message(run->solver),
+                "%s. The last snapshot is that of step %" PRId64, nbc_message(run->solver),
                 run->saved_step);
 }
 

@@ -115,41 +115,32 @@ static struct input *open_particles(struct job *job, const struct options *optio
 
 /* ---- Resuming ---- */
 
-static bool is_snapshot_of_run(const struct origin *origin, const char *path) {
-    struct error ignored = {0};
-    char digests[DIGESTS][WORD_SIZE] = {""};
-    struct root *root = root_open(path, &ignored);
-    bool same = root && read_digests(root, digests, &ignored);
-    root_close(root);
-    for (int d = 0; d < DIGESTS; d++)
-        same = same && strcmp(digests[d], origin->digests[d]) == 0;
-    return same;
-}
-
 /* The snapshot is enough to go on from, but whoever names another input expects another run. */
 static bool check_input(const struct origin *origin, const struct options *options,
                         struct job *job) {
     const char *path = option_text(options, OPTION_OPERAND);
-    if (access(path, F_OK) != 0 && errno == ENOENT) {
-        add_warning(&job->warnings, "%s does not exist; going on from %s", path, origin->snapshot);
-        return true;
-    }
-    if (is_snapshot_of_run(origin, path)) return true;
+    if (option_given(options, OPTION_WITHOUT_INPUT)) return true;
+    if (access(path, F_OK) != 0 && errno == ENOENT)
+        return fail(&job->error, EXIT_USAGE,
+                    "%s: does not exist; name the input that began the run in %s, or give "
+                    "--without-input to go on from its snapshot alone",
+                    path, origin->directory.path);
+    if (run_directory_has_snapshot(&origin->directory, path)) return true;
     char digests[DIGESTS][WORD_SIZE];
     struct input *input = open_particles(job, options);
     const bool read = input && check_input_is_spared(options, input, &job->error) &&
                       digest_input(job, input, is_vortex(options), digests);
     input_close(input);
     if (!read) return false;
-    if (strcmp(digests[DIGEST_PHYSICS], origin->digests[DIGEST_PHYSICS]) != 0)
-        return fail(&job->error, EXIT_USAGE,
-                    "%s: differs in its kernel, core sizes, number of particles or systems from "
-                    "the input that began the run in %s; give that one, or another directory",
-                    path, origin->directory.path);
-    if (strcmp(digests[DIGEST_PARTICLES], origin->digests[DIGEST_PARTICLES]) != 0)
-        add_warning(&job->warnings,
-                    "%s has other particles than those that began the run; going on from %s", path,
-                    origin->snapshot);
+    static const char *const differences[DIGESTS] = {
+        "kernel, core sizes, number of particles or systems", "particles"};
+    for (int d = 0; d < DIGESTS; d++)
+        if (strcmp(digests[d], origin->digests[d]) != 0)
+            return fail(&job->error, EXIT_USAGE,
+                        "%s: differs in its %s from the input that began the run in %s; give "
+                        "another directory for a new run, or that input or --without-input to go "
+                        "on with the old one",
+                        path, differences[d], origin->directory.path);
     return true;
 }
 
@@ -196,18 +187,19 @@ static struct input *open_snapshot(struct origin *origin, struct options *option
 /* ---- The directory ---- */
 
 /* The ranks of a job that was killed may outlive their launcher for a moment. */
-static bool lock(const struct run_directory *directory, struct job *job) {
+static bool lock(struct run_directory *directory, struct job *job) {
     enum { PATIENCE_SECONDS = 30 };
     const double since = clock_now();
-    while (!run_directory_try_lock(directory)) {
+    while (run_directory_try_lock(directory, &job->error) && !directory->is_locked) {
         if (clock_now() - since > PATIENCE_SECONDS)
             return fail(&job->error, EXIT_RUNTIME,
-                        "%s: is in use by another run; let that end, or choose another directory",
+                        "%s: is in use by another run; let that end, or choose another directory. "
+                        "If no run is going, remove " LOCK_NAME " from it",
                         directory->path);
         add_warning(&job->warnings, "waiting for another run to leave %s", directory->path);
         (void)nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
     }
-    return true;
+    return directory->is_locked;
 }
 
 static bool enter(struct run_directory *directory, const struct options *options, bool create,
@@ -234,6 +226,10 @@ bool origin_find(struct origin *origin, struct problem *problem, struct options 
                  struct job *job) {
     struct error *error = &job->error;
     if (!enter(&origin->directory, options, false, job)) return false;
+    if (origin->directory.snapshots == 0 && !option_given(options, OPTION_OPERAND))
+        return fail(error, EXIT_USAGE,
+                    "%s: has no snapshot to go on from, and there is no INPUT to begin with",
+                    origin->directory.path);
     struct input *input = origin->directory.snapshots > 0 ? open_snapshot(origin, options, job)
                                                           : open_particles(job, options);
     problem->input = input;
@@ -248,12 +244,36 @@ bool origin_find(struct origin *origin, struct problem *problem, struct options 
     if (!problem_define(problem, input, options, job) ||
         !check_input_is_spared(options, input, error))
         return false;
+    if (problem->is_ballistic) problem->precision = REAL64; /* there is no sum, only the state */
     problem->outputs = is_vortex(options) ? NBC_CURL | NBC_GRADIENT : 0;
     return settings_note_problem(options, problem, error) &&
            (origin->is_snapshot || digest_input(job, input, is_vortex(options), origin->digests));
 }
 
-bool origin_claim(struct origin *origin, const struct problem *problem,
+/* A run replaces the two lists only if they are its own. Without snapshots, they are another's. */
+static bool check_lists(const struct origin *origin, const struct series *series,
+                        const struct options *options, struct error *error) {
+    static const char *const names[] = {DIAGNOSTICS_NAME, SERIES_NAME};
+    const enum series_file found[] = {series_find_table(series), series_find_collection(series)};
+    for (int i = 0; i < 2; i++) {
+        char path[PATH_MAX];
+        run_file_path(&origin->directory, names[i], path);
+        const bool is_orphan = found[i] == SERIES_OURS && !origin->is_snapshot;
+        if (is_orphan && option_given(options, OPTION_RESUME))
+            return fail(error, EXIT_USAGE,
+                        "%s: lists a run whose snapshots are gone; put the newest back to resume, "
+                        "or choose another directory",
+                        path);
+        if ((is_orphan || found[i] == SERIES_FOREIGN) && !option_given(options, OPTION_FORCE))
+            return fail(error, EXIT_USAGE,
+                        "writing %s would overwrite a file that is not as this run wrote it; move "
+                        "it away, choose another directory, or give --force",
+                        path);
+    }
+    return true;
+}
+
+bool origin_claim(struct origin *origin, const struct problem *problem, const struct series *series,
                   const struct options *options, struct job *job) {
     struct run_directory *directory = &origin->directory;
     if (!directory->handle && !enter(directory, options, true, job)) return false;
@@ -267,6 +287,7 @@ bool origin_claim(struct origin *origin, const struct problem *problem,
     if (json[0] && run_directory_owns(directory, json))
         return fail(&job->error, EXIT_USAGE,
                     "--json %s is one of the run's own files; choose another name", json);
+    if (!check_lists(origin, series, options, &job->error)) return false;
     run_directory_sweep(directory);
     return !json[0] || probe_text_file(json, &job->error);
 }

@@ -4,7 +4,7 @@
 #define APP_ORIGIN_H
 
 #include "app/settings.h"
-#include "io/run_directory.h"
+#include "io/series.h"
 
 enum { DIGEST_PHYSICS, DIGEST_PARTICLES, DIGESTS };
 
@@ -22,7 +22,7 @@ bool origin_find(struct origin *origin, struct problem *problem, struct options 
                  struct job *job);
 
 /* Makes the directory ready to be written to, once nothing is left to refuse. */
-bool origin_claim(struct origin *origin, const struct problem *problem,
+bool origin_claim(struct origin *origin, const struct problem *problem, const struct series *series,
                   const struct options *options, struct job *job);
 
 /* Records which input began the run. */

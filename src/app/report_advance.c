@@ -43,6 +43,7 @@ static void json_vortex(struct json *json, const struct options *options) {
     json_text(json, "formulation", option_text(options, OPTION_FORMULATION));
     json_number(json, "relaxation", option_number(options, OPTION_RELAXATION));
     json_number(json, "viscosity", option_number(options, OPTION_VISCOSITY));
+    json_number(json, "max_drift", option_number(options, OPTION_MAX_DRIFT));
     json_open(json, "freestream", '[');
     for (int a = 0; a < 3; a++)
         json_number(json, NULL, freestream[a]);

@@ -80,8 +80,12 @@ static bool tidy_freestream(struct options *options, struct error *error) {
 bool settings_check(struct options *options, struct error *error) {
     static const enum option_id required[] = {OPTION_OPERAND, OPTION_OUTPUT, OPTION_DT,
                                               OPTION_STEPS};
+    const bool needs_no_input = option_given(options, OPTION_WITHOUT_INPUT);
+    if (needs_no_input && !option_given(options, OPTION_RESUME))
+        return fail(error, EXIT_USAGE, "--without-input goes only with --resume");
     for (size_t i = 0; i < sizeof required / sizeof *required; i++)
-        if (!option_given(options, required[i]))
+        if (!option_given(options, required[i]) &&
+            !(required[i] == OPTION_OPERAND && needs_no_input))
             return fail(error, EXIT_USAGE,
                         "advance needs %s, as in 'nbody_curl advance ring.h5 -o run --dt 0.05 "
                         "--steps 100'; see 'nbody_curl advance --help'",
@@ -154,10 +158,14 @@ static bool resume_setting(struct options *options, const struct setting *settin
 
 bool settings_resume(struct options *options, const struct root *snapshot, const char *path,
                      struct error *error) {
-    for (const struct setting *setting = settings; setting < settings_end; setting++)
-        if (setting->rule != NOTED && (is_vortex(options) || !setting->vortex_only) &&
+    for (const struct setting *setting = settings; setting < settings_end; setting++) {
+        /* The precision is that of the sums, and the ballistic model has none. */
+        const bool applies =
+            is_vortex(options) || !(setting->vortex_only || setting->id == OPTION_PRECISION);
+        if (setting->rule != NOTED && applies &&
             !resume_setting(options, setting, snapshot, path, error))
             return false;
+    }
     /* It set the first cores, and must not replace those that the particles have by now. */
     if (is_vortex(options)) options->value[OPTION_CORE_SIZE].given = false;
     return tidy_freestream(options, error);

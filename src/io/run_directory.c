@@ -3,6 +3,7 @@
 #include "io/atomic_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,7 +40,7 @@ static int64_t step_of(const char *name) {
 
 static bool is_ours(const char *name) {
     return step_of(name) >= 0 || strcmp(name, SERIES_NAME) == 0 ||
-           strcmp(name, DIAGNOSTICS_NAME) == 0;
+           strcmp(name, DIAGNOSTICS_NAME) == 0 || strcmp(name, LOCK_NAME) == 0;
 }
 
 /* Failures above it show when the directory itself is made. */
@@ -67,8 +68,32 @@ bool run_directory_open(struct run_directory *directory, const char *path, bool 
     return fail(error, EXIT_RUNTIME, "%s: cannot be read: %s", path, strerror(errno));
 }
 
-bool run_directory_try_lock(const struct run_directory *directory) {
-    return flock(dirfd(directory->handle), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+/* A run removes the file as it leaves, so one that was opened just before locks nothing. */
+static bool is_current_lock(int folder, int lock) {
+    struct stat opened;
+    struct stat named;
+    return fstat(lock, &opened) == 0 && fstatat(folder, LOCK_NAME, &named, 0) == 0 &&
+           opened.st_ino == named.st_ino;
+}
+
+/* NFS and Lustre share a lock between nodes only on a regular file that is open for writing. Where
+ * there are no locks at all, the directory belongs to the run that made the file. */
+bool run_directory_try_lock(struct run_directory *directory, struct error *error) {
+    const int folder = dirfd(directory->handle);
+    int lock = openat(folder, LOCK_NAME, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    const bool is_new = lock >= 0;
+    if (!is_new && errno == EEXIST) {
+        lock = openat(folder, LOCK_NAME, O_RDWR | O_CLOEXEC);
+        if (lock < 0 && errno == ENOENT) return true;
+    }
+    if (lock < 0)
+        return fail(error, EXIT_RUNTIME, "%s: cannot be written: %s: %s", directory->path,
+                    LOCK_NAME, strerror(errno));
+    const bool is_held = flock(lock, LOCK_EX | LOCK_NB) == 0 || (errno != EWOULDBLOCK && is_new);
+    directory->is_locked = is_held && is_current_lock(folder, lock);
+    directory->lock = lock;
+    if (!directory->is_locked) (void)close(lock);
+    return true;
 }
 
 static int ascending_steps(const void *a, const void *b) {
@@ -119,7 +144,20 @@ bool run_directory_owns(const struct run_directory *directory, const char *path)
     return is_ours(name) && same_file(path, ours);
 }
 
+bool run_directory_has_snapshot(const struct run_directory *directory, const char *path) {
+    char snapshot[PATH_MAX];
+    for (int64_t s = 0; s < directory->snapshots; s++) {
+        snapshot_path(directory, directory->steps[s], snapshot);
+        if (same_file(path, snapshot)) return true;
+    }
+    return false;
+}
+
 void run_directory_close(struct run_directory *directory) {
+    if (directory->is_locked) {
+        (void)unlinkat(dirfd(directory->handle), LOCK_NAME, 0);
+        (void)close(directory->lock);
+    }
     if (directory->handle) (void)closedir(directory->handle);
     free(directory->steps);
 }

@@ -9,12 +9,15 @@
 
 #define SERIES_NAME "series.xmf"
 #define DIAGNOSTICS_NAME "diagnostics.csv"
+#define LOCK_NAME ".nbody_curl.lock"
 
 enum { SNAPSHOT_NAME_SIZE = 32 };
 
 struct run_directory {
     const char *path;
-    DIR *handle;    /* NULL until it exists; it holds the lock */
+    DIR *handle; /* NULL until it exists */
+    bool is_locked;
+    int lock;       /* the open LOCK_NAME, if so */
     int64_t *steps; /* of the snapshots that were found, ascending */
     int64_t snapshots;
 };
@@ -23,8 +26,8 @@ struct run_directory {
 bool run_directory_open(struct run_directory *directory, const char *path, bool create,
                         struct error *error);
 
-/* False only while another process has it: where there are no locks, it counts as ours. */
-bool run_directory_try_lock(const struct run_directory *directory);
+/* Sets is_locked, unless another run has the directory. */
+bool run_directory_try_lock(struct run_directory *directory, struct error *error);
 
 bool run_directory_find_snapshots(struct run_directory *directory, struct error *error);
 
@@ -33,6 +36,9 @@ void run_directory_sweep(const struct run_directory *directory);
 
 /* Whether a run in this directory might write the file. */
 bool run_directory_owns(const struct run_directory *directory, const char *path);
+
+/* Whether the file is one of the snapshots that were found. */
+bool run_directory_has_snapshot(const struct run_directory *directory, const char *path);
 
 void run_directory_close(struct run_directory *directory);
 

@@ -11,6 +11,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+enum { LINE_SIZE = (MOST_DIAGNOSTICS + 2) * 2 * NUMBER_TEXT_SIZE };
+
+static const char collection_line[] =
+    " <Grid Name=\"series\" GridType=\"Collection\" CollectionType=\"Temporal\">\n";
 
 /* Where the row of a step is, or would go. Steps mostly come in order. */
 static int64_t place_of(const struct series *series, int64_t step) {
@@ -58,7 +64,7 @@ static bool read_table(struct series *series, int64_t newest, struct error *erro
     if (!file)
         return errno == ENOENT ||
                fail(error, EXIT_RUNTIME, "%s: cannot be read: %s", path, strerror(errno));
-    char line[(MOST_DIAGNOSTICS + 2) * 2 * NUMBER_TEXT_SIZE];
+    char line[LINE_SIZE];
     struct series_row row;
     bool going = true;
     while (going && fgets(line, sizeof line, file))
@@ -98,6 +104,58 @@ bool series_recover(struct series *series, struct error *error) {
     return true;
 }
 
+/* ---- Telling our files from a user's ---- */
+
+static bool is_header(const struct series *series, const char *line) {
+    char header[LINE_SIZE] = "step,time";
+    for (int c = 0; series->columns[c]; c++)
+        snprintf(header + strlen(header), sizeof header - strlen(header), ",%s",
+                 series->columns[c]);
+    return strcspn(line, "\r\n") == strlen(header) && strncmp(line, header, strlen(header)) == 0;
+}
+
+/* Writing it anew would lose a note or an added column, but not a last row that was cut short. */
+static bool is_our_table(const struct series *series, FILE *file) {
+    char line[LINE_SIZE];
+    struct series_row row;
+    for (bool is_first = true; fgets(line, sizeof line, file); is_first = false) {
+        const bool is_cut = !is_first && !line[strspn(line, "0123456789+-.,e")];
+        if (!is_header(series, line) && !parse_row(series, line, &row) && !is_cut) return false;
+    }
+    return true;
+}
+
+static bool is_our_collection(const struct series *series, FILE *file) {
+    enum { OPENING_LINES = 8 };
+    char line[LINE_SIZE];
+    (void)series;
+    for (int i = 0; i < OPENING_LINES && fgets(line, sizeof line, file); i++)
+        if (strcmp(line, collection_line) == 0) return true;
+    return false;
+}
+
+static enum series_file find_file(const struct series *series, const char *name,
+                                  bool (*is_ours)(const struct series *series, FILE *file)) {
+    char path[PATH_MAX];
+    struct stat status;
+    run_file_path(series->directory, name, path);
+    if (stat(path, &status) != 0 || (S_ISREG(status.st_mode) && status.st_size == 0))
+        return SERIES_ABSENT;
+    FILE *file = S_ISREG(status.st_mode) ? fopen(path, "r") : NULL;
+    if (!file) return SERIES_FOREIGN;
+    const bool ours = is_ours(series, file) && !ferror(file);
+    (void)fclose(file);
+    return ours ? SERIES_OURS : SERIES_FOREIGN;
+}
+
+enum series_file series_find_table(const struct series *series) {
+    return find_file(series, DIAGNOSTICS_NAME, is_our_table);
+}
+
+enum series_file series_find_collection(const struct series *series) {
+    return find_file(series, SERIES_NAME, is_our_collection);
+}
+
 /* ---- Writing ---- */
 
 static void print_table(const void *subject, FILE *stream) {
@@ -126,7 +184,7 @@ static void print_collection(const void *subject, FILE *stream) {
                              .type = series->type,
                              .arrays = series->arrays};
     xdmf_begin(stream);
-    fputs(" <Grid Name=\"series\" GridType=\"Collection\" CollectionType=\"Temporal\">\n", stream);
+    fputs(collection_line, stream);
     for (const struct series_row *row = series->rows; row < series->rows + series->count; row++) {
         if (!row->has_snapshot) continue;
         snapshot_name(row->step, file);

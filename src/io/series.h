@@ -29,6 +29,11 @@ struct series {
     int64_t count;
 };
 
+/* What is there under the names of the two files. */
+enum series_file { SERIES_ABSENT, SERIES_OURS, SERIES_FOREIGN };
+enum series_file series_find_table(const struct series *series);
+enum series_file series_find_collection(const struct series *series);
+
 /* Takes the rows up to the newest snapshot from diagnostics.csv, and any that it lacks from the
  * snapshots. */
 bool series_recover(struct series *series, struct error *error);

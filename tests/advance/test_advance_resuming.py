@@ -53,10 +53,11 @@ CASES = {
     "vortex": (vortices(), EVERY_OPTION),
     "vortex systems": (vortices(sizes=(9, 0, 15)), EVERY_OPTION),
     "single": (vortices(dtype=np.float32), EVERY_OPTION),
+    "single tolerance": (vortices(dtype=np.float32), ["--tolerance", 1e-3]),
     "single sum": (vortices(), ["--precision", "single", "--kernel", "rosenhead", "--epsilon=0.2"]),
     "double sum": (vortices(dtype=np.float32), ["--precision", "double", "--reproducible"]),
     "ballistic": (boxes(), []),
-    "ballistic single": (boxes(dtype=np.float32), []),
+    "ballistic single": (boxes(dtype=np.float32), ["--precision", "single"]),
 }
 
 
@@ -149,10 +150,61 @@ def test_another_input_is_noticed(begun):
         write(source, data, **physics)
         assert_refused(run(*command(*begun, "--resume", steps=5)), 2, str(source), "differs")
     write(source, {**vortices(), "sources/strength": np.ones((24, 3))}, **GAUSSIAN)
-    assert "other particles" in advance(*begun, "--resume", steps=5)["warnings"][0]
+    snapshot_path(directory, 0).unlink()
+    before = contents(directory)
+    assert_refused(run(*command(*begun, "--resume", steps=5)), 2, "differs in its particles")
+    shutil.copy(snapshot_path(directory, 4), source)
+    with h5py.File(source, "r+") as file:
+        file["sources/position"][0, 0] += 1
+    assert_refused(run(*command(*begun, "--resume", steps=5)), 2, "differs")
     source.unlink()
-    assert "does not exist" in advance(*begun, "--resume", steps=6)["warnings"][0]
-    assert saved_steps(directory) == [0, 4, 5, 6]
+    assert_refused(run(*command(*begun, "--resume", steps=5)), 2, "not exist", "--without-input")
+    assert contents(directory) == before
+
+
+def test_resuming_without_the_input(tmp_path, begun):
+    source, directory = begun
+    advance(source, tmp_path / "whole", *EVERY_OPTION, steps=6)
+    source.unlink()
+    assert_refused(run(*command(*begun, "--without-input")), 2, "only with --resume")
+    assert advance(*begun, "--resume", "--without-input", steps=5)["warnings"] == []
+    words = ["advance", "--resume", "--without-input", "--dt=0.05", "--steps=6", "--backend=cpu"]
+    succeed(*words, "-o", directory)
+    assert_same_state(snapshot(directory, 6), snapshot(tmp_path / "whole", 6))
+    assert_refused(run(*words, "-o", tmp_path / "none"), 2, "no snapshot")
+
+
+def test_a_run_whose_snapshots_were_archived_keeps_its_rows(tmp_path, begun):
+    directory = begun[1]
+    for step in (0, 4):
+        snapshot_path(directory, step).rename(snapshot_path(tmp_path, step))
+    before = contents(directory)
+    for words in (["--resume"], ["--resume", "--force"]):
+        assert_refused(run(*command(*begun, *words, steps=6)), 2, "snapshots are gone")
+    assert_refused(run(*command(*begun, steps=6)), 2, "--force")
+    assert contents(directory) == before
+    snapshot_path(tmp_path, 4).rename(snapshot_path(directory, 4))
+    advance(*begun, "--resume", steps=6)
+    assert diagnostics(directory)["step"].tolist() == [0, 4, 6]
+
+
+@pytest.mark.parametrize("name", ["diagnostics.csv", "series.xmf"])
+@pytest.mark.parametrize("resume", [[], ["--resume"]])
+def test_a_users_file_is_replaced_only_by_force(tmp_path, begun, name, resume):
+    source, directory = begun[0], begun[1] if resume else tmp_path
+    (directory / name).write_text("step,time,lift\n0,0,1.5\n")
+    assert_refused(run(*command(source, directory, *resume, steps=5)), 2, name, "--force")
+    assert (directory / name).read_text() == "step,time,lift\n0,0,1.5\n"
+    assert 5 not in saved_steps(directory)
+    advance(source, directory, *resume, "--force", steps=5)
+    assert diagnostics(directory)["step"].tolist() == saved_steps(directory)
+
+
+def test_a_note_in_the_diagnostics_is_kept(begun):
+    table = begun[1] / "diagnostics.csv"
+    table.write_text(table.read_text() + "# the rings meet here")
+    assert_refused(run(*command(*begun, "--resume", steps=5)), 2, "diagnostics.csv", "--force")
+    assert table.read_text().endswith("meet here")
 
 
 def test_other_boxes_are_refused(tmp_path):
@@ -249,7 +301,7 @@ def test_wall_time_ends_an_endless_run(tmp_path):
 @pytest.fixture
 def held(begun):
     """The directory's lock, as another run would hold it."""
-    descriptor = os.open(begun[1], os.O_RDONLY)
+    descriptor = os.open(begun[1] / ".nbody_curl.lock", os.O_RDWR | os.O_CREAT)
     fcntl.flock(descriptor, fcntl.LOCK_EX)
     yield descriptor
     os.close(descriptor)

@@ -23,7 +23,13 @@ def test_report(tmp_path):
     source = write(tmp_path / "in.h5", vortices(sizes=(4, 20)), **GAUSSIAN)
     report = advance(source, tmp_path / "a" / "b", "--freestream", "-1,0,2", backend="fastest")
     expected = {"model": "vortex", "sources": 24, "systems": 2, "steps": 4, "time": 0.2, "dt": 0.05}
-    expected |= {"method": "direct", "kernel": "gaussian-erf", "core_size": 0.3, "snapshots": 2}
+    expected |= {
+        "max_drift": 0.1,
+        "method": "direct",
+        "kernel": "gaussian-erf",
+        "core_size": 0.3,
+        "snapshots": 2,
+    }
     expected |= {"interactions": 416, "freestream": [-1, 0, 2], "launch": "batched", "ranks": 1}
     assert {key: report[key] for key in expected} == expected
     assert report["placement"][0]["backend"] == "cpu"
@@ -82,6 +88,9 @@ SEGMENT = {"segments/start": [[0.0, 0, 0]], "segments/end": [[1.0, 0, 0]], "segm
         (vortices(), ["--model", "ballistic"], "/sources/velocity"),
         ({**vortices(), **SEGMENT}, [], "segments"),
         ({**vortices(sizes=(4, 20)), "field/position": np.zeros((3, 3))}, [], "/field/position"),
+        (vortices(), ["--max-drift", -1], "--max-drift"),
+        (boxes(), ["--max-drift", 0.2], "--max-drift belongs to the vortex model"),
+        ({**boxes(), "systems/half_width": [1, 1, 0.01, 1, 1]}, [], "particle 5 starts outside"),
         (boxes(), ["--model", "vortex"], "/sources/strength"),
         (boxes(), ["--viscosity", 0.1], "--viscosity belongs to the vortex model"),
         (boxes(), ["--core-size", 0.1], "--core-size belongs to the vortex model"),
@@ -144,6 +153,7 @@ def test_a_vortex_that_leaves_the_numbers(tmp_path, backend, ranks):
     words = ["--freestream", "1e307,0,0", "--save-every", 2]
     done = run(*command(source, directory, *words, dt=1, backend=backend), ranks=ranks)
     assert_refused(done, 1, "step 3", "particle 5", "not finite")
+    assert "smaller dt" not in done.stderr
     assert saved_steps(directory) == diagnostics(directory)["step"].tolist() == [0, 2]
     assert snapshot(directory, 2)["sources/position"][5, 0] == pytest.approx(1.75e308)
 

@@ -28,6 +28,7 @@ program fortran_steps
     call stepper%create(solver)
     call stepper%set_option('formulation', 'reformulated')
     call stepper%set_option('relaxation', 0.25)
+    call stepper%set_option('max_drift', 0)
     call stepper%set_option('step', 40)
     call stepper%set_option('relaxation', 2, stat)
     print outcome, 'option', stat, stepper%message()
