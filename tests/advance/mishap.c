@@ -2,7 +2,8 @@
  *
  * It counts writes, syncs and renames under the directory MISHAP_UNDER. From the MISHAP_AT-th on,
  * the disk is full; or, with MISHAP_SIGNAL, that one raises the signal. A write that meets either
- * a full disk or SIGKILL gets half-way. MISHAP_LOG, if set, receives a line for each. */
+ * a full disk or SIGKILL gets half-way. MISHAP_LOG, if set, receives a line for each. With
+ * MISHAP_NO_LOCKS, the file system has no locks. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -17,6 +18,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #define NEXT(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
@@ -96,6 +98,12 @@ int fsync(int descriptor) {
 
 int rename(const char *from, const char *to) {
     return strikes("rename", to) ? cut_short() : NEXT(rename)(from, to);
+}
+
+int flock(int descriptor, int operation) {
+    if (!setting("MISHAP_NO_LOCKS")) return NEXT(flock)(descriptor, operation);
+    errno = ENOSYS;
+    return -1;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

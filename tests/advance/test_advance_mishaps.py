@@ -130,6 +130,19 @@ def test_kill_while_mending(tmp_path, trial):
     trial.assert_resumes(directory)
 
 
+def test_without_locks_the_file_keeps_a_second_run_out(tmp_path, trial):
+    lock = tmp_path / ".nbody_curl.lock"
+    lock.touch()
+    words = [str(word) for word in (PROGRAM, *trial.command(tmp_path))]
+    env = {**os.environ, **trial.mishap(tmp_path, MISHAP_NO_LOCKS=1)}
+    with subprocess.Popen(words, env=env, stderr=subprocess.PIPE, text=True) as second:
+        assert any("waiting for another run" in line for line in second.stderr)
+        assert saved_steps(tmp_path) == []
+        lock.unlink()
+        assert second.wait(timeout=300) == 0
+    assert contents(tmp_path) == trial.unbroken
+
+
 def test_full_disk_ends_all_ranks(tmp_path, trial):
     done = trial.break_at(trial.renaming(2) - 2, tmp_path / "run", ranks=3)
     assert_refused(done, 1, "step_000002.h5", "No space left on device")

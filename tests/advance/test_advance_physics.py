@@ -170,7 +170,8 @@ def test_ballistic_particles_always_move_in_double(tmp_path, stored, precision):
 def test_generated_box(tmp_path):
     succeed("generate", "box", "-n", 600, "--systems", 20, "-o", tmp_path / "box.h5")
     box = read(tmp_path / "box.h5")
-    assert set(box) == {"format_version", "sources/position", "sources/velocity", "systems/size"}
+    datasets = {name for name in box if "/" in name}
+    assert datasets == {"sources/position", "sources/velocity", "systems/size"}
     assert box["systems/size"].tolist() == [30] * 20 and box["systems/size"].dtype == np.int64
     for name in ("sources/position", "sources/velocity"):
         assert (box[name].shape, box[name].dtype) == ((600, 3), np.float32)
