@@ -97,18 +97,20 @@ nbc_status nbc_stepper_diagnostics(nbc_stepper *stepper, int room, double *value
                                   ? NBC_OK
                                   : NBC_REFUSE(&solver->error,
                                                "the diagnostics need room for %d values", count)));
-    if (!is_vortex) {
-        return nbc_sum_particles(stepper, &(nbc_summation){.visit = add_kinetic_energy,
-                                                           .context = values,
-                                                           .sums = values,
-                                                           .count = 1,
-                                                           .is_in_order = true});
+    nbc_vortex_sums sums = {0};
+    double energy = 0;
+    if (is_vortex) {
+        nbc_view potential;
+        nbc_view gradient;
+        NBC_TRY(nbc_evaluate_state(stepper, NBC_OK, NBC_POTENTIAL, &potential, &gradient));
+        NBC_TRY(nbc_measure_drift(stepper, potential, gradient, &sums));
+    } else {
+        NBC_TRY(nbc_sum_particles(stepper, &(nbc_summation){.visit = add_kinetic_energy,
+                                                            .context = &energy,
+                                                            .sums = &energy,
+                                                            .count = 1,
+                                                            .is_in_order = true}));
     }
-    nbc_view potential;
-    nbc_view gradient;
-    nbc_vortex_sums sums;
-    NBC_TRY(nbc_evaluate_state(stepper, NBC_OK, NBC_POTENTIAL, &potential, &gradient));
-    NBC_TRY(nbc_measure_drift(stepper, potential, gradient, &sums));
-    if (values) memcpy(values, &sums, (size_t)count * sizeof *values);
+    if (values) memcpy(values, is_vortex ? (void *)&sums : &energy, (size_t)count * sizeof *values);
     return NBC_OK;
 }

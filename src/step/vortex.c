@@ -66,9 +66,9 @@ static nbc_status set_up(nbc_stepper *stepper, int64_t *first_particle) {
     stepper->began_single = !nbc_has_double_positions(&solver->whole);
     nbc_status status = check_physics(stepper);
     if (status == NBC_OK && solver->has_field)
-        status =
-            NBC_REFUSE(&solver->error, "the vortex model evaluates at the particles, but separate "
-                                       "field points are set: set the field at the sources");
+        status = NBC_REFUSE(
+            &solver->error,
+            "the vortex model needs the field at the sources: call nbc_set_field_at_sources");
     NBC_TRY(nbc_adopt_state(stepper, status));
     return nbc_number_particles(stepper, NBC_OK, first_particle);
 }
