@@ -14,8 +14,8 @@ struct shown plain_name(struct span name) {
     struct shown plain = {""};
     for (size_t length = 0; name.at < name.end && length + 1 < sizeof plain.text; name.at++) {
         const unsigned char c = (unsigned char)*name.at;
-        /* The sign keeps -x from passing for x. */
-        if (isalnum(c) || c >= 0x80 || (c == '-' && length == 0))
+        /* Neither -x nor x=1 must pass for a coordinate. */
+        if (isalnum(c) || c >= 0x80 || c == '=' || (c == '-' && length == 0))
             plain.text[length++] = (char)tolower(c);
     }
     return plain;
@@ -80,14 +80,27 @@ static struct shown usual_name(struct shown name) {
     return name;
 }
 
+/* Every name for a coordinate has its letter or its number from 0. This spares long comments the
+ * full comparison. */
+static bool may_name_axis(struct span cell, char axis) {
+    bool has_word = false;
+    for (; cell.at < cell.end; cell.at++) {
+        const int c = tolower((unsigned char)*cell.at);
+        if (c == axis || (has_word && c == '0' + axis - 'x')) return true;
+        has_word = has_word || c == 'o'; /* of point, position or coordinate */
+    }
+    return false;
+}
+
 /* 0 if it does not fit. A closer fit wins, so that x is not mistaken for x_mm beside it. */
 static int fit(struct span cell, const char *name) {
-    if (!name[0]) return 0;
+    const bool is_axis = name[0] >= 'x' && name[0] <= 'z';
+    if (!name[0] || (is_axis && !may_name_axis(cell, name[0]))) return 0;
     const bool is_same = strcmp(plain_name(cell).text, name) == 0;
     const struct span unit = take_unit(&cell);
     if (is_same) return span_is_empty(unit) ? 3 : 2;
     /* The A of x_A labels a point, and is no ampere. */
-    if (strchr("xyz", name[0]) && unit_size(unit, CURRENT) != 0) return 0;
+    if (is_axis && unit_size(unit, CURRENT) != 0) return 0;
     const struct shown stem = plain_name(cell);
     return strcmp(stem.text, name) == 0 ? 2 : strcmp(usual_name(stem).text, name) == 0;
 }
@@ -149,6 +162,10 @@ bool look_like_names(const struct cells *cells) {
     for (int c = 0; c < cells->filled; c++)
         symbols += is_symbol(cells->cell[c]);
     return symbols >= 2 && 2 * symbols >= cells->filled;
+}
+
+bool start_like_names(const struct cells *cells) {
+    return cells->filled >= 2 && is_symbol(cells->cell[0]) && is_symbol(cells->cell[1]);
 }
 
 void split_header(struct span line, char delimiter, struct cells *cells) {

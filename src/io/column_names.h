@@ -9,7 +9,7 @@
     "coresize coresizes core cores coreradius coreradii rcore rc sigma sigmas epsilon eps radius " \
     "radii wireradius smoothing smoothingradius smoothinglength softening"
 
-/* In lower case, and with only its letters and digits: "Core Size" is coresize. */
+/* In lower case, and without blanks and punctuation: "Core Size" is coresize. */
 struct shown plain_name(struct span name);
 
 /* The mm of "x [mm]", "x (mm)", "x/mm" or "x_mm"; empty if there is none. */
@@ -30,6 +30,9 @@ int column_numbered(struct span name);
 
 /* Whether the cells are names such as "R Z psi" rather than a title's words. */
 bool look_like_names(const struct cells *cells);
+
+/* Whether the first two are, as in "x y Total pressure". */
+bool start_like_names(const struct cells *cells);
 
 /* Between blanks, a unit such as [m] belongs to the name before it. */
 void split_header(struct span line, char delimiter, struct cells *cells);

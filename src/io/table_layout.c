@@ -111,9 +111,10 @@ bool is_by_number(const struct wish *wish) {
 
 /* With `is_sign`, a column that is given by number must have its usual name. */
 static bool has_columns(const struct wish *wish, const struct cells *names, bool is_sign) {
-    struct span usual[3];
+    struct span usual[3] = {0};
     if (!split_names(wish->usual, role_columns(wish->role), usual)) return false;
-    for (int a = 0; a < role_columns(wish->role); a++) {
+    /* From z, which every spelling has and which is quickly ruled out. */
+    for (int a = role_columns(wish->role) - 1; a >= 0; a--) {
         const bool by_number = column_numbered(wish->name[a]) >= 0;
         int twin;
         if ((!by_number || is_sign) &&

@@ -34,11 +34,15 @@ static bool is_rule(struct span line) {
     return strokes >= 3;
 }
 
-/* Every number in it follows an equals sign. */
+/* Every number in it follows an equals sign, and it ends with a value, unlike "n=1,NA,NA,NA". */
 static bool is_setting(struct span line) {
     if (span_is_empty(line) || !isalpha((unsigned char)*line.at) ||
         !memchr(line.at, '=', (size_t)(line.end - line.at)))
         return false;
+    const char *last = line.end - 1;
+    while (last > line.at && !strchr("=,;\t|", *last))
+        last--;
+    if (*last != '=' && !strchr("\"),", line.end[-1])) return false;
     bool is_value = false;
     for (struct span word; word = next_token(&line, DELIMITERS), !span_is_empty(word);) {
         if (!is_value && is_number(word)) return false;
@@ -98,15 +102,18 @@ static struct span legend_name(struct span line, int number) {
     struct span rest = line;
     const struct span name = next_token(&rest, ":.)=");
     if (span_is_empty(name) || !isalpha((unsigned char)*name.at)) return none;
-    while (word = next_token(&rest, DELIMITERS), !span_is_empty(word))
-        if (is_number(word)) return none;
+    /* One more number may be a scale, but two would make it a row. */
+    for (int numbers = 0; word = next_token(&rest, DELIMITERS), !span_is_empty(word);)
+        if (is_number(word) && ++numbers == 2) return none;
     return trimmed((struct span){name.at, line.end});
 }
 
 /* Whether a line is like "m,m,m,m^3/s": no cell starts as a number does. */
 static bool may_list_units(const struct cells *cells, bool needs_known) {
+    enum { MOST_UNKNOWN = 64 };
     int known = 0;
     for (const struct span *cell = cells->cell; cell < cells->cell + cells->filled; cell++) {
+        if (needs_known && known == 0 && cell == cells->cell + MOST_UNKNOWN) return false;
         const char *at = cell->at;
         while (at < cell->end && strchr("+-.,", *at))
             at++;
@@ -120,7 +127,7 @@ static bool may_list_units(const struct cells *cells, bool needs_known) {
             return false;
         known += is_unit(is_bracketed ? unit_in(*cell) : *cell);
     }
-    return cells->filled >= 3 && count_numbers(cells) == 0 && (known >= 3 || !needs_known);
+    return count_numbers(cells) == 0 && (known >= 3 || !needs_known);
 }
 
 /* ---- Headers ---- */
@@ -200,7 +207,8 @@ static bool try_units(struct search *search, struct found_line line, bool is_com
     const bool is_below = is_settled(found) && !is_comment && search->kept == 0;
     for (const char *delimiter = DELIMITERS; !found->units.text.at && *delimiter; delimiter++) {
         split_cells(line.text, *delimiter, search->cells);
-        if (!may_list_units(search->cells, !is_below || *delimiter != found->header_delimiter))
+        if (search->cells->filled < 3 ||
+            !may_list_units(search->cells, !is_below || *delimiter != found->header_delimiter))
             continue;
         found->units = line;
         return true;
@@ -226,7 +234,9 @@ static void find_other_header(struct search *search) {
             const bool is_like_rows =
                 *delimiter == found->delimiter &&
                 (fits || (*delimiter != ' ' && cells->filled > 2 && !search->width));
-            if (!(fits && look_like_names(cells)) && !(is_title && is_like_rows)) continue;
+            const bool is_like_names = (fits && look_like_names(cells)) ||
+                                       (!found->header.text.at && start_like_names(cells));
+            if (!is_like_names && !(is_title && is_like_rows)) continue;
             take_header(search, (struct found_line){names, line.where}, *delimiter, false);
             return;
         }

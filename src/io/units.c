@@ -1,5 +1,6 @@
 #include "io/units.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -53,6 +54,7 @@ static double metres_in(const char *name) {
 /* Of "kA" or "A-turns" in amperes; with `times_length`, of "A mm" or "Am" in ampere metres. */
 static double strength_size(struct span name, bool times_length) {
     for (const char *at = name.at; at < name.end; at++) {
+        if ((*at | 0x20) != 'a' && at + 1 < name.end && isalpha((unsigned char)at[1])) continue;
         const double current = unit_size((struct span){name.at, at + 1}, CURRENT);
         struct span rest = {at + 1, name.end};
         while (rest.at < rest.end && strchr(" *.-_\xb7", *rest.at))
@@ -107,6 +109,7 @@ bool units_read_line(struct input *input, struct span line, struct error *error)
     for (struct span next; !span_is_empty(word); before = word, word = next) {
         next = next_token(&line, marks);
         if (span_is_among(word, "unit units lengthunit lengthunits") ||
+            (span_is_among(word, "position positions coordinates") && is_unit(next)) ||
             (span_is_among(next, "in are") &&
              span_is_among(word, "z length lengths coordinates positions dimensions distances "
                                  "current currents angle angles"))) {

@@ -37,6 +37,8 @@ EXPORTS = {
     "ansys": "Grid Output Min: [0mm 0mm 500mm] Max: [0mm 0mm 500mm] Grid Size: [1mm 1mm 1mm]\n"
     'X, Y, Z, Complex Vector data "<Hx,Hy,Hz>"\n0 0 0.5 1 2 3 4 5 6\n',
     "unit in a title": "Probes 5 mm above the bore\n0 0 0.5\n",
+    "a heading": "Position (mm)\nx,y,z\n0,0,500\n",
+    "values in a comment": "# x=0 y=0 z=0.5\n0 0 0.5\n",
     "three words": "# points along z\n0 0 0.5\n",
     "rule": "   x [m]    y [m]    z [m]    Bz [T]\n----------------------\n   0    0    0.5    1\n",
     "markdown": "| x | y | z |\n|---|---|---|\n| 0 | 0 | 0.5 |\n",
@@ -54,6 +56,7 @@ EXPORTS = {
 NUMBERED = {
     "opera": OPERA.format("METRE", 0.5),
     "opera in mm": OPERA.format("MM", 500),
+    "opera with scales": "1 1 1 2\n1 X 1.0\n2 Y 1.0\n3 Z 1.0\n0\n0 0 0.5\n",
     "counts": "1 1 1\n0 0 0.5 7\n",
     "numbers, then text": "1 1 1 2\n0.1 0.1 0.1\nthe data follow here now\n0 0 0.5 7\n",
     "numbers in a title": "Grid 1 1\n0 0 0.5 7\n",
@@ -99,6 +102,8 @@ DOUBTS = {
     "a plane": ("% Dimension: 2\n% x   y   mf.normB (T)\n0.5 0 0.75\n", "line 2", "no column z"),
     "tecplot's plane": ('VARIABLES = "X", "Y", "P"\nZONE I=1\n0.5 0 0.75\n', "no column z"),
     "a poloidal plane": ("# R Z psi\n# of run 12\n1 0 0.3\n", "line 1", "--dataset field"),
+    "a plane in time": ("% x y mf.Bz (T) @ t=0\n0.5 0 0.75\n", "no column z"),
+    "a row like a setting": ("id,x,y,z\na,0,0,1\nn=1,NA,NA,NA\n", "line 3", "'NA'"),
     "spherical": ("# r theta phi\n1 2 3\n", "no column x"),
     "blocks": (TECPLOT.replace("POINT", "BLOCK"), "line 3", "DATAPACKING=POINT"),
     "elements": (TECPLOT.replace("POINT", "FEPOINT"), "line 3", "FEPOINT"),
