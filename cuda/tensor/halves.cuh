@@ -91,7 +91,7 @@ struct by_row {
 PHYSICS real multiply_by_law(int law, const tile_head *head, real inverse,
                              const step_operands *steps, const uint32_t left[ROW_SETS][4],
                              real sums[ROW_SETS][4]) {
-    if (law == NBC_ROSENHEAD || law == NBC_GAUSSIAN_ERF) {
+    if (law != NBC_OFFSET && law != NBC_WINCKELMANS) {
         multiply_tile<STEPS>(steps, left, sums, [](float q, int, int) {
             const float y = inverse_root(q);
             return madd(y * y, y, -1.0F);

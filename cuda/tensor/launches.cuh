@@ -24,6 +24,7 @@ namespace {
 
 #include "prepare.cuh"
 #include "translate.cuh"
+#include "trial.cuh"
 
 const int64_t most_sample_splits = 1024;
 
@@ -41,8 +42,9 @@ struct workspace {
     tiled_sources tiles;
     nbc_sorting sorting;
     real4 *sample;
-    real *sample_sums;
-    nbc_tensor_trial *found;
+    real *weights, *sample_sums;
+    double *stands_for;
+    compared_point *found;
     void *scratch; /* the sort's, which takes the rest */
 
     template <typename Element>
@@ -61,26 +63,24 @@ struct workspace {
         count = (sources + TILE - 1) / TILE;
         sample_splits = count < most_sample_splits ? count : most_sample_splits;
         tiles = {take<tile_head>(count), take<step_operands>(count * STEPS + 1),
-                 take<real4>(count * TILE * 2), sum->variant.mode == NBC_QUICK};
+                 take<real4>(count * TILE * 2), sum->variant.mode};
         sorting = {sources,
                    key_bits(sum),
                    {take<uint64_t>(sources), take<uint64_t>(sources)},
                    {take<int32_t>(sources), take<int32_t>(sources)}};
         sample = take<real4>(SAMPLE);
         sample_sums = take<real>(sample_numbers());
-        found = take<nbc_tensor_trial>(SAMPLE);
+        weights = take<real>(sum->job.points + STRATA);
+        stands_for = take<double>(SAMPLE);
+        found = take<compared_point>(SAMPLE);
         scratch = take<char>(0);
     }
 };
 
-/* `singular` is `rosenhead` with a packed core of nothing. */
-int law_of(const nbc_sum *sum) {
-    return sum->variant.law == NBC_SINGULAR ? NBC_ROSENHEAD : sum->variant.law;
-}
-
 auto tensor_kernel_for(const nbc_sum *sum) {
-    const int law = law_of(sum);
+    const int law = sum->variant.law;
     return law == NBC_OFFSET        ? tensor_kernel<NBC_OFFSET>
+           : law == NBC_SINGULAR    ? tensor_kernel<NBC_SINGULAR>
            : law == NBC_ROSENHEAD   ? tensor_kernel<NBC_ROSENHEAD>
            : law == NBC_WINCKELMANS ? tensor_kernel<NBC_WINCKELMANS>
                                     : tensor_kernel<NBC_GAUSSIAN_ERF>;
@@ -107,8 +107,33 @@ cudaError_t launch_tiled_sum(const nbc_sum *sum, cudaStream_t stream) {
                            (const real4 *)sum->points, (real *)sum->sums);
 }
 
+/* A close pair that was drawn by luck would inflate the size, and hide any difference. So the point
+ * that adds the most to the size stands for itself alone. */
+nbc_tensor_trial add_up(compared_point found[SAMPLE]) {
+    compared_point *largest = found;
+    for (compared_point *point = found; point < found + SAMPLE; point++) {
+        if (point->size * sqrt(point->stands_for) > largest->size * sqrt(largest->stands_for))
+            largest = point;
+    }
+    largest->stands_for = fmin(largest->stands_for, 1.0);
+    nbc_tensor_trial trial = {};
+    for (const compared_point *point = found; point < found + SAMPLE; point++) {
+        trial.difference = hypot(trial.difference, point->difference * sqrt(point->stands_for));
+        trial.size = hypot(trial.size, point->size * sqrt(point->stands_for));
+        trial.near_share += point->near_share;
+    }
+    return trial;
+}
+
 cudaError_t try_on_sample(const nbc_sum *whole, const workspace &room, nbc_tensor_trial *trial,
                           cudaStream_t stream) {
+    const real4 *points = static_cast<const real4 *>(whole->points);
+    const int64_t count = whole->job.points;
+    NBC_CUDA_TRY(nbc_cuda_launch(weigh_kernel, (count + NBC_TENSOR_BLOCK - 1) / NBC_TENSOR_BLOCK,
+                                 NBC_TENSOR_BLOCK, stream, room.tiles.heads, room.count, points,
+                                 count, room.weights));
+    NBC_CUDA_TRY(nbc_cuda_launch(draw_kernel, STRATA, 4 * WARP, stream, room.weights, points, count,
+                                 room.sample, room.stands_for));
     nbc_sum sum = *whole;
     sum.job.points = sum.job.span = SAMPLE;
     sum.job.splits = room.sample_splits;
@@ -125,16 +150,12 @@ cudaError_t try_on_sample(const nbc_sum *whole, const workspace &room, nbc_tenso
     NBC_CUDA_TRY(
         (NBC_DOUBLE ? nbc_cuda_double_kernels : nbc_cuda_single_kernels)().sum(&sum, stream));
     NBC_CUDA_TRY(nbc_cuda_launch(compare_kernel, SAMPLE, 4 * WARP, stream, room.sample_sums,
-                                 room.sample_splits, room.tiles.heads, room.count, room.found));
-    nbc_tensor_trial found[SAMPLE];
+                                 room.sample_splits, room.stands_for, room.tiles.heads, room.count,
+                                 room.found));
+    compared_point found[SAMPLE];
     NBC_CUDA_TRY(cudaMemcpyAsync(found, room.found, sizeof found, cudaMemcpyDeviceToHost, stream));
     NBC_CUDA_TRY(cudaStreamSynchronize(stream));
-    *trial = {};
-    for (const nbc_tensor_trial &point : found) {
-        trial->difference = hypot(trial->difference, point.difference);
-        trial->size = hypot(trial->size, point.size);
-        trial->near_share += point.near_share;
-    }
+    *trial = add_up(found);
     return cudaSuccess;
 }
 
@@ -146,9 +167,9 @@ cudaError_t make_tiles(const nbc_sum *sum, size_t bytes, const nbc_grid *box,
     NBC_CUDA_TRY(
         nbc_cuda_launch(key_kernel, room.count, TILE, stream, *box, records, room.sorting));
     NBC_CUDA_TRY(nbc_cuda_sort(&room.sorting, room.scratch, &scratch_bytes, stream));
-    NBC_CUDA_TRY(nbc_cuda_launch(tile_kernel, room.count, TILE, stream, law_of(sum), records,
+    NBC_CUDA_TRY(nbc_cuda_launch(tile_kernel, room.count, TILE, stream, sum->variant.law, records,
                                  room.sorting, room.tiles, (const real4 *)sum->points,
-                                 sum->job.points, room.sample));
+                                 sum->job.points));
     return try_on_sample(sum, room, trial, stream);
 }
 

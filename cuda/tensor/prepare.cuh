@@ -1,5 +1,4 @@
-/* Kernels that make the tiles, and compare the two ways of summing them on a sample of the points.
- */
+/* Kernels that make the tiles. */
 #pragma once
 
 enum { CURVE_LEVELS = 16, SAMPLE = NBC_TENSOR_BLOCK };
@@ -64,7 +63,7 @@ PHYSICS real middle_of(real mine) {
 PHYSICS real far_from(int law, real squared_radius, real least, real most) {
     /* rho^-3 is finite from here on. */
     const real squared = fmax(far_radii * far_radii * squared_radius, 16 * DISTANCE_FLOOR);
-    if (law == NBC_ROSENHEAD) return squared;
+    if (law == NBC_SINGULAR || law == NBC_ROSENHEAD) return squared;
     if (law != NBC_GAUSSIAN_ERF) return least == most ? squared : INFINITY;
     const real singular_from = sqrt(squared_radius) + sqrt(GAUSSIAN_REACH * most);
     return fmax(squared, singular_from * singular_from);
@@ -73,7 +72,7 @@ PHYSICS real far_from(int law, real squared_radius, real least, real most) {
 /* A block makes a tile, and a thread brings one of its sources. */
 __global__ void __launch_bounds__(TILE)
     tile_kernel(int law, const real4 *records, nbc_sorting sorting, tiled_sources tiles,
-                const real4 *points, int64_t point_count, real4 *sample) {
+                const real4 *points, int64_t point_count) {
     __shared__ tile_values values;
     const int64_t place = GROUP * TILE + THREAD;
     const int64_t row =
@@ -95,9 +94,10 @@ __global__ void __launch_bounds__(TILE)
     head.far_from = far_from(law, squared_radius, head.core, over_block(mine.size, greatest()));
     head.length = unit_above(sqrt(fmax(squared_radius, DISTANCE_FLOOR)));
     head.mass = ldexp(unit_above(over_block(strength, greatest())), -mass_exponent);
+    const vec3 w = times(1 / head.mass, mine.vector);
+    head.strength = head.mass * sqrt(over_block(inner(w, w), added()));
 
     const vec3 s = times(1 / head.length, offset);
-    const vec3 w = times(1 / head.mass, mine.vector);
     const vec3 turning = crossed(w, s);
     const real terms[TERMS] = {s.x, s.y, s.z, squared / head.length / head.length};
     const real moments[MOMENTS] = {w.x, w.y, w.z, turning.x, turning.y, turning.z};
@@ -111,34 +111,8 @@ __global__ void __launch_bounds__(TILE)
     const real4 point = sampled_point(points, point_count, THREAD % SAMPLE);
     const vec3 r = minus(vec(point.x, point.y, point.z), head.centre);
     head.near_samples = over_block(int{THREAD < SAMPLE && inner(r, r) <= head.far_from}, added());
-    if (GROUP == 0 && THREAD < SAMPLE) sample[THREAD] = point;
     if (THREAD == 0) tiles.heads[GROUP] = head;
     for (int step = (int)THREAD / WARP; step < STEPS; step += TILE / WARP) {
         make_operands(&values, step * STEP, tiles.steps + GROUP * STEPS + step);
     }
-}
-
-/* A block adds up the slots of a sampled point, and a share of the tiles' counts. The plain loop's
- * slots follow the tensor cores'. */
-__global__ void compare_kernel(const real *sums, int64_t splits, const tile_head *heads,
-                               int64_t tiles, nbc_tensor_trial *found) {
-    nbc_tensor_trial mine = {};
-    for (int c = 0; c < 3; c++) {
-        wide ways[2] = {};
-        for (int64_t slot = THREAD; slot < splits; slot += THREADS) {
-            UNROLL
-            for (int way = 0; way < 2; way++) {
-                const real *plane = sums + plane_of(SAMPLE, 3, way * splits + slot, c) + GROUP;
-                ways[way] += (wide)plane[0] + (wide)plane[SAMPLE];
-            }
-        }
-        mine.difference = hypot(mine.difference, over_block(ways[0] - ways[1], added()));
-        mine.size = hypot(mine.size, over_block(ways[1], added()));
-    }
-    int near = 0;
-    for (int64_t tile = GROUP * THREADS + THREAD; tile < tiles; tile += SAMPLE * THREADS) {
-        near += heads[tile].near_samples;
-    }
-    mine.near_share = over_block(near, added()) / (wide)(tiles * SAMPLE);
-    if (THREAD == 0) found[GROUP] = mine;
 }

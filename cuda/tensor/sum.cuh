@@ -7,24 +7,27 @@ struct tiled_sources {
     tile_head *heads;
     step_operands *steps;
     real4 *records;
-    bool is_quick; /* their mode */
+    int mode; /* of the plain formula */
 };
 
-/* The warp shares out the tile's sources, and every lane gets the sum. */
-PHYSICS vec3 near_curl(int law, bool is_quick, const real4 *records, vec3 point) {
-    real sum[3] = {};
-    records += 2 * lane_in_warp();
-    if (is_quick) {
+PHYSICS void add_near_tile(int law, int mode, const real4 *records, field_point point, real *sum) {
+    if (mode == 0) {
         UNROLL_BY_4
-        for (int pass = 0; pass < TILE / WARP; pass++, records += 2 * WARP) {
-            add_particle(law, NBC_QUICK, point, source_in(records), sum);
-        }
-    } else {
-#pragma unroll 1
         for (int pass = 0; pass < TILE / WARP; pass++, records += 2 * WARP) {
             add_particle(law, 0, point, source_in(records), sum);
         }
+    } else {
+        DO_NOT_UNROLL
+        for (int pass = 0; pass < TILE / WARP; pass++, records += 2 * WARP) {
+            add_particle(law, NBC_CAREFUL, point, source_in(records), sum);
+        }
     }
+}
+
+/* The warp shares out the tile's sources, and every lane gets the sum. */
+PHYSICS vec3 near_curl(int law, int mode, const real4 *records, field_point point) {
+    real sum[3] = {};
+    add_near_tile(law, mode, records + 2 * lane_in_warp(), point, sum);
     return vec(over_warp(sum[0], added()), over_warp(sum[1], added()), over_warp(sum[2], added()));
 }
 
@@ -33,7 +36,7 @@ PHYSICS vec3 tile_curl(int law, tiled_sources tiles, int64_t tile, real4 point,
     const tile_head *head = tiles.heads + tile;
     const vec3 r = minus(vec(point.x, point.y, point.z), head->centre);
     const real squared = inner(r, r);
-    const bool is_far = squared > head->far_from;
+    const bool is_far = is_far_from(head->far_from, squared, point);
     unsigned near = __ballot_sync(WHOLE_WARP, !is_far);
     vec3 curl = {};
     /* The rows of near points are multiplied too, and dropped. */
@@ -43,10 +46,11 @@ PHYSICS vec3 tile_curl(int law, tiled_sources tiles, int64_t tile, real4 point,
     }
     for (; near != 0; near &= near - 1) {
         const int owner = __ffs((int)near) - 1;
-        const vec3 theirs = near_curl(law, tiles.is_quick, tiles.records + tile * TILE * 2,
-                                      vec(__shfl_sync(WHOLE_WARP, point.x, owner),
-                                          __shfl_sync(WHOLE_WARP, point.y, owner),
-                                          __shfl_sync(WHOLE_WARP, point.z, owner)));
+        const field_point at = {vec(__shfl_sync(WHOLE_WARP, point.x, owner),
+                                    __shfl_sync(WHOLE_WARP, point.y, owner),
+                                    __shfl_sync(WHOLE_WARP, point.z, owner)),
+                                __shfl_sync(WHOLE_WARP, point.w, owner), REAL(0.0)};
+        const vec3 theirs = near_curl(law, tiles.mode, tiles.records + tile * TILE * 2, at);
         if (lane_in_warp() == owner) curl = theirs;
     }
     return curl;

@@ -7,7 +7,8 @@
  * are two matrix products with k in between. Both cancel near the tile, so points there take the
  * plain formula.
  *
- *   prepare.cuh   makes the tiles, and tries them on a sample
+ *   prepare.cuh   makes the tiles
+ *   trial.cuh     tries them on a sample
  *   sum.cuh       the loop over tiles
  *   halves.cuh    the two products in single precision; doubles.cuh in double
  */
@@ -28,6 +29,7 @@ struct alignas(16) tile_head {
     real far_from;     /* the squared distance from it beyond which the products serve */
     real length, mass; /* the units of s and of W in the operands: powers of two */
     real core;         /* the least packed core */
+    real strength;     /* the root of the sum of |W|^2 */
     real totals[MOMENTS];
     int near_samples;
 };
@@ -47,6 +49,11 @@ struct alignas(16) warp_exchange {
     real4 terms[NBC_DOUBLE ? WARP : 2 * WARP];
     real sums[WARP][COLUMNS];
 };
+
+/* A far point is at least half its distance from every source, and must not be on any of them. */
+PHYSICS bool is_far_from(real far_from, real squared, real4 point) {
+    return squared > fmax(far_from, 4 * point.w);
+}
 
 /* Whether the law's distance has the packed core added to its square. */
 PHYSICS bool is_softened(int law) {

@@ -1,5 +1,6 @@
 #include "app/grid.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,14 @@ const struct axis *grid_axes(const struct input *grid) {
 double grid_angle(const struct input *grid, int64_t plane) {
     const double planes = (double)grid_axes(grid)[2].points * ((const struct grid *)grid)->periods;
     return 2 * M_PI * (double)plane / planes;
+}
+
+/* Every point has the rounding of the ends, even one next to the origin. */
+double grid_rounding(const struct input *grid) {
+    double largest = 0;
+    for (const struct axis *axis = grid_axes(grid); axis < grid_axes(grid) + 3; axis++)
+        if (axis->points > 2) largest = fmax(largest, fmax(fabs(axis->from), fabs(axis->to)));
+    return 8 * DBL_EPSILON * largest;
 }
 
 /* Both ends are met exactly; a lone point stands at the first. */

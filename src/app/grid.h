@@ -17,4 +17,7 @@ const struct axis *grid_axes(const struct input *grid);
 /* The angle about z of a cylindrical grid's plane. */
 double grid_angle(const struct input *grid, int64_t plane);
 
+/* How far rounding may have moved a point from where the user means it. */
+double grid_rounding(const struct input *grid);
+
 #endif

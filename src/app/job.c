@@ -1,7 +1,5 @@
 #include "app/job.h"
 
-#include "app/memory_cap.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -185,12 +183,11 @@ bool job_gather(struct job *job, const void *record, int bytes, void **records) 
 }
 
 bool job_check_memory(struct job *job, double bytes, const char *what) {
-    const struct memory_cap cap = memory_cap_read("");
     double on_node = 0;
     double under_cap = 0;
     MPI_Comm sharing_cap = MPI_COMM_NULL;
     MPI_Allreduce(&bytes, &on_node, 1, MPI_DOUBLE, MPI_SUM, job->node_ranks);
-    MPI_Comm_split(job->node_ranks, cap.group, 0, &sharing_cap);
+    MPI_Comm_split(job->node_ranks, job->memory_cap.group, 0, &sharing_cap);
     MPI_Allreduce(&bytes, &under_cap, 1, MPI_DOUBLE, MPI_SUM, sharing_cap);
     MPI_Comm_free(&sharing_cap);
 
@@ -200,10 +197,10 @@ bool job_check_memory(struct job *job, double bytes, const char *what) {
                        "%s need at least %.3g GB of memory on %s, which has %.3g GB; use more "
                        "nodes, with --distribute ring",
                        what, 1e-9 * on_node, job->host, 1e-9 * present);
-    else if (under_cap > cap.bytes)
+    else if (under_cap > job->memory_cap.bytes)
         record_failure(&job->error, EXIT_RUNTIME,
                        "%s need at least %.3g GB of memory on %s, where the job is limited to %.3g "
                        "GB; ask for more, as with Slurm's --mem, or use --distribute ring",
-                       what, 1e-9 * under_cap, job->host, 1e-9 * cap.bytes);
+                       what, 1e-9 * under_cap, job->host, 1e-9 * job->memory_cap.bytes);
     return job_agree(job);
 }

@@ -37,6 +37,10 @@ struct job {
     double started;
     double seconds[PHASE_COUNT];
     struct warnings warnings; /* on rank 0 */
+    struct {
+        double bytes;
+        int group;
+    } memory_cap; /* as the library reports it */
     struct error error;
 };
 

@@ -11,7 +11,6 @@ nbody_curl_SOURCES = \
     src/app/grid.c src/app/grid.h \
     src/app/job.c src/app/job.h \
     src/app/main.c \
-    src/app/memory_cap.c src/app/memory_cap.h \
     src/app/mgrid.c src/app/mgrid.h \
     src/app/norms.c src/app/norms.h \
     src/app/opening.c src/app/opening.h \
@@ -47,7 +46,7 @@ dist_man1_MANS = src/app/nbody_curl.1
 
 check_PROGRAMS += tests/program/pure_driver
 tests_program_pure_driver_SOURCES = tests/program/pure_driver.c \
-    src/app/memory_cap.c src/app/placement.c src/app/progress.c src/app/shares.c src/app/warnings.c
+    src/core/cgroup.c src/app/placement.c src/app/progress.c src/app/shares.c src/app/warnings.c
 tests_program_pure_driver_LDADD = -lm
 endif
 

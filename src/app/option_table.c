@@ -89,8 +89,9 @@ const struct option_spec option_specs[] = {
      .help =
          "about how many points make a leaf of the fmm's tree\n(default: by a model of the cost)"},
     {OPTION_DATASET, SOLVE | ADVANCE, "--dataset", NULL, "ROLE=PATH", KIND_LIST, SCOPE_SAME,
-     .help = "where position, strength, core_size, field or velocity is:\n"
-             "a dataset, or three datasets or columns joined by commas"},
+     .help = "where position, strength, core_size, field, velocity, or a\n"
+             "segment's start, end or current is: a dataset, or three\n"
+             "datasets or columns joined by commas"},
     {OPTION_FIELD, SOLVE, "--field", NULL, "FILE", KIND_TEXT,
      .help = "field points from another file, HDF5 or text"},
     {OPTION_GRID, SOLVE, "--grid", NULL, "X0:X1:NX,Y0:Y1:NY,Z0:Z1:NZ", KIND_TEXT,

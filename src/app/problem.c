@@ -26,7 +26,8 @@ struct physics physics_of(const struct input *input, const struct stated_physics
     memcpy(physics.kernel, restated->kernel[0] ? restated->kernel : input->physics.kernel,
            sizeof physics.kernel);
     normalize_word(physics.kernel);
-    if (!physics.kernel[0] || strcmp(physics.kernel, "auto") == 0)
+    physics.is_named = physics.kernel[0] && strcmp(physics.kernel, "auto") != 0;
+    if (!physics.is_named)
         snprintf(physics.kernel, WORD_SIZE, "%s", isnan(physics.core_size) ? "" : "offset");
     return physics;
 }
@@ -175,6 +176,8 @@ static bool find_field(struct problem *problem, const struct options *options, s
     else if (option_given(options, OPTION_FIELD))
         problem->field_input = open_named(job, options, FOR_FIELD);
     if (error->code != EXIT_DONE) return false;
+    if (option_given(options, OPTION_GRID))
+        problem->field_rounding = grid_rounding(problem->field_input);
     struct input *input = problem->field_input ? problem->field_input : problem->input;
     problem->field = rows_of(input, input_has(input, ROLE_FIELD) ? ROLE_FIELD : ROLE_POSITION);
     problem->field_points = input->arrays[problem->field.role].rows;

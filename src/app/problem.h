@@ -6,6 +6,7 @@
 
 struct physics {
     char kernel[WORD_SIZE];
+    bool is_named;    /* by the options or the file, rather than being the default */
     double core_size; /* NaN if each source has its own */
     double scale;
 };
@@ -21,6 +22,7 @@ struct problem {
     struct rows position, strength, core_size, field;
     struct rows filaments[FILAMENT_ROLES];
     bool has_wire_radii;
+    double field_rounding; /* the library's option */
 
     /* On rank 0 alone. */
     struct input *input;

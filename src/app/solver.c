@@ -43,6 +43,10 @@ bool solver_open(struct job *job, const struct options *options, nbc_solver **so
         record_failure(&job->error, EXIT_RUNTIME, "out of memory for the solver");
     else if (pass_options(job, options, *solver))
         (void)find_backend(job, options, *solver);
+    if (job->error.code == EXIT_DONE) {
+        job->memory_cap.bytes = solver_number(job, *solver, "memory_cap");
+        job->memory_cap.group = (int)solver_number(job, *solver, "memory_cap_group");
+    }
     job_charge(job, PHASE_SETUP, &since);
     return job_agree(job) &&
            solver_did(job, *solver, nbc_mpi_set_communicator(*solver, job->world));
@@ -51,13 +55,16 @@ bool solver_open(struct job *job, const struct options *options, nbc_solver **so
 static bool set_physics(struct job *job, nbc_solver *solver, const struct problem *problem) {
     const struct physics *physics = &problem->physics;
     /* The option has been accepted already, so a kernel that is refused is the file's. */
-    if (!problem->is_ballistic && nbc_set_option(solver, "kernel", physics->kernel) != NBC_OK)
+    if (!problem->is_ballistic &&
+        nbc_set_option(solver, "kernel", physics->is_named ? physics->kernel : "auto") != NBC_OK)
         return fail(&job->error, EXIT_USAGE, "%s: the attribute kernel: %s; --kernel overrides it",
                     problem->input ? problem->input->name : "the input", nbc_message(solver));
     const double core_size = isnan(physics->core_size) ? 0 : physics->core_size;
     const char *precision =
         problem->precision_is_open ? "auto" : precision_name(problem->precision);
     return solver_did(job, solver, nbc_set_number(solver, "core_size", core_size)) &&
+           solver_did(job, solver,
+                      nbc_set_number(solver, "field_rounding", problem->field_rounding)) &&
            solver_did(
                job, solver,
                nbc_set_number(solver, "magnetic", !problem->is_ballistic && physics->scale != 1)) &&

@@ -174,7 +174,9 @@ static nbc_status sum_piece(nbc_solver *solver, const nbc_set *field, piece_size
     const nbc_plan *plan = &solver->plan;
     const nbc_buffer *buffers = solver->on_device.buffer;
     nbc_sum sum = {.variant = plan->variant,
-                   .job = {.points = points.count, .splits = sizes.splits},
+                   .job = {.points = points.count,
+                           .splits = sizes.splits,
+                           .rounding = nbc_field_rounding(solver, plan->variant.is_double)},
                    .sources = buffers[NBC_SOURCES_BUFFER].handle,
                    .points = buffers[NBC_POINTS_BUFFER].handle,
                    .sums = buffers[NBC_SUMS_BUFFER].handle};

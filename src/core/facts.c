@@ -34,6 +34,11 @@ nbc_status nbc_get_text(nbc_solver *solver, const char *name, const char **value
 }
 
 nbc_status nbc_get_number(nbc_solver *solver, const char *name, double *value) {
+    const bool is_cap = name && nbc_same_word(name, "memory_cap");
+    if (solver && value && (is_cap || (name && nbc_same_word(name, "memory_cap_group")))) {
+        *value = is_cap ? solver->limits.memory : solver->limits.memory_group;
+        return nbc_enter(solver);
+    }
     NBC_TRY(begin_question(solver, name, value));
     const nbc_facts *facts = &solver->facts;
     const struct {

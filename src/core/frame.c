@@ -8,8 +8,12 @@
  * down to 2^-66 of it, whatever the unit of length. */
 enum { EXTENT_EXPONENT = 24, LARGEST_EXPONENT = 1000 };
 
-/* Distances that DISTANCE_FLOOR changes by less than rounding, in single and double precision. */
-static const double undisturbed[2] = {0x1p-29, 0x1p-303};
+/* Distances whose squares are still normal numbers, in single and double precision. */
+static const double squarable[2] = {0x1p-62, 0x1p-510};
+
+/* For nbc_coincidence. A float32 copy of a point is up to sqrt(3)/2 of a unit in the last place
+ * away, and the next float32 a whole one. Doubles come from a few operations, so they get 16. */
+static const double blur_factors[2] = {0.875 * 0x1p-23, 16 * 0x1p-52};
 
 /* The survey of every column with that role, over the first `sets` sets. */
 static nbc_survey survey_role(const nbc_census *whole, int sets, nbc_role role) {
@@ -54,17 +58,66 @@ static void choose_origin(nbc_frame *frame, const nbc_census *whole) {
     }
 }
 
-/* Two points that differ do so by at least an ulp of the finest coordinate; a smooth core hides any
- * distance. */
-static bool floor_is_harmless(const nbc_plan *plan, const nbc_census *whole, double finest) {
-    const nbc_set_summary *particles = &whole->sets[NBC_PARTICLES];
-    double resolved = finest * (plan->variant.is_double ? 0x1p-53 : 0x1p-24);
-    if (plan->variant.law > NBC_SINGULAR) {
-        resolved = fmax(resolved, particles->column[NBC_CORES].is_given
-                                      ? particles->column[NBC_CORES].survey.lowest[0]
-                                      : plan->core_size);
+double nbc_diagonal(const nbc_census *whole) {
+    const nbc_survey box = survey_role(whole, NBC_SETS, NBC_POSITION);
+    double diagonal = 0;
+    for (int c = 0; c < 3; c++) {
+        diagonal = hypot(diagonal, fmax(box.highest[c] - box.lowest[c], 0));
     }
-    return resolved * plan->frame.length_scale >= undisturbed[plan->variant.is_double];
+    return diagonal;
+}
+
+double nbc_widest_blur(const nbc_plan *plan, const nbc_census *whole) {
+    const nbc_survey *field = &whole->sets[NBC_FIELD].column[NBC_POSITIONS].survey;
+    double largest = 0;
+    for (int c = 0; c < 3; c++) {
+        largest = fmax(largest,
+                       fmin(fmax(field->highest[c], -field->lowest[c]), plan->coincidence.cap[c]));
+    }
+    return fmax(plan->coincidence.factor * (largest * plan->frame.length_scale),
+                plan->coincidence.least * plan->frame.length_scale);
+}
+
+/* A coordinate that all points share was not rounded apart, so a flat set far along its own normal
+ * must not be blurred by it. */
+static void choose_coincidence(nbc_plan *plan, const nbc_census *whole, const nbc_survey *all) {
+    const nbc_survey *particles = &whole->sets[NBC_PARTICLES].column[NBC_POSITIONS].survey;
+    double width = 0;
+    for (int c = 0; c < 3; c++) {
+        width = fmax(width, particles->highest[c] - particles->lowest[c]);
+    }
+    plan->coincidence.least = whole->physics.field_rounding;
+    plan->coincidence.factor =
+        blur_factors[whole->sets[NBC_PARTICLES].column[NBC_POSITIONS].is_double &&
+                     whole->sets[NBC_FIELD].column[NBC_POSITIONS].is_double];
+    for (int c = 0; c < 3; c++) {
+        plan->coincidence.cap[c] =
+            width > 0 && all->lowest[c] == all->highest[c] ? 16 * width : INFINITY;
+    }
+}
+
+/* A smooth kernel is continuous, but the offset r of a rounded point still adds W r/c^3. Cores are
+ * wide where that is small. Points and particles of unlike types have r at float32's rounding for
+ * every pair that was meant to coincide, and so need wider ones. */
+static bool has_wide_cores(const nbc_plan *plan, const nbc_census *whole, double extent) {
+    const nbc_set_summary *particles = &whole->sets[NBC_PARTICLES];
+    const double narrowest = particles->column[NBC_CORES].is_given
+                                 ? particles->column[NBC_CORES].survey.lowest[0]
+                                 : plan->core_size;
+    const bool are_alike = particles->column[NBC_POSITIONS].is_double ==
+                           whole->sets[NBC_FIELD].column[NBC_POSITIONS].is_double;
+    return plan->variant.law > NBC_SINGULAR &&
+           narrowest > extent * (are_alike ? 0x1p-20 : 0x1p-8) &&
+           narrowest * plan->frame.length_scale > 8 * nbc_widest_blur(plan, whole);
+}
+
+/* Two points that differ do so by at least a rounding of the finest coordinate. */
+static bool squares_may_underflow(const nbc_plan *plan, double finest) {
+    const double *origin = plan->frame.origin;
+    const bool keeps_doubles =
+        plan->variant.is_double || origin[0] != 0 || origin[1] != 0 || origin[2] != 0;
+    return finest * plan->frame.length_scale * (keeps_doubles ? 0x1p-53 : 0x1p-24) <
+           squarable[plan->variant.is_double];
 }
 
 /* Of the cores, wire radii and circles' radii that count. */
@@ -112,6 +165,13 @@ void nbc_choose_frame(nbc_plan *plan, const nbc_census *whole) {
 
     plan->variant.mode = (plan->outputs & NBC_POTENTIAL ? NBC_WITH_POTENTIAL : 0) |
                          (plan->outputs & NBC_GRADIENT ? NBC_WITH_GRADIENT : 0);
-    if (plan->variant.mode == 0 && floor_is_harmless(plan, whole, positions.finest))
-        plan->variant.mode = NBC_QUICK;
+    choose_coincidence(plan, whole, &positions);
+    if (has_wide_cores(plan, whole, extent)) {
+        plan->coincidence.factor = plan->coincidence.least = 0;
+    } else if (whole->sets[NBC_PARTICLES].count > 0 &&
+               (plan->variant.law > NBC_SINGULAR ||
+                squares_may_underflow(plan, positions.finest))) {
+        plan->variant.mode =
+            NBC_CAREFUL | (plan->variant.mode ? NBC_WITH_POTENTIAL | NBC_WITH_GRADIENT : 0);
+    }
 }

@@ -10,7 +10,7 @@ kernel_text = \
     src/kernels/item_list.h src/kernels/items.h src/kernels/jobs.h src/kernels/one_lane.h \
     src/kernels/gpu_translate.h src/kernels/nvidia_roots.h src/kernels/survey.h \
     src/kernels/order.h src/kernels/pack.h src/kernels/precision.h src/kernels/rows.h \
-    src/kernels/step.h src/kernels/tiles.h src/kernels/translation_share.h src/kernels/tree.h
+    src/kernels/indicator.h src/kernels/sample.h src/kernels/step.h src/kernels/tiles.h src/kernels/translation_share.h src/kernels/tree.h
 EXTRA_DIST += $(kernel_text) build-aux/fit_gaussian.py
 
 noinst_LTLIBRARIES += src/core/libcore.la
@@ -19,7 +19,7 @@ src_core_libcore_la_LIBADD = -lm
 src_core_libcore_la_SOURCES = \
     src/core/backend.h src/core/comm.h src/core/error.h src/core/memory.h src/core/options.h \
     src/core/plain.h src/core/sets.h src/core/solver.h \
-    src/core/census.c src/core/devices.c src/core/direct.c src/core/evaluate.c src/core/facts.c \
+    src/core/cgroup.c src/core/cgroup.h src/core/census.c src/core/devices.c src/core/direct.c src/core/evaluate.c src/core/facts.c \
     src/core/frame.c src/core/gather.c src/core/gpu.c src/core/input.c src/core/memory.c \
     src/core/options.c src/core/pace.c src/core/packing.c src/core/placement.c src/core/plan.c \
     src/core/reference.c src/core/ring.c src/core/sets.c src/core/solver.c src/core/systems.c \

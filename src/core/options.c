@@ -27,6 +27,8 @@ const nbc_option nbc_solver_options[] = {
      .wants = "a finite number, 0 or more"},
     {"scale", NBC_NUMBER, AT(physics.scale), .lowest = -DBL_MAX, .highest = DBL_MAX,
      .wants = "a finite number"},
+    {"field_rounding", NBC_NUMBER, AT(physics.field_rounding), .highest = DBL_MAX,
+     .wants = "a finite number, 0 or more"},
     {"magnetic", NBC_FLAG, AT(physics.magnetic)},
     {"method", NBC_CHOICE_OR_AUTO, AT(physics.method), .words = nbc_method_words},
     {"tolerance", NBC_NUMBER, AT(physics.tolerance), .highest = 1,

@@ -26,7 +26,7 @@ typedef struct {
 /* What all ranks must agree on. */
 typedef struct {
     int precision, kernel, distribute, magnetic, reproducible, method, leaf_size;
-    double core_size, scale, tolerance;
+    double core_size, scale, tolerance, field_rounding;
 } nbc_physics;
 
 typedef struct {

@@ -23,7 +23,7 @@ nbc_status nbc_keep_going(nbc_solver *solver) {
     if (!pace->function || now - pace->last_call < launch_seconds / 2) return NBC_OK;
     pace->last_call = now;
     double fraction = pace->total > 0 ? pace->done / pace->total : 1;
-    if (pace->is_held) fraction = 0;
+    if (pace->is_held) fraction = 1;
     if (solver->stepping.is_on)
         fraction = solver->stepping.done + fraction * solver->stepping.share;
     if (pace->function(pace->context, fmin(fraction, 1)) == 0) return NBC_OK;

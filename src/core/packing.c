@@ -120,7 +120,6 @@ nbc_status nbc_pack_sources(nbc_solver *solver, const nbc_set *set, nbc_range ro
             are_particles ? plan->strength_scale : plan->strength_scale / plan->frame.length_scale,
         .core_size = are_particles ? plan->core_size : 0,
         .law = variant.law,
-        .mode = variant.mode,
         .has_sizes =
             set->summary.column[set->kind == NBC_SEGMENTS ? NBC_WIRE_RADII : NBC_CORES].is_given};
     const nbc_contents what = {job, set, rows, nbc_set_version(&set->summary), variant.is_double};
@@ -130,28 +129,25 @@ nbc_status nbc_pack_sources(nbc_solver *solver, const nbc_set *set, nbc_range ro
 nbc_status nbc_pack_points(nbc_solver *solver, const nbc_set *set, nbc_range rows,
                            const nbc_buffer *to, nbc_contents *held) {
     const nbc_plan *plan = &solver->plan;
-    const nbc_contents what = {
-        {.frame = plan->frame, .rounding = nbc_field_rounding(solver, plan->variant.is_double)},
-        set,
-        rows,
-        set->summary.column[NBC_POSITIONS].version,
-        plan->variant.is_double};
+    const nbc_contents what = {{.frame = plan->frame, .coincidence = plan->coincidence},
+                               set,
+                               rows,
+                               set->summary.column[NBC_POSITIONS].version,
+                               plan->variant.is_double};
     return pack(solver, NBC_RUN_pack_point, nbc_point_bytes(plan), &what, to, held);
 }
 
 /* Undoes the frame: the potential goes as 1/length, the curl as its square, the gradient as its
  * cube. */
-static nbc_finish_job finish_job(const nbc_plan *plan, const nbc_sum *sum, int output) {
+nbc_finish_job nbc_finish_job_for(const nbc_plan *plan, int output) {
     static const int powers[NBC_OUTPUTS] = {2, 1, 3};
-    const int mode = sum->variant.mode;
+    const int mode = plan->variant.mode;
     const int64_t firsts[NBC_OUTPUTS] = {0, NBC_POTENTIAL_AT, NBC_GRADIENT_AT(mode)};
     const int exponent =
         powers[output] * ilogb(plan->frame.length_scale) - ilogb(plan->strength_scale);
     /* In two steps, as the whole factor may lie outside the range that the result is in. */
     return (nbc_finish_job){.factors = {ldexp(plan->scale / (4 * M_PI), exponent / 2),
                                         ldexp(1, exponent - exponent / 2)},
-                            .points = sum->job.points,
-                            .splits = sum->job.splits,
                             .components = NBC_COMPONENTS(mode),
                             .wanted = {firsts[output], nbc_output_width(output)}};
 }
@@ -167,7 +163,9 @@ static nbc_status deliver_output(nbc_solver *solver, const nbc_sum *sum, int64_t
                             (size_t)(rows * to.columns) * nbc_real_size(is_double)));
         near = nbc_view_of(&buffers[NBC_RESULT_BUFFER], is_double, to.columns);
     }
-    nbc_finish_job job = finish_job(&solver->plan, sum, output);
+    nbc_finish_job job = nbc_finish_job_for(&solver->plan, output);
+    job.points = sum->job.points;
+    job.splits = sum->job.splits;
     job.to = near.layout;
     job.is_sorted = sorted_rows != NULL;
     const double start = nbc_now();

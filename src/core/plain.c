@@ -47,13 +47,14 @@ nbc_radial nbc_plain_radial(int law, double rho, double c) {
                         -outer * phi / q * (3 * outer + 10.5 * inner)};
 }
 
-void nbc_plain_particle(int law, int outputs, const double point[3], const double *row,
+void nbc_plain_particle(int law, int outputs, const double point[3], double blur, const double *row,
                         nbc_plain_field *sum) {
     const double *w = row + 3;
-    const double d[3] = {point[0] - row[0], point[1] - row[1], point[2] - row[2]};
+    double d[3] = {point[0] - row[0], point[1] - row[1], point[2] - row[2]};
+    double rho = sqrt(d[0] * d[0] + d[1] * d[1] + d[2] * d[2]);
+    if (rho < blur) rho = d[0] = d[1] = d[2] = 0;
     const double swirl[3] = {w[1] * d[2] - w[2] * d[1], w[2] * d[0] - w[0] * d[2],
                              w[0] * d[1] - w[1] * d[0]};
-    const double rho = sqrt(d[0] * d[0] + d[1] * d[1] + d[2] * d[2]);
     const nbc_radial f = nbc_plain_radial(law, rho, row[6]);
     for (int a = 0; a < 3; a++) {
         sum->curl[a] += f.k * swirl[a];

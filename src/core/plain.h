@@ -15,8 +15,9 @@ typedef struct {
 
 nbc_radial nbc_plain_radial(int law, double rho, double c);
 
-/* `row` holds a source's columns side by side, in the order of its set. */
-void nbc_plain_particle(int law, int outputs, const double point[3], const double *row,
+/* `row` holds a source's columns side by side, in the order of its set. Within the distance `blur`
+ * the point is on the particle. */
+void nbc_plain_particle(int law, int outputs, const double point[3], double blur, const double *row,
                         nbc_plain_field *sum);
 
 /* `rounding` is that of the point's coordinates, which decides whether it is on the wire. */

@@ -42,20 +42,32 @@ static bool is_on_line(const double *row, vector e, vector n, double rounding) {
     return true;
 }
 
+static bool is_at_end(const double *row, vector from_end, double rounding) {
+    for (int c = 0; c < 3; c++) {
+        if (fabs(from_end.at[c]) >
+            wire_roundings / 2 * rounding * (fabs(row[c]) + fabs(row[3 + c])))
+            return false;
+    }
+    return true;
+}
+
 /* In the wire's own coordinates: x and y along it from its ends, and d from its line. */
 void nbc_plain_segment(const double point[3], double rounding, const double *row,
                        nbc_plain_field *sum) {
     const vector e = mix(1, load(row + 3), -1, load(row));
     const vector u = mix(1, load(point), -1, load(row));
     const vector v = mix(1, load(point), -1, load(row + 3));
-    const vector n = cross(e, dot(u, u) < dot(v, v) ? u : v);
+    const vector from_end = dot(u, u) < dot(v, v) ? u : v;
+    const vector n = cross(e, from_end);
     const number length = sqrt(dot(e, e));
     if (length == 0) return;
     const number x = dot(u, e) / length;
     const number y = dot(v, e) / length;
     const number actual2 = dot(n, n) / (length * length);
     const number d2 = fmax(actual2, (number)row[7] * row[7]);
-    if (d2 == actual2 && dot(u, v) <= 0 && is_on_line(row, e, n, rounding)) return;
+    const bool is_in_line = d2 == actual2 && is_on_line(row, e, n, rounding);
+    const bool is_on_end = is_in_line && is_at_end(row, from_end, rounding);
+    if ((is_in_line && dot(u, v) <= 0) || (is_on_end && actual2 > 0)) return;
 
     const number ru = sqrt(x * x + d2);
     const number rv = sqrt(y * y + d2);
@@ -72,9 +84,9 @@ void nbc_plain_segment(const double point[3], double rounding, const double *row
     const vector slope = mix(f_along / length, e, f_across / (length * length), cross(n, e));
     for (int b = 0; b < 3; b++) {
         const vector turn = cross(e, (vector){{b == 0, b == 1, b == 2}});
-        sum->curl[b] += (double)(f * n.at[b]);
+        if (!is_in_line) sum->curl[b] += (double)(f * n.at[b]);
         sum->potential[b] += (double)(potential * e.at[b] / length);
-        for (int a = 0; a < 3; a++) {
+        for (int a = 0; a < 3 && !is_on_end; a++) {
             sum->gradient[a][b] += (double)(f * turn.at[a] + n.at[a] * slope.at[b]);
         }
     }
@@ -122,7 +134,7 @@ void nbc_plain_circle(int outputs, const double point[3], double rounding, const
                                             (double)offset.at[2]};
             const double particle[7] = {0, 0, 0, (double)w.at[0], (double)w.at[1], (double)w.at[2],
                                         0};
-            nbc_plain_particle(NBC_SINGULAR, outputs, from_element, particle, sum);
+            nbc_plain_particle(NBC_SINGULAR, outputs, from_element, 0, particle, sum);
         }
         from = to;
         to = fmin(2 * to, M_PI);

@@ -6,6 +6,7 @@
 
 static const double mu0 = 4e-7 * M_PI;
 
+static const double widest_unnamed_core = 1e-3;
 static const double default_tolerance = 1e-5;
 static const double tightest_single_tolerance = 1e-5;
 
@@ -16,6 +17,15 @@ static nbc_status choose_law(nbc_solver *solver, nbc_plan *plan) {
     if (own_cores && physics->kernel == NBC_AUTO) {
         return NBC_REFUSE(&solver->error, "the sources have core sizes of their own, so a kernel "
                                           "must be named, such as gaussian-erf");
+    }
+    /* The error of `offset` falls only as 2 c/rho, so it is no default for a core that matters. */
+    if (physics->kernel == NBC_AUTO && particles->count > 0 &&
+        physics->core_size > widest_unnamed_core * nbc_diagonal(&solver->whole)) {
+        return NBC_REFUSE(&solver->error,
+                          "a core size of %g is over %g of the problem's extent, so the result "
+                          "depends on the kernel, which must be named: gaussian-erf, winckelmans, "
+                          "rosenhead, offset or singular",
+                          physics->core_size, widest_unnamed_core);
     }
     const int law = physics->kernel == NBC_AUTO ? NBC_OFFSET : physics->kernel;
     const bool has_core = (own_cores ? nbc_survey_peak(&particles->column[NBC_CORES].survey)
@@ -39,17 +49,13 @@ const char *nbc_obstacle_to_fmm(const nbc_solver *solver) {
     return whole->systems > 0 ? "systems" : NULL;
 }
 
-/* Doubles are never narrowed unasked: that spoils a few close pairs, which a sample would miss. */
-static void choose_precision(nbc_solver *solver, nbc_plan *plan) {
+/* Doubles are never narrowed unasked, as that spoils close pairs. */
+static void choose_precision(const nbc_solver *solver, nbc_plan *plan) {
     const int asked = solver->whole.physics.precision;
-    const bool has_doubles = nbc_has_double_positions(&solver->whole);
     const bool is_tight = plan->tolerance > 0 && plan->tolerance < tightest_single_tolerance;
-    plan->variant.is_double =
-        asked == NBC_AUTO ? has_doubles || is_tight : asked == NBC_DOUBLE_PRECISION;
-    if (plan->tolerance > 0 && has_doubles && !plan->variant.is_double) {
-        nbc_warn(solver, "single precision rounds these double positions, which can spoil close "
-                         "pairs that the check of the tolerance does not see");
-    }
+    plan->variant.is_double = asked == NBC_AUTO
+                                  ? nbc_has_double_positions(&solver->whole) || is_tight
+                                  : asked == NBC_DOUBLE_PRECISION;
 }
 
 static nbc_status check_combination(nbc_solver *solver) {
@@ -112,7 +118,7 @@ nbc_status nbc_settle_physics(nbc_solver *solver, int outputs) {
 nbc_variant nbc_variant_for(const nbc_plan *plan, nbc_set_kind kind) {
     if (kind == NBC_PARTICLES) return plan->variant;
     return (nbc_variant){kind == NBC_SEGMENTS ? NBC_SEGMENT : NBC_CIRCLE,
-                         plan->variant.mode & ~NBC_QUICK, plan->variant.is_double};
+                         plan->variant.mode & ~NBC_CAREFUL, plan->variant.is_double};
 }
 
 nbc_status nbc_require_double(nbc_solver *solver) {

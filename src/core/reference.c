@@ -73,6 +73,14 @@ static void add_field(nbc_plain_field *sum, const nbc_plain_field *part) {
     }
 }
 
+static double blur_at(const nbc_coincidence *rule, const double position[3]) {
+    double largest = 0;
+    for (int c = 0; c < 3; c++) {
+        largest = fmax(largest, fmin(fabs(position[c]), rule->cap[c]));
+    }
+    return fmax(largest > 0 ? ldexp(rule->factor, ilogb(largest)) : 0, rule->least);
+}
+
 static void sum_point(const reference *r, nbc_set_kind kind, nbc_range block, int64_t point) {
     const nbc_plan *plan = &r->solver->plan;
     const double *position = (const double *)r->buffers[POINTS].handle + 3 * point;
@@ -80,12 +88,13 @@ static void sum_point(const reference *r, nbc_set_kind kind, nbc_range block, in
     const int64_t end = nbc_min(acting.first + acting.count, block.first + block.count);
     nbc_plain_field total = {{0}, {0}, {{0}}};
     const double rounding = nbc_field_rounding(r->solver, true);
+    const double blur = blur_at(&plan->coincidence, position);
     for (int64_t first = nbc_max(acting.first, block.first); first < end; first += PARTIAL_ROWS) {
         nbc_plain_field partial = {{0}, {0}, {{0}}};
         for (int64_t j = first; j < nbc_min(first + PARTIAL_ROWS, end); j++) {
             const double *row = (const double *)r->buffers[BLOCK].handle + (j - block.first) * ROW;
             if (kind == NBC_PARTICLES)
-                nbc_plain_particle(plan->variant.law, plan->outputs, position, row, &partial);
+                nbc_plain_particle(plan->variant.law, plan->outputs, position, blur, row, &partial);
             if (kind == NBC_SEGMENTS) nbc_plain_segment(position, rounding, row, &partial);
             if (kind == NBC_CIRCLES)
                 nbc_plain_circle(plan->outputs, position, rounding, row, &partial);

@@ -21,27 +21,14 @@ double nbc_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-/* A container may be allowed less time than the cores that it sees would give. */
-static int cores_in_quota(int cores) {
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-    char line[64];
-    if (file && fgets(line, sizeof line, file)) {
-        char *end = NULL;
-        const long quota = strtol(line, &end, 10);
-        const long period = strtol(end, NULL, 10);
-        if (quota > 0 && period > 0) cores = (int)nbc_min(cores, nbc_divide_up(quota, period));
-    }
-    if (file) (void)fclose(file);
-    return cores;
-}
-
 static void count_cores(nbc_solver *solver) {
     solver->cores = 1;
 #ifdef _OPENMP
     solver->cores = omp_get_num_procs();
 #endif
-    solver->default_threads =
-        (int)nbc_max(1, cores_in_quota(solver->cores) / solver->comm.core_sharers);
+    /* A container may be allowed less time than the cores that it sees would give. */
+    const int cores = (int)fmin(solver->cores, ceil(solver->limits.cores));
+    solver->default_threads = (int)nbc_max(1, cores / solver->comm.core_sharers);
 #ifdef _OPENMP
     if (getenv("OMP_NUM_THREADS")) solver->default_threads = omp_get_max_threads();
 #endif
@@ -73,6 +60,7 @@ nbc_status nbc_create(nbc_solver **created) {
     for (int kind = 0; kind < NBC_HELD_SETS; kind++) {
         solver->sets[kind].kind = kind;
     }
+    solver->limits = nbc_read_cgroup_limits("");
     count_cores(solver);
     if (nbc_cpu_backend.open(0, &solver->host, &solver->error) != NBC_OK ||
         reserve_ranks(solver, 1) != NBC_OK) {

@@ -9,6 +9,7 @@
 #ifndef NBC_CORE_SOLVER_H
 #define NBC_CORE_SOLVER_H
 
+#include "core/cgroup.h"
 #include "core/comm.h"
 #include "core/options.h"
 #include "core/sets.h"
@@ -40,6 +41,7 @@ typedef struct {
     double tolerance; /* 0 for none */
     int order;        /* of the fast multipole method; 0 for the direct sum */
     nbc_frame frame;
+    nbc_coincidence coincidence;
     double strength_scale, core_size, scale;
     int64_t points; /* this rank's */
     double pairs;   /* this rank's */
@@ -136,6 +138,7 @@ struct nbc_solver {
     nbc_options options;
     nbc_comm comm;
     void *stream;
+    nbc_cgroup_limits limits;
     int cores, default_threads;
 
     nbc_device *host;
@@ -241,6 +244,12 @@ const char *nbc_obstacle_to_fmm(const nbc_solver *solver);
 void nbc_choose_frame(nbc_plan *plan, const nbc_census *whole);
 bool nbc_has_double_positions(const nbc_census *whole);
 
+/* Of the box around all sources and field points. */
+double nbc_diagonal(const nbc_census *whole);
+
+/* The furthest that any field point can be from a particle and be on it, in the frame's unit. */
+double nbc_widest_blur(const nbc_plan *plan, const nbc_census *whole);
+
 static inline bool nbc_has_filaments(const nbc_census *whole) {
     return whole->sets[NBC_SEGMENTS].count > 0 || whole->sets[NBC_CIRCLES].count > 0;
 }
@@ -289,6 +298,9 @@ nbc_status nbc_pack_sources(nbc_solver *solver, const nbc_set *set, nbc_range ro
                             const nbc_buffer *to, nbc_contents *held);
 nbc_status nbc_pack_points(nbc_solver *solver, const nbc_set *set, nbc_range rows,
                            const nbc_buffer *to, nbc_contents *held);
+
+/* Which of a point's sums make an output, and the factors that undo the frame. */
+nbc_finish_job nbc_finish_job_for(const nbc_plan *plan, int output);
 
 /* Turns the sums of `rows` into those rows of the outputs; or, given the int32 rows that all the
  * points belong to, on the device, into those. */

@@ -22,7 +22,7 @@ static nbc_status make_up(nbc_solver *solver, nbc_buffer *buffer, nbc_device *de
     nbc_buffer *staging = &solver->on_host[NBC_STAGING_BUFFER];
     const size_t bytes = (size_t)(rows * width) * nbc_real_size(is_double);
     NBC_TRY(nbc_reserve(staging, solver->host, bytes));
-    const double size = width == NBC_POINT ? 0 : 0x1p-20; /* or a point's rounding */
+    const double size = width == NBC_POINT ? 0 : 0x1p-20; /* or a point's blur */
     const bool sizes_differ = nbc_has_filaments(&solver->whole) ||
                               solver->whole.sets[NBC_PARTICLES].column[NBC_CORES].is_given;
     uint64_t state = (uint64_t)width;

@@ -65,7 +65,8 @@ static void load_vector(const nbc_sum *sum, int64_t slot, int64_t first, int64_t
         state->point.position.x[lane] = point[0];
         state->point.position.y[lane] = point[1];
         state->point.position.z[lane] = point[2];
-        state->point.rounding[lane] = point[3];
+        state->point.blur[lane] = point[3];
+        state->point.rounding[lane] = (scalar)sum->job.rounding;
         for (int c = 0; c < components; c++) {
             const scalar *total =
                 (const scalar *)sum->sums + plane_of(sum->job.points, components, slot, c);

@@ -1,32 +1,29 @@
-/* The error, measured at a sample of the field points against the direct sum. */
+/* The error, measured at a sample of the field points against the direct sum in double precision.
+ */
 #include "fmm/fmm.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { SAMPLE_POINTS = 1024, WIDEST = 9 };
+enum { FEW_POINTS = 1024, WIDEST = 9 };
 
-static int64_t sample_size(const nbc_solver *solver) {
-    const double share =
-        (double)solver->plan.points / (double)nbc_max(1, solver->whole.sets[NBC_FIELD].count);
-    return nbc_min(solver->plan.points, (int64_t)ceil(SAMPLE_POINTS * share));
+/* A direct sum has no indicator that would find the close pairs which narrowing doubles spoils, nor
+ * the one system in which terms cancel. */
+static bool checks_every_point(const nbc_solver *solver) {
+    const nbc_plan *plan = &solver->plan;
+    return solver->whole.sets[NBC_FIELD].count <= FEW_POINTS ||
+           (plan->order == 0 && !plan->variant.is_double &&
+            (plan->has_systems || nbc_has_double_positions(&solver->whole)));
 }
 
-/* A row from each of `count` equal runs, at a scattered place, so that no period in the rows hides.
- */
-static void choose_rows(int64_t points, int64_t count, int64_t *rows) {
-    uint64_t state = 1;
-    for (int64_t i = 0; i < count; i++) {
-        const int64_t first = i * points / count;
-        state = state * 6364136223846793005U + 1442695040888963407U;
-        rows[i] = first + (int64_t)(state >> 16) % ((i + 1) * points / count - first);
-    }
+static int64_t room_for(int64_t count) {
+    return nbc_max(count, NBC_LARGEST_SAMPLE);
 }
 
 /* Slot NBC_OUTPUTS is for the values under test. */
 static nbc_view values_in(const nbc_solver *solver, int slot, int64_t columns) {
     nbc_view view = nbc_view_of(&solver->fmm->buffer[NBC_SAMPLE_VALUES], true, columns);
-    view.layout.offset = (int64_t)slot * SAMPLE_POINTS * WIDEST;
+    view.layout.offset = slot * solver->fmm->checked.summary.count * WIDEST;
     return view;
 }
 
@@ -37,10 +34,13 @@ static nbc_status pick_rows(nbc_solver *solver, nbc_view to, nbc_view from, int6
     nbc_buffer *picked = &buffers[is_here ? NBC_FETCHED : NBC_PICKED_VALUES];
     const nbc_pick_job job = {from.layout, from.columns};
     if (count == 0) return NBC_OK;
-    if (!is_here)
-        NBC_TRY(nbc_upload(&buffers[NBC_PICKED_ROWS], from.device, buffers[NBC_SAMPLE_ROWS].handle,
-                           (size_t)count * sizeof(int64_t)));
-    NBC_TRY(nbc_reserve(picked, from.device, sizeof(double) * SAMPLE_POINTS * WIDEST));
+    if (!is_here) {
+        NBC_TRY(nbc_reserve(&buffers[NBC_PICKED_ROWS], from.device,
+                            (size_t)room_for(count) * sizeof(int64_t)));
+        NBC_TRY(
+            nbc_write(rows, 0, buffers[NBC_SAMPLE_ROWS].handle, (size_t)count * sizeof(int64_t)));
+    }
+    NBC_TRY(nbc_reserve(picked, from.device, sizeof(double) * (size_t)room_for(count) * WIDEST));
     NBC_TRY(nbc_run(
         from.device,
         &(nbc_items){
@@ -49,21 +49,25 @@ static nbc_status pick_rows(nbc_solver *solver, nbc_view to, nbc_view from, int6
                     &solver->on_host[NBC_STAGING_BUFFER]);
 }
 
-static nbc_status draw_sample(nbc_solver *solver, int64_t count) {
+/* With no sample, all of this rank's. */
+static nbc_status fetch_points(nbc_solver *solver, const nbc_sample *sample) {
     nbc_fmm *fmm = solver->fmm;
-    NBC_TRY(
-        nbc_reserve(&fmm->buffer[NBC_SAMPLE_ROWS], solver->host, SAMPLE_POINTS * sizeof(int64_t)));
+    const int64_t count = sample ? sample->count : solver->plan.points;
+    const size_t room = (size_t)room_for(count);
+    NBC_TRY(nbc_reserve(&fmm->buffer[NBC_SAMPLE_ROWS], solver->host, room * sizeof(int64_t)));
     NBC_TRY(nbc_reserve(&fmm->buffer[NBC_SAMPLE_VALUES], solver->host,
-                        sizeof(double) * (NBC_OUTPUTS + 1) * SAMPLE_POINTS * WIDEST));
-    NBC_TRY(nbc_reserve(&fmm->sample.column[NBC_POSITIONS], solver->host,
-                        sizeof(double) * SAMPLE_POINTS * 3));
-    choose_rows(solver->plan.points, count, fmm->buffer[NBC_SAMPLE_ROWS].handle);
-    fmm->sample.kind = NBC_FIELD;
-    fmm->sample.summary.count = count;
-    fmm->sample.summary.column[NBC_POSITIONS].is_given =
-        fmm->sample.summary.column[NBC_POSITIONS].is_double = true;
-    fmm->sample.summary.column[NBC_POSITIONS].version++;
-    return pick_rows(solver, nbc_column(&fmm->sample, NBC_POSITIONS),
+                        sizeof(double) * (NBC_OUTPUTS + 1) * room * WIDEST));
+    NBC_TRY(
+        nbc_reserve(&fmm->checked.column[NBC_POSITIONS], solver->host, sizeof(double) * room * 3));
+    for (int64_t i = 0; i < count; i++) {
+        ((int64_t *)fmm->buffer[NBC_SAMPLE_ROWS].handle)[i] = sample ? sample->point[i].row : i;
+    }
+    fmm->checked.kind = NBC_FIELD;
+    fmm->checked.summary.count = count;
+    fmm->checked.summary.column[NBC_POSITIONS].is_given =
+        fmm->checked.summary.column[NBC_POSITIONS].is_double = true;
+    fmm->checked.summary.column[NBC_POSITIONS].version++;
+    return pick_rows(solver, nbc_column(&fmm->checked, NBC_POSITIONS),
                      nbc_column(nbc_field(solver), NBC_POSITIONS), count);
 }
 
@@ -75,14 +79,13 @@ static nbc_status sum_on_device(nbc_solver *solver, int64_t count,
     plan->variant.is_double = true;
     nbc_choose_frame(plan, &solver->whole);
     NBC_TRY(nbc_agree(solver, nbc_ready_direct(solver)));
-    return nbc_direct_sum(solver, &solver->fmm->sample, views);
+    return nbc_direct_sum(solver, &solver->fmm->checked, views);
 }
 
 /* Progress stands still meanwhile, and the time counts as checking alone. */
-nbc_status nbc_sum_sample(nbc_solver *solver) {
-    const double start = nbc_now();
-    const int64_t count = sample_size(solver);
-    NBC_TRY(nbc_agree(solver, draw_sample(solver, count)));
+static nbc_status sum_points(nbc_solver *solver, const nbc_sample *sample) {
+    NBC_TRY(nbc_agree(solver, fetch_points(solver, sample)));
+    const int64_t count = solver->fmm->checked.summary.count;
     nbc_view views[NBC_OUTPUTS] = {{0}};
     for (int output = 0; output < NBC_OUTPUTS; output++) {
         if (solver->plan.outputs >> output & 1)
@@ -92,14 +95,14 @@ nbc_status nbc_sum_sample(nbc_solver *solver) {
     const nbc_facts before = solver->facts;
     solver->pace.is_held = true;
     const nbc_status status =
-        plan.has_systems || !plan.all_have_double
+        (plan.has_systems && sample) || !plan.all_have_double
             ? nbc_sum_reference(solver, count, solver->fmm->buffer[NBC_SAMPLE_ROWS].handle, views)
             : sum_on_device(solver, count, views);
     solver->pace.is_held = false;
     solver->plan = plan;
     solver->facts.compute = before.compute;
     solver->facts.device = before.device;
-    solver->facts.check += nbc_now() - start - (solver->facts.setup - before.setup);
+    solver->facts.used_tensor_cores = before.used_tensor_cores;
     return status;
 }
 
@@ -118,8 +121,9 @@ static nbc_status norm_over_ranks(nbc_solver *solver, nbc_status status, double 
     return NBC_OK;
 }
 
-static nbc_status measure_output(nbc_solver *solver, int output, nbc_view result, double *error) {
-    const int64_t count = result.device ? sample_size(solver) : 0;
+static nbc_status measure_output(nbc_solver *solver, const nbc_sample *sample, int output,
+                                 nbc_view result, double *error) {
+    const int64_t count = result.device ? solver->fmm->checked.summary.count : 0;
     const nbc_view got = values_in(solver, NBC_OUTPUTS, nbc_output_width(output));
     const double *values = got.handle;
     const double *expected = values + values_in(solver, output, got.columns).layout.offset;
@@ -127,25 +131,46 @@ static nbc_status measure_output(nbc_solver *solver, int output, nbc_view result
     double difference = 0;
     double size = 0;
     for (int64_t at = 0; at < count * got.columns && status == NBC_OK; at++) {
-        difference = hypot(difference, values[got.layout.offset + at] - expected[at]);
-        size = hypot(size, expected[at]);
+        const nbc_sampled_point *point = sample ? &sample->point[at / got.columns] : NULL;
+        const double factor = point && !point->is_certain ? sqrt(point->weight[output]) : 1;
+        difference = hypot(difference, factor * (values[got.layout.offset + at] - expected[at]));
+        size = hypot(size, factor * expected[at]);
     }
     NBC_TRY(norm_over_ranks(solver, status, &difference));
     NBC_TRY(norm_over_ranks(solver, NBC_OK, &size));
+    /* The result's own norm is known in full, and is the better guide unless it is mostly error. */
+    if (sample && !isfinite(sample->norm[output])) difference = INFINITY;
+    if (sample && difference < sample->norm[output] / 2) size = sample->norm[output] - difference;
     *error = difference == 0 ? 0 : difference / size;
     return NBC_OK;
 }
 
+static nbc_status draw(nbc_solver *solver, const nbc_view outputs[NBC_OUTPUTS],
+                       nbc_sample *sample) {
+    nbc_evidence evidence = {.points = {nbc_rows_before(solver, NBC_FIELD), solver->plan.points}};
+    for (int output = 0; output < NBC_OUTPUTS; output++) {
+        evidence.of[output].result = outputs[output];
+        evidence.of[output].factors[0] = evidence.of[output].factors[1] = 1;
+    }
+    const nbc_status status = solver->plan.order > 0 ? nbc_fmm_evidence(solver, &evidence) : NBC_OK;
+    return nbc_draw_sample(solver, status, &evidence, sample);
+}
+
 nbc_status nbc_measure_error(nbc_solver *solver, const nbc_view outputs[NBC_OUTPUTS],
-                             double *worst) {
-    const double start = nbc_now();
+                             bool *has_every_point, double *worst) {
+    const double start = nbc_now() - solver->facts.setup;
+    nbc_sample *sample =
+        *has_every_point || checks_every_point(solver) ? NULL : &solver->fmm->sample;
+    if (sample) NBC_TRY(draw(solver, outputs, sample));
+    if (!*has_every_point) NBC_TRY(sum_points(solver, sample));
+    *has_every_point = !sample;
     *worst = 0;
     for (int output = 0; output < NBC_OUTPUTS; output++) {
         double *error = &solver->facts.sampled_error[output];
         if (!(solver->plan.outputs >> output & 1)) continue;
-        NBC_TRY(measure_output(solver, output, outputs[output], error));
+        NBC_TRY(measure_output(solver, sample, output, outputs[output], error));
         *worst = isnan(*error) ? INFINITY : fmax(*worst, *error);
     }
-    solver->facts.check += nbc_now() - start;
+    solver->facts.check += nbc_now() - solver->facts.setup - start;
     return NBC_OK;
 }

@@ -29,6 +29,7 @@ static nbc_status choose_recipe(nbc_solver *solver, int order, nbc_sum *sum, nbc
     nbc_grid root;
     NBC_TRY(choose_root(solver, sum, &root));
     nbc_tree_recipe recipe = {solver->plan.frame,
+                              solver->plan.coincidence,
                               root,
                               sum->variant.is_double,
                               sum->shape.span,

@@ -12,7 +12,6 @@
 #include "core/solver.h"
 
 enum {
-    NBC_LEVELS = NBC_KEY_LEVELS + 1,
     NBC_FIRST_FAR_LEVEL = 2, /* above it all cells are neighbours */
     NBC_OFFSET_CLASSES = 16,
     NBC_KEPT_OPERATORS = 128
@@ -20,7 +19,7 @@ enum {
 
 typedef struct {
     nbc_buffer cells, moments, locals, targets;
-    int64_t count, target_count;
+    int64_t count, target_count, channels;
     bool has_translations, has_point_leaves;
     nbc_range tasks;
 } nbc_level;
@@ -28,6 +27,7 @@ typedef struct {
 /* Everything that a tree follows from; it is kept while this stays the same. */
 typedef struct {
     nbc_frame frame;
+    nbc_coincidence coincidence;
     nbc_grid root;
     int64_t is_double, span, sources_version, points_version;
     nbc_split_job splits[NBC_LEVELS];
@@ -72,7 +72,10 @@ enum {
     NBC_NEAR_SUMS,
     NBC_TRANSFER,
     NBC_SLOTS,
-    NBC_PICKED_ROWS,
+    NBC_SUMMARIES,
+    NBC_INDICATORS,
+    NBC_RUN_STRATA, /* two for each output */
+    NBC_PICKED_ROWS = NBC_RUN_STRATA + 2 * NBC_OUTPUTS,
     NBC_PICKED_VALUES,
     /* on the host: */
     NBC_FETCHED,
@@ -80,14 +83,48 @@ enum {
     NBC_PART_STARTS,
     NBC_PART_RESULTS,
     NBC_OWN_RESULTS,
+    NBC_OWN_STRATA,
+    NBC_ALL_STRATA,
     NBC_SAMPLE_ROWS,
     NBC_SAMPLE_VALUES,
     NBC_FMM_BUFFERS
 };
 
+enum {
+    NBC_INDICATOR_KINDS = 2,
+    NBC_LARGEST_SAMPLE = NBC_OUTPUTS * NBC_STRATA * (NBC_PICKS + NBC_INDICATOR_KINDS)
+};
+
+/* What a sum leaves for choosing a sample: arrays over a run of all ranks' field points. */
+typedef struct {
+    nbc_range points;
+    void *sorted_rows; /* if the points are sorted, the int32 rows that they belong to */
+    bool is_double;    /* the precision whose kernels are built */
+    int indicators;
+    struct {
+        nbc_view result;
+        double factors[2]; /* that bring it to the caller's units */
+        nbc_view indicator[NBC_INDICATOR_KINDS];
+    } of[NBC_OUTPUTS];
+} nbc_evidence;
+
+/* A point that was taken for certain stands for itself, and any other for `weight` points. */
+typedef struct {
+    int64_t row;
+    bool is_certain;
+    double weight[NBC_OUTPUTS];
+} nbc_sampled_point;
+
+typedef struct {
+    int64_t count; /* on this rank */
+    nbc_sampled_point point[NBC_LARGEST_SAMPLE];
+    double norm[NBC_OUTPUTS]; /* of the result, over all points of all ranks */
+} nbc_sample;
+
 struct nbc_fmm {
     nbc_buffer buffer[NBC_FMM_BUFFERS];
-    nbc_set all_points, sample;
+    nbc_set all_points, checked;
+    nbc_sample sample;
     nbc_sorted_set sources, points;
     bool points_are_sources;
     bool on_tensor_cores; /* the translations */
@@ -116,6 +153,8 @@ struct nbc_fmm {
 
 /* The order that usually gives this error. */
 int nbc_order_for(double tolerance, int outputs);
+
+double nbc_error_at(int order);
 
 /* How much the error falls with each order. */
 extern const double nbc_gain_per_order;
@@ -198,13 +237,18 @@ typedef enum { NBC_FMM_RAN, NBC_FMM_IS_SLOWER, NBC_FMM_IS_TOO_LARGE } nbc_fmm_ou
 nbc_status nbc_fmm_sum(nbc_solver *solver, int order, const nbc_view outputs[NBC_OUTPUTS],
                        nbc_fmm_outcome *outcome);
 
-/* ---- check.c: both collective ---- */
+/* ---- indicator.c, sample.c, check.c ---- */
 
-/* Sums a sample of the field points directly, in double precision. */
-nbc_status nbc_sum_sample(nbc_solver *solver);
+/* Of the attempt that has just run. */
+nbc_status nbc_fmm_evidence(nbc_solver *solver, nbc_evidence *evidence);
 
-/* Sets the facts' sampled errors, and gives the worst. */
+/* Collective, and given this rank's status so far. */
+nbc_status nbc_draw_sample(nbc_solver *solver, nbc_status status, const nbc_evidence *evidence,
+                           nbc_sample *sample);
+
+/* Collective: sets the facts' sampled errors, and gives the worst. `has_every_point` starts false,
+ * and spares an evaluation's later attempts from summing all points again. */
 nbc_status nbc_measure_error(nbc_solver *solver, const nbc_view outputs[NBC_OUTPUTS],
-                             double *worst);
+                             bool *has_every_point, double *worst);
 
 #endif

@@ -12,7 +12,7 @@ static const double error_at_six = 3e-4;
 
 enum { CPU_PADDING = 16 }; /* the most lanes in a vector; the same on every CPU, as the tree is */
 
-static double error_at(int order) {
+double nbc_error_at(int order) {
     return error_at_six * pow(nbc_gain_per_order, 6 - order);
 }
 
@@ -144,12 +144,14 @@ void nbc_model_cores(const nbc_solver *solver, int order, double root_width, nbc
 
     /* Sources are a cell's width away at the least, and most of them over twice that. */
     int count = 1;
-    cores->deepest_level = NBC_KEY_LEVELS;
+    /* A point that is on a particle must have it in its near field. */
+    cores->deepest_level = (int)fmin(
+        NBC_KEY_LEVELS, fmax(0, log2(root_width / nbc_widest_blur(plan, &solver->whole))));
     for (int level = 0; level < NBC_LEVELS; level++) {
         while (level >= NBC_FIRST_FAR_LEVEL && level <= cores->deepest_level &&
                cores->lowest < cores->highest &&
                interpolation_error(plan->variant.law, cores, count,
-                                   1.25 * ldexp(root_width, -level)) > 2 * error_at(order)) {
+                                   1.25 * ldexp(root_width, -level)) > 2 * nbc_error_at(order)) {
             if (count == NBC_MAX_CHANNELS) cores->deepest_level = level - 1;
             count = count < NBC_MAX_CHANNELS ? count + 1 : cores->channels[level - 1];
         }
@@ -160,5 +162,5 @@ void nbc_model_cores(const nbc_solver *solver, int order, double root_width, nbc
 double nbc_effective_core(int law, int order, double core_in_half_widths) {
     const double change =
         nbc_plain_radial(law, 2, core_in_half_widths).k / nbc_plain_radial(law, 2, 0).k - 1;
-    return fabs(change) < error_at(order) / 100 ? 0 : core_in_half_widths;
+    return fabs(change) < nbc_error_at(order) / 100 ? 0 : core_in_half_widths;
 }

@@ -37,6 +37,7 @@ static nbc_status go_up(const passes *p, int l) {
                                 nbc_channels_of(p->cores, (int)nbc_min(l + 1, p->deepest)),
                                 (lowest + highest) / 2,
                                 highest > lowest ? 2 / (highest - lowest) : 0};
+    level->channels = job.channels.count;
     const int64_t expansions = level->count * job.channels.count;
     NBC_TRY(nbc_reserve_ample(solver, &level->moments, expansion_bytes(p, expansions)));
     NBC_TRY(NBC_LAUNCH(solver, gather_moments, expansions * (p->order + 1) * (p->order + 2) / 2,

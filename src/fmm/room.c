@@ -40,6 +40,9 @@ static need for_points(const nbc_solver *solver, double part) {
     add(&sum, 1, part * NBC_POINT * real);
     add(&sum, 1, part * 2 * NBC_COMPONENTS(solver->plan.variant.mode) * real);
     add(&sum, 1, part * NBC_COMPONENTS(solver->plan.variant.mode) * sizeof(double));
+    /* The check's indicators, and about as much again for its strata. */
+    add(&sum, 2 * __builtin_popcount((unsigned)solver->plan.outputs),
+        part * NBC_INDICATOR_KINDS * sizeof(float));
     return sum;
 }
 
@@ -49,7 +52,8 @@ static void add_tree(need *sum, const nbc_solver *solver, int order, const nbc_c
     const double task = spare * (sizeof(nbc_task) + NBC_NEIGHBOURS * sizeof(nbc_range) + 8);
     for (int l = 0; l < fmm->levels; l++) {
         const double cells = (double)fmm->level[l].count;
-        add(sum, 1, cells * spare * (sizeof(nbc_cell) + sizeof(int32_t)));
+        add(sum, 1,
+            cells * spare * (sizeof(nbc_cell) + sizeof(nbc_cell_summary) + sizeof(int32_t)));
         add(sum, 1, cells * expansion * cores->channels[l]);
         add(sum, 1, cells * expansion);
     }
@@ -141,7 +145,7 @@ void nbc_clear_fmm(nbc_fmm *fmm) {
     release_kept(fmm);
     nbc_release_all(fmm->buffer, NBC_FMM_BUFFERS);
     nbc_release_set(&fmm->all_points);
-    nbc_release_set(&fmm->sample);
+    nbc_release_set(&fmm->checked);
 }
 
 void nbc_make_way_for_direct(nbc_solver *solver, size_t bytes) {

@@ -108,12 +108,12 @@ nbc_status nbc_meet_tolerance(nbc_solver *solver, const nbc_view outputs[NBC_OUT
     nbc_plan *plan = &solver->plan;
     if (solver->stepping.is_checked) return repeat_attempt(solver, outputs);
 
-    NBC_TRY(nbc_sum_sample(solver));
+    bool has_every_point = false;
     int stalls = 0;
     for (double error = 0, previous = INFINITY;;) {
         const bool was_double = plan->variant.is_double;
         NBC_TRY(attempt(solver, outputs));
-        NBC_TRY(nbc_measure_error(solver, outputs, &error));
+        NBC_TRY(nbc_measure_error(solver, outputs, &has_every_point, &error));
         /* A stepper names the particle that overflowed. */
         if (error <= plan->tolerance * (plan->order > 0 ? margin : 1) ||
             (isinf(error) && plan->order == 0 && solver->stepping.is_on))

@@ -11,8 +11,8 @@
  * nbc_message, and leaves the solver usable, with the options and data that it had. The arrays that
  * a failed evaluation was to fill hold nothing of use.
  *
- * Threads: there is no global state. Solvers may run side by side on different threads; each takes
- * one call at a time. Starting a CUDA device makes it the calling thread's current device. Later
+ * Threads: solvers share no state, and may run side by side on different threads; each takes one
+ * call at a time. Starting a CUDA device makes it the calling thread's current device. Later
  * calls put a thread's own device back, which for one that never chose any starts device 0.
  *
  * MPI: see nbody_curl_mpi.h. Calls marked "collective" are so once a solver has a communicator.
@@ -104,16 +104,17 @@ NBC_API const char *nbc_message(const nbc_solver *solver);
  *                 fastest (as auto, but the CPU where the work would not repay a GPU)
  *   device        auto | I[,J,...]: indices within the back end, dealt to a node's ranks in turn
  *   precision     auto (single if all positions are float32) | single | double
- *   kernel        auto (offset; an error with per-source cores) | offset | singular | rosenhead |
- *                 winckelmans | gaussian-erf
- *   core_size     0 | one core size for sources that were given none of their own (alias: epsilon)
- *   scale         1 | a factor on every output
- *   magnetic      false | true: a further factor mu0 = 4e-7 pi, so that A m and m give tesla
- *   method        auto (direct; with a tolerance, whichever is faster) | direct | fmm
- *   tolerance     0 (none; 1e-5 for fmm) | a bound on each output's normalized L2 error. It is
- *                 checked on a sample, and with precision auto it may call for double precision
- *   leaf_size     0 (by a model of the cost) | about how many points make a leaf of the fmm's tree
- *   block_size    0 (tuned) | GPU threads per block: a multiple of 32, up to 1024
+ *   kernel        auto | offset | singular | rosenhead | winckelmans | gaussian-erf. Auto is
+ * offset, but an error with per-source cores, or with a core above 1e-3 of the diagonal of the box
+ * around the sources and field points core_size     0 | one core size for sources that were given
+ * none of their own (alias: epsilon) scale         1 | a factor on every output field_rounding  0 |
+ * a field point this close to a particle is on it, as one within rounding of its own coordinates
+ * always is; for grids, whose points round as their ends do magnetic      false | true: a further
+ * factor mu0 = 4e-7 pi, so that A m and m give tesla method        auto (direct; with a tolerance,
+ * whichever is faster) | direct | fmm tolerance     0 (none; 1e-5 for fmm) | a bound on each
+ * output's normalized L2 error. It is checked on a sample, and with precision auto it may call for
+ * double precision leaf_size     0 (by a model of the cost) | about how many points make a leaf of
+ * the fmm's tree block_size    0 (tuned) | GPU threads per block: a multiple of 32, up to 1024
  *   no_tensor_cores  false | true: plain arithmetic only, also for large sums and the FMM on CUDA
  *   threads       0 (the cores that this rank really has) | CPU threads
  *   distribute    replicate | ring: under MPI, keep only this rank's sources and pass blocks around
@@ -218,6 +219,10 @@ NBC_API nbc_status nbc_measure_rate(nbc_solver *solver, double *interactions_per
  *   seconds_compute   from allocating device memory to the results being in place
  *   seconds_device    the part of that with the data resident
  *   seconds_check     checking the accuracy
+ *
+ * Numbers that are known from the start:
+ *   memory_cap        the bytes that a scheduler or container allows the process; else infinite
+ *   memory_cap_group  alike for the processes of a node that share that cap
  */
 NBC_API nbc_status nbc_get_text(nbc_solver *solver, const char *name, const char **value);
 NBC_API nbc_status nbc_get_number(nbc_solver *solver, const char *name, double *value);

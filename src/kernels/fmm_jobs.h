@@ -6,6 +6,7 @@
 
 enum {
     NBC_KEY_LEVELS = 21, /* below the root: three bits each, in a 63-bit Morton key */
+    NBC_LEVELS = NBC_KEY_LEVELS + 1,
     NBC_NEIGHBOURS = 27, /* a cell is its own middle one */
     NBC_FAR_CELLS = 189, /* that a cell translates from, at most */
     NBC_DIGITS = 256,    /* of the radix sort */
@@ -130,5 +131,56 @@ typedef struct {
     int64_t parts; /* into which a GPU deals each permutation's translations */
     int64_t on_tensor_cores;
 } nbc_translate_job;
+
+/* ---- The check of a tolerance ---- */
+
+/* What the indicators of error need of a cell. All levels' are in one array. Sizes are those of the
+ * moments and of the absolute strengths. */
+typedef struct {
+    int32_t at[3], first_source, sources, parent;
+    float own[2], far[2]; /* of its sources, and of those that it translates from */
+} nbc_cell_summary;
+
+typedef struct {
+    nbc_range points;
+    int64_t order, channels, has_parent;
+    int64_t first, first_child, first_parent; /* where each level's summaries start */
+    nbc_number decay; /* of the error, from the nearest offset to the next */
+} nbc_summary_job;
+
+typedef struct {
+    nbc_grid root;
+    nbc_range points;
+    int64_t order, span, law, outputs, is_narrowed;
+    nbc_number truncation; /* the usual relative error at this order */
+    struct {
+        int64_t first, end_of_tasks;
+    } level[NBC_LEVELS];
+} nbc_indicator_job;
+
+enum { NBC_STRATA = 61 }; /* a prime, which the rows of a grid seldom repeat by */
+enum { NBC_LARGEST, NBC_BY_WEIGHT, NBC_BY_CHANCE, NBC_PICKS };
+
+/* The point with the highest score so far; its row is -1 if there is none. */
+typedef struct {
+    int64_t row;
+    nbc_number weight, score;
+} nbc_candidate;
+
+typedef struct {
+    nbc_number norm;
+    nbc_candidate pick[NBC_PICKS];
+} nbc_stratum;
+
+typedef struct {
+    nbc_layout layout;
+    nbc_range points;
+    int64_t columns, rows_each, draws, is_sorted;
+    int64_t width, place; /* of a run's strata, and of this array's among them */
+} nbc_strata_job;
+
+typedef struct {
+    int64_t width, runs, runs_each;
+} nbc_merge_job;
 
 #endif

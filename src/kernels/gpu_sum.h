@@ -66,7 +66,8 @@ PHYSICS void sum_on_gpu(int law, int mode, int each, const nbc_sum_job *job,
         const int64_t i = THREAD + p * THREADS;
         const real4 point = points[task.points.first + smaller(i, task.points.count - 1)];
         mine[p].point.position = vec(point.x, point.y, point.z);
-        mine[p].point.rounding = point.w;
+        mine[p].point.blur = point.w;
+        mine[p].point.rounding = (real)widen(job->rounding);
         UNROLL
         for (int c = 0; c < NBC_COMPONENTS(mode); c++) {
             const int64_t at = plane_of(job->points, 0, 0, c) + i;

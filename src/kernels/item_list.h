@@ -39,7 +39,12 @@ enum { NBC_BALLISTIC_GRAIN = 8192 }; /* named, as the model for `fastest` needs 
     X(lift_moments, nbc_upward_job, 1024)                                                          \
     X(inherit_local, nbc_downward_job, 2048)                                                       \
     X(add_slots, nbc_translate_job, 8192)                                                          \
-    X(evaluate_local, nbc_downward_job, 512)
+    X(evaluate_local, nbc_downward_job, 512)                                                       \
+    X(size_sources, nbc_summary_job, 256)                                                          \
+    X(size_far_sources, nbc_summary_job, 256)                                                      \
+    X(indicate_error, nbc_indicator_job, 2048)                                                     \
+    X(scan_stratum, nbc_strata_job, 256)                                                           \
+    X(merge_strata, nbc_merge_job, 8192)
 
 /* `translate` is launched like them, but each kind of device has its own. */
 #define NBC_EACH_KERNEL(X) NBC_EACH_ITEM_KERNEL(X) X(translate, nbc_translate_job, 32)

@@ -5,9 +5,11 @@
 #define NBC_KERNELS_ITEMS_H
 
 #include "kernels/far_field.h"
+#include "kernels/indicator.h"
 #include "kernels/order.h"
 #include "kernels/pack.h"
 #include "kernels/rows.h"
+#include "kernels/sample.h"
 #include "kernels/step.h"
 #include "kernels/survey.h"
 

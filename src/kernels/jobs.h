@@ -42,6 +42,7 @@ typedef struct {
     nbc_range sources;
     nbc_range window;
     int64_t first_loaded; /* the source at the start of the buffer */
+    nbc_number rounding;  /* of the field points, for wires */
 } nbc_sum_job;
 
 /* ---- Item kernels ---- */
@@ -74,14 +75,20 @@ typedef struct {
     nbc_number origin[3], length_scale;
 } nbc_frame;
 
+/* A field point is on a particle within `factor` times the power of two at or below its largest
+ * coordinate, or within `least`. No coordinate counts as more than its axis's `cap`. */
+typedef struct {
+    nbc_number factor, least, cap[3];
+} nbc_coincidence;
+
 enum { NBC_MAX_COLUMNS = 4 };
 
 typedef struct {
     nbc_frame frame;
     nbc_number strength_scale;
     nbc_number core_size; /* for sources with no column of them */
-    nbc_number rounding;  /* of field points */
-    int64_t law, mode, has_sizes;
+    nbc_coincidence coincidence;
+    int64_t law, has_sizes;
     int64_t first_packed; /* where row 0 goes */
     nbc_layout column[NBC_MAX_COLUMNS];
 } nbc_pack_job;

@@ -3,6 +3,8 @@
 #ifndef NBC_KERNELS_NVIDIA_ROOTS_H
 #define NBC_KERNELS_NVIDIA_ROOTS_H
 
+#define HAS_PREDICATES
+
 #if NBC_DOUBLE
 
 /* The special-function units give 20 bits or more; one third-order step triples that. */

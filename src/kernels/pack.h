@@ -20,7 +20,17 @@ PHYSICS void pack_point(const nbc_pack_job *job, int64_t row, item_buffers buffe
     GLOBAL real *point =
         (GLOBAL real *)buffers.at[NBC_MAX_COLUMNS] + (job->first_packed + row) * NBC_POINT;
     pack_position(job, &buffers, 0, row, point);
-    point[3] = (real)widen(job->rounding);
+    wide largest = 0;
+    UNROLL
+    for (int c = 0; c < 3; c++) {
+        const wide x = load_element(buffers.at[0], &job->column[0], row, c);
+        largest = fmax(largest, fmin(fabs(x), widen(job->coincidence.cap[c])));
+    }
+    largest *= widen(job->frame.length_scale);
+    const wide radius =
+        fmax(largest > 0 ? ldexp(widen(job->coincidence.factor), ilogb(largest)) : 0,
+             widen(job->coincidence.least) * widen(job->frame.length_scale));
+    point[3] = (real)(radius * radius);
 }
 
 PHYSICS real packed_size(const nbc_pack_job *job, const item_buffers *buffers, int column,
@@ -60,7 +70,7 @@ PHYSICS void pack_source(const nbc_pack_job *job, int64_t row, item_buffers buff
         }
         record[7] = packed_strength(job, &buffers, 3, row, 0);
     } else {
-        record[3] = packed_core((int)job->law, (int)job->mode, packed_size(job, &buffers, 2, row));
+        record[3] = packed_core((int)job->law, packed_size(job, &buffers, 2, row));
         UNROLL
         for (int c = 0; c < 3; c++) {
             record[4 + c] = packed_strength(job, &buffers, 1, row, c);

@@ -2,7 +2,7 @@
 #ifndef NBC_KERNELS_PRECISION_H
 #define NBC_KERNELS_PRECISION_H
 
-/* DISTANCE_FLOOR^(-3/2) is finite. frame.c holds the distances that it cannot disturb. */
+/* DISTANCE_FLOOR is a squared distance so small that its power -3/2 is only just finite. */
 #if NBC_DOUBLE
 typedef double scalar;
 #define LITERAL(x) x

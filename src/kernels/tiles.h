@@ -8,6 +8,14 @@ PHYSICS int64_t smaller(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
+/* Random bits that follow from a number alone: the mixing of SplitMix64. */
+PHYSICS uint64_t scrambled(uint64_t bits) {
+    bits = (bits + 1) * 0x9e3779b97f4a7c15UL;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9UL;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebUL;
+    return bits ^ bits >> 31;
+}
+
 PHYSICS nbc_task task_of(const nbc_sum_job *job, GLOBAL const nbc_task *tasks, int64_t group) {
     const int64_t index = job->tasks.first + group / job->splits;
     if (job->listed) return tasks[index];

@@ -12,7 +12,7 @@ PHYSICS void add_source(int law, int mode, field_point point, source from, real 
     } else if (law == NBC_CIRCLE) {
         add_circle(mode, point, from, sum);
     } else {
-        add_particle(law, mode, point.position, from, sum);
+        add_particle(law, mode, point, from, sum);
     }
 }
 

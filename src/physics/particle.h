@@ -17,18 +17,43 @@ typedef struct {
 } radial;
 
 /* A core size in the form that its law's loop wants. */
-PHYSICS real packed_core(int law, int mode, real core) {
+PHYSICS real packed_core(int law, real core) {
     if (law == NBC_OFFSET) return core;
-    const real lift = mode == NBC_QUICK ? DISTANCE_FLOOR : REAL(0.0);
-    if (law == NBC_SINGULAR) return lift;
-    if (law == NBC_GAUSSIAN_ERF) return splat(NBC_GAUSSIAN_SPREAD) * core * core;
-    return choose(less(core * core, lift), lift, core * core);
+    if (law == NBC_SINGULAR) return REAL(0.0);
+    return splat(law == NBC_GAUSSIAN_ERF ? NBC_GAUSSIAN_SPREAD : 1) * core * core;
 }
 
-/* Tested on the coordinates, not on rho^2, which may underflow: a pair too close for the precision
- * then shows as an overflow, and is not silently lost. */
-PHYSICS mask is_apart(vec3 d, real core) {
-    return less(REAL(0.0), magnitude(d.x) + magnitude(d.y) + magnitude(d.z) + core);
+/* A field point and a particle. */
+typedef struct {
+    vec3 d;
+    real core;
+    mask is_apart; /* rather than the point being on the particle */
+} pair;
+
+/* Outside the careful modes, a smooth law's cores are wide enough to need no such test. */
+PHYSICS int tests_apartness(int law, int mode) {
+    return law <= NBC_SINGULAR || (mode & NBC_CAREFUL);
+}
+
+/* The careful test is on the coordinates, as rho^2 may underflow. A pair that is too close for the
+ * precision then shows as an overflow, and is not silently lost. */
+PHYSICS pair pair_of(int mode, field_point point, source from) {
+    pair p;
+    p.d = minus(point.position, from.position);
+    p.core = from.size;
+    p.is_apart = less(point.blur, inner(p.d, p.d));
+    if (mode & NBC_CAREFUL) {
+        p.d = choose_vec(less(inner(p.d, p.d), point.blur), vec(REAL(0.0), REAL(0.0), REAL(0.0)),
+                         p.d);
+        p.is_apart = less(REAL(0.0), magnitude(p.d.x) + magnitude(p.d.y) + magnitude(p.d.z));
+    }
+    return p;
+}
+
+/* 0 for a point that is on a particle with no core. */
+PHYSICS real where_finite(int law, pair p, real phi) {
+    if (law == NBC_SINGULAR) return choose(p.is_apart, phi, REAL(0.0));
+    return choose(either(p.is_apart, less(REAL(0.0), p.core)), phi, REAL(0.0));
 }
 
 PHYSICS real offset_k(real rho2, real core) {
@@ -49,35 +74,42 @@ PHYSICS real slight_offset_k_plus(real rho2, real core, real base) {
 }
 
 /* phi = 1/(rho + c): equation 3 of report ARL-CR-0629. */
-PHYSICS radial offset_radial(int mode, vec3 d, real core) {
-    radial f = {REAL(0.0), REAL(0.0), REAL(0.0), REAL(0.0)};
-    if (mode == NBC_QUICK) {
-        f.k = offset_k(inner_plus(d, d, DISTANCE_FLOOR), core);
-        return f;
-    }
-    const real rho2 = inner(d, d);
-    const real inverse = choose(is_apart(d, REAL(0.0)), inverse_root(rho2), REAL(0.0));
-    f.phi = choose(is_apart(d, core), reciprocal(madd(rho2, inverse, core)), REAL(0.0));
+PHYSICS radial offset_radial(pair p) {
+    const real rho2 = inner(p.d, p.d);
+    const real inverse = choose(p.is_apart, inverse_root(rho2), REAL(0.0));
+    radial f;
+    f.phi = where_finite(NBC_OFFSET, p, reciprocal(madd(rho2, inverse, p.core)));
     f.k = inverse * f.phi * f.phi;
     f.steep = -f.k;
     f.reach = inverse * madd(REAL(2.0), f.phi, inverse);
     return f;
 }
 
-/* phi = q^(-1/2), where q is rho^2 plus a constant: `singular` and `rosenhead` as they are, and the
- * base of the other smooth laws. */
-PHYSICS radial power_radial(int mode, vec3 d, real core, real q) {
+/* For phi = q^(-1/2), where q is rho^2 plus a constant: `singular` and `rosenhead` as they are, and
+ * the base of the other smooth laws. */
+PHYSICS radial power_radial(real phi) {
     radial f;
-    f.phi = inverse_root(q);
-    if (mode != NBC_QUICK) f.phi = choose(is_apart(d, core), f.phi, REAL(0.0));
+    f.phi = phi;
     f.reach = f.phi * f.phi;
     f.k = f.reach * f.phi;
     f.steep = REAL(-3.0) * f.k;
     return f;
 }
 
-PHYSICS radial winckelmans_radial(int mode, vec3 d, real core, real q) {
-    radial f = power_radial(mode, d, core, q);
+PHYSICS real power_phi(int law, int mode, pair p, real q) {
+    return tests_apartness(law, mode) ? where_finite(law, p, inverse_root(q)) : inverse_root(q);
+}
+
+PHYSICS real power_k(real q) {
+#ifdef PREFERS_DIVISION
+    return reciprocal(q * square_root(q));
+#else
+    return power_radial(inverse_root(q)).k;
+#endif
+}
+
+PHYSICS radial winckelmans_radial(real phi, real core) {
+    radial f = power_radial(phi);
     const real y = core * f.reach;
     f.phi *= madd(REAL(0.5), y, REAL(1.0));
     f.k *= madd(REAL(1.5), y, REAL(1.0));
@@ -90,49 +122,51 @@ PHYSICS radial winckelmans_radial(int mode, vec3 d, real core, real q) {
 
 /* Fits in c^2/q replace erf and exp, and have no cancellation at small rho. Beyond their reach the
  * law is `singular` to rounding. */
-PHYSICS radial gaussian_radial(int mode, vec3 d, real core) {
-    const real rho2 = mode == NBC_QUICK ? inner_plus(d, d, DISTANCE_FLOOR) : inner(d, d);
-    if (!any_of(less(rho2, madd(GAUSSIAN_REACH, core, DISTANCE_FLOOR))))
-        return power_radial(NBC_QUICK, d, core, rho2);
-    const mask inside = less(rho2, GAUSSIAN_REACH * core);
-    radial f = power_radial(mode, d, core, choose(inside, rho2 + core, rho2));
-    const real y = core * f.reach;
+PHYSICS radial gaussian_radial(int mode, pair p) {
+    const real rho2 = inner(p.d, p.d);
+    if (!any_of(less(rho2, madd(GAUSSIAN_REACH, p.core, DISTANCE_FLOOR))))
+        return power_radial(inverse_root(rho2));
+    const mask inside = less(rho2, GAUSSIAN_REACH * p.core);
+    radial f =
+        power_radial(power_phi(NBC_GAUSSIAN_ERF, mode, p, choose(inside, rho2 + p.core, rho2)));
+    const real y = p.core * f.reach;
     f.phi *= choose(inside, GAUSSIAN_FIT(potential, y), REAL(1.0));
     f.k *= choose(inside, GAUSSIAN_FIT(curl, y), REAL(1.0));
     f.steep *= choose(inside, GAUSSIAN_FIT(slope, y), REAL(1.0));
     return f;
 }
 
-PHYSICS radial particle_radial(int law, int mode, vec3 d, real core) {
-    if (law == NBC_OFFSET) return offset_radial(mode, d, core);
-    if (law == NBC_WINCKELMANS) return winckelmans_radial(mode, d, core, inner_plus(d, d, core));
-    if (law == NBC_GAUSSIAN_ERF) return gaussian_radial(mode, d, core);
-    const real q = inner_plus(d, d, core);
-    radial f = power_radial(mode, d, core, q);
-#ifdef PREFERS_DIVISION
-    if (mode == NBC_QUICK) f.k = reciprocal(q * square_root(q));
-#endif
+PHYSICS radial particle_radial(int law, int mode, pair p) {
+    if (law == NBC_OFFSET) return offset_radial(p);
+    if (law == NBC_GAUSSIAN_ERF) return gaussian_radial(mode, p);
+    const real q = law == NBC_SINGULAR ? inner(p.d, p.d) : inner_plus(p.d, p.d, p.core);
+    const real phi = power_phi(law, mode, p, q);
+    if (law == NBC_WINCKELMANS) return winckelmans_radial(phi, p.core);
+    radial f = power_radial(phi);
+    if (mode == 0) f.k = power_k(q);
     return f;
 }
 
 /* k for a pair that is apart, and for gaussian-erf beyond its reach. q is rho^2, plus the packed
  * core for `rosenhead` and `winckelmans`. */
 PHYSICS real distant_k(int law, real q, real core) {
-    const vec3 unused = vec(q, q, q);
     if (law == NBC_OFFSET) return offset_k(q, core);
-    if (law == NBC_WINCKELMANS) return winckelmans_radial(NBC_QUICK, unused, core, q).k;
-    return power_radial(NBC_QUICK, unused, core, q).k;
+    return law == NBC_WINCKELMANS ? winckelmans_radial(inverse_root(q), core).k : power_k(q);
 }
 
-PHYSICS void add_particle(int law, int mode, vec3 point, source from, real *sum) {
-    const vec3 d = minus(point, from.position);
-    const radial f = particle_radial(law, mode, d, from.size);
-    const vec3 swirl = crossed(from.vector, d);
+PHYSICS void add_particle(int law, int mode, field_point point, source from, real *sum) {
+    const pair p = pair_of(mode, point, from);
+    const vec3 swirl = crossed(from.vector, p.d);
+    if (mode == 0 && tests_apartness(law, mode)) {
+        accumulate_where(p.is_apart, sum, distant_k(law, inner(p.d, p.d), p.core), swirl);
+        return;
+    }
+    const radial f = particle_radial(law, mode, p);
     accumulate(sum, f.k, swirl);
     if (mode & NBC_WITH_POTENTIAL) accumulate(sum + NBC_POTENTIAL_AT, f.phi, from.vector);
     if (mode & NBC_WITH_GRADIENT) {
         real *gradient = sum + NBC_GRADIENT_AT(mode);
-        accumulate_outer(gradient, times(f.steep, swirl), times(f.reach, d));
+        accumulate_outer(gradient, times(f.steep, swirl), times(f.reach, p.d));
         accumulate_turn(gradient, f.k, from.vector);
     }
 }

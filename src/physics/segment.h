@@ -18,7 +18,7 @@
 typedef struct {
     real uu, vv, uv, nn, ee;
     real lift; /* R^2 less the squared distance from the line, inside the wire; else 0 */
-    real strength;
+    real for_curl, for_potential, for_gradient; /* the strength, or 0 where it adds nothing */
 } segment_view;
 
 PHYSICS vec3 magnitudes(vec3 v) {
@@ -27,31 +27,46 @@ PHYSICS vec3 magnitudes(vec3 v) {
 
 /* Each component of n is judged against the coordinates that enter it, so that a point very near a
  * wire along an axis is not mistaken for one on it. */
-PHYSICS mask is_off_line(field_point point, source from, vec3 e, vec3 n) {
-    const vec3 ends = times_plus(REAL(1.0), magnitudes(from.position), magnitudes(from.vector));
-    const vec3 noise = times(REAL(0.5) * WIRE_ROUNDINGS * point.rounding, ends);
+PHYSICS mask is_off_line(vec3 noise, vec3 e, vec3 n) {
     const vec3 w = magnitudes(e);
     return either(less(madd(w.y, noise.z, w.z * noise.y), magnitude(n.x)),
                   either(less(madd(w.z, noise.x, w.x * noise.z), magnitude(n.y)),
                          less(madd(w.x, noise.y, w.y * noise.x), magnitude(n.z))));
 }
 
-/* The rare cases: inside a thick wire, on a thin one, or no length at all. */
-PHYSICS segment_view near_the_line(segment_view g, field_point point, source from, vec3 e, vec3 n) {
+PHYSICS mask exceeds(vec3 offset, vec3 noise) {
+    return either(less(noise.x, magnitude(offset.x)),
+                  either(less(noise.y, magnitude(offset.y)), less(noise.z, magnitude(offset.z))));
+}
+
+/* The rare cases: inside a thick wire, on a thin one or on its line, or no length at all. Lanes
+ * that are `clear` of the line stay as they are. `from_end` is the offset from the nearer end.
+ *
+ * On the line, n is only rounding, so there is no curl. Exactly in line with an end, the potential
+ * is still sound however close the point is, as it grows only logarithmically. */
+PHYSICS segment_view near_the_line(segment_view g, field_point point, source from, mask clear,
+                                   vec3 from_end, vec3 n) {
     const real zero = REAL(0.0);
     const real one = REAL(1.0);
+    const vec3 ends = times_plus(one, magnitudes(from.position), magnitudes(from.vector));
+    const vec3 noise = times(REAL(0.5) * WIRE_ROUNDINGS * point.rounding, ends);
     const real shortfall = madd(from.size * from.size, g.ee, -g.nn);
     const mask is_inside = less(zero, shortfall);
-    const mask counts =
-        both(less(zero, g.ee),
-             either(is_inside, either(less(zero, g.uv), is_off_line(point, from, e, n))));
+    const mask is_beside =
+        either(either(clear, is_inside), is_off_line(noise, minus(from.vector, from.position), n));
+    const mask is_beyond = less(zero, g.uv);
+    const mask is_off_wire = either(is_beside, both(is_beyond, exceeds(from_end, noise)));
+    const mask is_in_line = less(choose(exceeds(n, vec(zero, zero, zero)), one, zero), one);
+    const mask counts = both(less(zero, g.ee), either(is_off_wire, both(is_beyond, is_in_line)));
     g.ee = choose(counts, g.ee, one);
     g.lift = choose(is_inside, shortfall * reciprocal(g.ee), zero);
     g.uu = choose(counts, g.uu + g.lift, one);
     g.vv = choose(counts, g.vv + g.lift, one);
     g.uv = choose(counts, g.uv + g.lift, one);
     g.nn = choose(is_inside, g.nn + shortfall, g.nn);
-    g.strength = choose(counts, g.strength, zero);
+    g.for_potential = choose(counts, from.strength, zero);
+    g.for_gradient = choose(is_off_wire, g.for_potential, zero);
+    g.for_curl = choose(is_beside, g.for_potential, zero);
     return g;
 }
 
@@ -59,19 +74,18 @@ PHYSICS void add_segment(int mode, field_point point, source from, real *sum) {
     const vec3 e = minus(from.vector, from.position);
     const vec3 u = minus(point.position, from.position);
     const vec3 v = minus(point.position, from.vector);
-    segment_view g = {inner(u, u), inner(v, v), inner(u, v),  REAL(0.0),
-                      inner(e, e), REAL(0.0),   from.strength};
-    const mask start_is_nearer = less(g.uu, g.vv);
-    const vec3 n =
-        crossed(e, vec(choose(start_is_nearer, u.x, v.x), choose(start_is_nearer, u.y, v.y),
-                       choose(start_is_nearer, u.z, v.z)));
+    segment_view g = {inner(u, u), inner(v, v),   inner(u, v),   REAL(0.0),    inner(e, e),
+                      REAL(0.0),   from.strength, from.strength, from.strength};
+    const vec3 from_end = choose_vec(less(g.uu, g.vv), u, v);
+    const vec3 n = crossed(e, from_end);
     g.nn = inner(n, n);
 
     const real blur = REAL(4.0) * WIRE_ROUNDINGS * point.rounding;
     const real reach =
         madd(blur * blur, inner_plus(point.position, point.position, g.ee), from.size * from.size);
-    if (any_of(less(g.nn, madd(reach, g.ee, DISTANCE_FLOOR))))
-        g = near_the_line(g, point, from, e, n);
+    const real near_nn = madd(reach, g.ee, DISTANCE_FLOOR);
+    if (any_of(less(g.nn, near_nn)))
+        g = near_the_line(g, point, from, less(near_nn, g.nn), from_end, n);
 
     const real over_u = inverse_root(g.uu);
     const real over_v = inverse_root(g.vv);
@@ -81,8 +95,7 @@ PHYSICS void add_segment(int mode, field_point point, source from, real *sum) {
     const real over_q = choose(is_between, sum_of_products, REAL(1.0)) *
                         reciprocal(choose(is_between, g.nn, sum_of_products));
     const real f = s * over_u * over_v * over_q;
-    const real weight = g.strength * f;
-    accumulate(sum, weight, n);
+    accumulate(sum, g.for_curl * f, n);
     if (!(mode & (NBC_WITH_POTENTIAL | NBC_WITH_GRADIENT))) return;
 
     const real over_length = inverse_root(g.ee);
@@ -91,7 +104,7 @@ PHYSICS void add_segment(int mode, field_point point, source from, real *sum) {
         const real length = g.ee * over_length;
         const real potential =
             madd(REAL(0.5) * f * length, g.lift, log_one_plus(length * (s + length) * over_q));
-        accumulate(sum + NBC_POTENTIAL_AT, g.strength * potential, along);
+        accumulate(sum + NBC_POTENTIAL_AT, g.for_potential * potential, along);
     }
     if (mode & NBC_WITH_GRADIENT) {
         /* grad f / f = (q/s^2 - 1) grad q / q - u/|u|^2 - v/|v|^2, along the wire and across it. */
@@ -103,6 +116,7 @@ PHYSICS void add_segment(int mode, field_point point, source from, real *sum) {
         const real outward = choose(less(REAL(0.0), g.lift), REAL(0.0),
                                     shrink * s * f - over_u * over_u - over_v * over_v);
         const vec3 across = times(over_length, crossed(n, along));
+        const real weight = g.for_gradient * f;
         real *gradient = sum + NBC_GRADIENT_AT(mode);
         accumulate_outer(gradient, times(weight, n),
                          times_plus(outward, across, times(lengthwise, along)));

@@ -17,10 +17,10 @@ enum {
 /* gaussian-erf is fitted in rho^2 + this many c^2; build-aux/fit_gaussian.py has the same. */
 enum { NBC_GAUSSIAN_SPREAD = 16 };
 
-/* A mode always sums the curl; its bits add the other outputs. The quick mode sums the curl with no
- * test for coincident points: it adds DISTANCE_FLOOR to rho^2 instead, and so serves only where
- * that provably changes nothing (see frame.c). */
-enum { NBC_WITH_POTENTIAL = 1, NBC_WITH_GRADIENT = 2, NBC_QUICK = 4, NBC_MODES };
+/* A mode always sums the curl; its bits add the other outputs. The careful modes are for particles
+ * that the others cannot take, such as smooth kernels with cores near zero (see frame.c). They are
+ * rare, so there are only two: one with the curl alone, and one with every output. */
+enum { NBC_WITH_POTENTIAL = 1, NBC_WITH_GRADIENT = 2, NBC_CAREFUL = 4, NBC_MODES = 8 };
 
 /* A point's sums are the curl, then the potential and the gradient where the mode has them. */
 #define NBC_POTENTIAL_AT 3
@@ -28,11 +28,11 @@ enum { NBC_WITH_POTENTIAL = 1, NBC_WITH_GRADIENT = 2, NBC_QUICK = 4, NBC_MODES }
 #define NBC_COMPONENTS(mode) (NBC_GRADIENT_AT(mode) + 9 * !!((mode)&NBC_WITH_GRADIENT))
 #define NBC_MAX_COMPONENTS 15
 
-/* X(law, mode) for every variant, in the order of NBC_VARIANT_INDEX. Filaments have no quick mode.
- */
-#define NBC_VARIANT_INDEX(law, mode) ((law)*NBC_MODES + (mode) - ((law) == NBC_CIRCLE))
+/* X(law, mode) for every variant, in the order of NBC_VARIANT_INDEX. */
+#define NBC_VARIANT_INDEX(law, mode)                                                               \
+    (6 * (law) + ((mode) < 5 ? (mode) : 5) - 2 * ((law) == NBC_CIRCLE))
 #define NBC_EACH_FILAMENT_MODE(X, law) X(law, 0) X(law, 1) X(law, 2) X(law, 3)
-#define NBC_EACH_MODE(X, law) NBC_EACH_FILAMENT_MODE(X, law) X(law, 4)
+#define NBC_EACH_MODE(X, law) NBC_EACH_FILAMENT_MODE(X, law) X(law, 4) X(law, 7)
 #define NBC_EACH_VARIANT(X)                                                                        \
     NBC_EACH_MODE(X, NBC_OFFSET)                                                                   \
     NBC_EACH_MODE(X, NBC_SINGULAR)                                                                 \

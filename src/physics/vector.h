@@ -4,6 +4,7 @@
  *   PHYSICS, REAL    what declares an inline function, and a literal
  *   madd, magnitude, square_root, nearest_root, inverse_root, reciprocal, log_one_plus
  *   less, both, either, choose, any_of
+ *   HAS_PREDICATES   defined if skipping an instruction is cheaper than choosing a value
  *   PREFERS_DIVISION defined if a root and a division beat the cube of an inverse root
  *
  * Roots and reciprocals are good to a few ulps, for positive normal arguments; nearest_root is the
@@ -18,7 +19,8 @@ typedef struct {
 
 typedef struct {
     vec3 position;
-    real rounding; /* of its coordinates, as they were stored or as they are summed */
+    real blur;     /* the squared distance within which it is on a particle */
+    real rounding; /* for wires: of its coordinates, as they were stored or as they are summed */
 } field_point;
 
 /* A packed source of any kind. */
@@ -40,6 +42,11 @@ PHYSICS vec3 minus(vec3 a, vec3 b) {
 
 PHYSICS vec3 times(real factor, vec3 v) {
     return vec(factor * v.x, factor * v.y, factor * v.z);
+}
+
+PHYSICS vec3 choose_vec(mask condition, vec3 yes, vec3 no) {
+    return vec(choose(condition, yes.x, no.x), choose(condition, yes.y, no.y),
+               choose(condition, yes.z, no.z));
 }
 
 /* factor v + base */
@@ -65,6 +72,17 @@ PHYSICS void accumulate(real *sum, real factor, vec3 v) {
     sum[0] = madd(factor, v.x, sum[0]);
     sum[1] = madd(factor, v.y, sum[1]);
     sum[2] = madd(factor, v.z, sum[2]);
+}
+
+/* Where the condition fails, the factor need not be finite. */
+PHYSICS void accumulate_where(mask condition, real *sum, real factor, vec3 v) {
+#ifdef HAS_PREDICATES
+    sum[0] = choose(condition, madd(factor, v.x, sum[0]), sum[0]);
+    sum[1] = choose(condition, madd(factor, v.y, sum[1]), sum[1]);
+    sum[2] = choose(condition, madd(factor, v.z, sum[2]), sum[2]);
+#else
+    accumulate(sum, choose(condition, factor, REAL(0.0)), v);
+#endif
 }
 
 /* gradient[a][b] += left_a right_b */

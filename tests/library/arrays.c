@@ -39,7 +39,6 @@ static void precision_follows_the_positions(void) {
     problem wide = cloud(&PLAIN_DOUBLE, 10, 10), narrow = wide;
     narrow.floats = true;
     nbc_solver *solver = new_solver();
-    set_number(solver, "core_size", wide.core_size);
     for (int types = 0; types < 8; types++) {
         describe("types %d", types);
         OK(solver,

@@ -5,6 +5,7 @@
 
 static void defaults(void) {
     problem task = cloud(&PLAIN_DOUBLE, 30, AT_SOURCES);
+    task.core_size = 1e-3;
     nbc_solver *solver = new_solver();
     set_number(solver, "core_size", task.core_size);
     OK(solver, nbc_set_sources(solver, task.sources, nbc_doubles(task.position),

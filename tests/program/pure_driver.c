@@ -6,10 +6,10 @@
  *   placement RANK...                     warns; see parse_place
  *   progress bar|log FRACTION ELAPSED...  shows the progress
  */
-#include "app/memory_cap.h"
 #include "app/placement.h"
 #include "app/progress.h"
 #include "app/shares.h"
+#include "core/cgroup.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -69,9 +69,9 @@ int main(int argc, char **argv) {
         for (int i = 3; i + 1 < argc; i += 2)
             progress_update(&progress, strtod(argv[i], NULL), strtod(argv[i + 1], NULL));
         progress_end(&progress);
-    } else if (strcmp(argv[1], "memory") == 0) {
-        const struct memory_cap cap = memory_cap_read(argv[2]);
-        printf("%.0f %d", cap.bytes, cap.group);
+    } else if (strcmp(argv[1], "limits") == 0) {
+        const nbc_cgroup_limits limits = nbc_read_cgroup_limits(argv[2]);
+        printf("%.0f %d %g", limits.memory, limits.memory_group, limits.cores);
     } else {
         share(strcmp(argv[1], "systems") == 0, argv + 2);
     }

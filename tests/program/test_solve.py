@@ -311,3 +311,23 @@ def test_the_table_says_which_line_to_judge_by(tmp_path):
     advice, verdict = [line for line in table.splitlines() if line][-2:]
     assert "relative" in advice and "judge by the next line" in advice
     assert "normalized L2 error" in verdict and float(verdict.split()[-1]) < 1e-13
+
+
+@pytest.mark.parametrize("points", [21, 201])
+def test_a_grid_through_a_lattice_that_was_saved_to_six_decimals(tmp_path, points):
+    axis = np.linspace(-1, 1, points).round(6)
+    position = np.stack(np.meshgrid(axis, axis[points // 2 - 1 :][:3], [0.0]), -1).reshape(-1, 3)
+    strength = np.random.default_rng(1).random(position.shape)
+    write(tmp_path / "in.h5", {"sources/position": position, "sources/strength": strength})
+    grid = f"--grid=-1:1:{points},{position[0, 1]}:{position[-1, 1]}:3,0:0:1"
+    solve(tmp_path / "in.h5", grid, "-o", tmp_path / "out.h5")
+    with h5py.File(tmp_path / "out.h5") as file:
+        assert oracle.error(file["result/curl"], oracle.field(position, strength)["curl"]) < 1e-12
+
+
+def test_a_core_that_matters_needs_a_named_kernel(tmp_path):
+    position, strength = np.random.default_rng(1).random((2, 20, 3))
+    write(tmp_path / "in.h5", {"sources/position": position, "sources/strength": strength})
+    assert_refused(run(tmp_path / "in.h5", "--core-size", 0.1), 2, "named", "gaussian-erf")
+    assert solve(tmp_path / "in.h5", "--core-size", 0.1, "--kernel", "offset")["kernel"] == "offset"
+    assert solve(tmp_path / "in.h5", "--core-size", 1e-3)["kernel"] == "offset"

@@ -165,3 +165,15 @@ def test_steppers_and_their_solver_may_end_in_any_order():
         assert oracle.error(solver.evaluate().curl, wanted["curl"]) < 1e-13
     with pytest.raises(ValueError, match="closed"):
         survivor.advance(0.1)
+
+
+def test_sources_that_are_refused_leave_the_stepped_cores():
+    angle = np.arange(40) * np.pi / 20
+    position = np.c_[np.cos(angle), np.sin(angle), 0 * angle]
+    with Solver(backend="cpu", kernel="gaussian-erf") as solver:
+        solver.set_sources(position, np.cross([0, 0, 0.1], position), 0.2)
+        stepper = Stepper(solver, viscosity=0.5)
+        stepper.advance(0.01, 1)
+        with pytest.raises(ValueError, match="finite"):
+            solver.set_sources(position * np.nan, position, 0.2)
+        np.testing.assert_allclose(stepper.state().core_size, np.sqrt(0.2**2 + 0.01))

@@ -174,3 +174,18 @@ def test_translations_lose_no_accuracy(name):
                 assert not (is_plain and solver.fact("tensor_cores"))
                 found.append(oracle.error(curl, solver.evaluate_reference(rows=rows).curl))
         assert found[0] <= 1.25 * found[1] + 2e-7, (options, found)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_few_probes_where_the_sum_cancels_cannot_hide(seed):
+    """Three probes lie beside strong dipoles, whose terms are 1e4 times the rest of the field."""
+    random = np.random.default_rng(seed)
+    cube = shapes.make("cube", COUNT)
+    pairs = 1e-4 * random.random((1024, 3))
+    strength = 1e4 * COUNT * 1e-6 * random.normal(size=(1024, 3))
+    field = cube.field + 0.5
+    field[random.choice(COUNT, 3)] = 4e-3 * (1 + random.random((3, 3)))
+    position = np.r_[cube.position + 0.5, pairs, pairs]
+    shape = shapes.Shape(position, np.r_[cube.strength, strength, -strength], 1e-5, field)
+    assert not solve(shape.as_type("f4"), kernel="rosenhead")[1]
+    assert solve(replace(shape, field=cube.field + 0.5).as_type("f4"), kernel="rosenhead")[1]

@@ -92,7 +92,6 @@ class Solver:
         if progress is not None and not callable(progress):
             raise ValueError("progress must be a function of the fraction done")
         self._handle = Handle(progress)
-        self._core_size: Option = 0.0
         # How many sources, the shape of field points of their own, and where results go for each.
         self._sources: tuple[int, _cuda.Allocator] = (0, np.empty)
         self._field: tuple[tuple[int, ...], _cuda.Allocator] | None = None
@@ -143,8 +142,6 @@ class Solver:
         """Changes options, in the order given. None means "auto"."""
         for name, value in options.items():
             self._handle.call(core.nbc_set_option, to_c(name), to_c(_options.as_text(name, value)))
-            if name in ("core_size", "epsilon"):
-                self._core_size = value
 
     def set_stream(self, stream: object) -> None:
         """A CuPy or torch stream, or a cudaStream_t as an integer. None: the arrays' own."""
@@ -171,17 +168,15 @@ class Solver:
         position = _arrays.to_read("positions", positions)
         strength = _arrays.to_read("strengths", strengths, rows=position.rows)
         cores = _arrays.NONE
+        one_core = _options.is_number(core_given)
+        if one_core and not 0 <= float(core_given) < np.inf:
+            raise ValueError(f"core_size must be a finite number, 0 or more, not {core_given}")
+        if core_given is not None and not one_core:
+            cores = _arrays.to_read("core_size", core_given, (), position.rows)
         with self._handle.lock:
-            core_before = self._core_size
-            if _options.is_number(core_given):
+            self._pass(core.nbc_set_sources, [position.rows], position, strength, cores)
+            if one_core:
                 self.set_options(core_size=core_given)
-            elif core_given is not None:
-                cores = _arrays.to_read("core_size", core_given, (), position.rows)
-            try:
-                self._pass(core.nbc_set_sources, [position.rows], position, strength, cores)
-            except (ValueError, RuntimeError):
-                self.set_options(core_size=core_before)
-                raise
             self._sources = position.rows, position.allocator()
 
     def set_strengths(self, strengths: ArrayLike) -> None:

@@ -1,4 +1,4 @@
-"""The memory limits of schedulers and containers, in control groups that are made up."""
+"""The memory and processor limits of schedulers and containers, in control groups that are made up."""
 
 import math
 
@@ -22,7 +22,7 @@ def lay_out(root, groups, limits, swap_kb=0):
 
 
 def cap(root):
-    size, group = drive("memory", root).split()
+    size, group, _ = drive("limits", root).split()
     return float(size), int(group)
 
 
@@ -45,6 +45,24 @@ def cap(root):
 )
 def test_the_tightest_limit_above_the_process_holds(tmp_path, groups, limits, expected):
     assert cap(lay_out(tmp_path, groups, limits))[0] == expected
+
+
+V1_QUOTA = {"cpu,cpuacct/job/cpu.cfs_quota_us": 50_000, "cpu,cpuacct/job/cpu.cfs_period_us": 20_000}
+
+
+@pytest.mark.parametrize(
+    ("groups", "limits", "expected"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 1.5),
+        (f"0::/{TASK}", {f"{TASK}/cpu.max": "max 100000", "job_7/cpu.max": "400 100"}, 4),
+        (f"0::/{TASK}", {"job_7/step_0/cpu.max": "200 100", "cpu.max": "800 100"}, 2),
+        (f"0::/{TASK}", {"job_8/cpu.max": "200 100", "cpu.max": "max 100"}, math.inf),
+        ("3:cpu,cpuacct:/job/task", V1_QUOTA, 2.5),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100}, math.inf),
+    ],
+)
+def test_the_tightest_quota_above_the_process_holds(tmp_path, groups, limits, expected):
+    assert float(drive("limits", lay_out(tmp_path, groups, limits)).split()[2]) == expected
 
 
 def test_a_machine_without_control_groups_has_no_cap(tmp_path):

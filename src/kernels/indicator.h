@@ -1,0 +1,197 @@
+/* Item kernels that give every field point two cheap indicators of the fast multipole method's
+ * error there. They only steer the sample that measures the error, so their scale need not be
+ * exact.
+ *
+ * The first models the error from the moments that reached the point. The second uses the sources'
+ * absolute strengths, and so also points at sources whose moments cancel. */
+#ifndef NBC_KERNELS_INDICATOR_H
+#define NBC_KERNELS_INDICATOR_H
+
+#include "kernels/far_field.h"
+#include "physics/vector.h"
+
+/* So many sources next to a point in Morton order stand for its closest pairs. */
+enum { CLOSEST_SOURCES = 8 };
+
+PHYSICS float magnitude_of(GLOBAL const real *values, int count) {
+    real sum = REAL(0.0);
+    for (int at = 0; at < count; at++) {
+        sum += fabs(values[at]);
+    }
+    return (float)sum;
+}
+
+/* The lowest moments drive the error of the locals, and the highest stand for those left out. */
+PHYSICS float size_of_moments(GLOBAL const real *moments, int order) {
+    const int top = terms_up_to(order - 2);
+    const int count = terms_up_to(order) - top;
+    return magnitude_of(moments, 3) + magnitude_of(moments + 3, 9) / 3 +
+           4 * magnitude_of(moments + 3 * top, 3 * count) / (float)count;
+}
+
+/* An item is a cell, after its children. Buffers: cells, summaries, moments, sources. */
+PHYSICS void size_sources(const nbc_summary_job *job, int64_t index, item_buffers buffers) {
+    GLOBAL const nbc_cell *cell = (GLOBAL const nbc_cell *)buffers.at[0] + index;
+    GLOBAL nbc_cell_summary *summaries = (GLOBAL nbc_cell_summary *)buffers.at[1];
+    GLOBAL const real *moments = (GLOBAL const real *)buffers.at[2];
+    GLOBAL const real *sources = (GLOBAL const real *)buffers.at[3];
+    float size[2] = {0, 0};
+    for (int64_t channel = 0; channel < job->channels && cell->sources > 0; channel++) {
+        const int64_t expansion = index * job->channels + channel;
+        size[0] += size_of_moments(moments + expansion * terms_up_to((int)job->order) * 3,
+                                   (int)job->order);
+    }
+    UNROLL
+    for (int octant = 0; octant < 8; octant++) {
+        if (cell->source_octants >> octant & 1)
+            size[1] += summaries[job->first_child + cell->child[octant]].own[1];
+    }
+    UNROLL_BY_4
+    for (int64_t j = 0; j < (cell->splits_sources ? 0 : cell->sources); j++) {
+        size[1] += magnitude_of(sources + (cell->first_source + j) * NBC_RECORD + 4, 3);
+    }
+    GLOBAL nbc_cell_summary *summary = summaries + job->first + index;
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        summary->at[axis] = cell->at[axis];
+    }
+    summary->first_source = cell->first_source;
+    summary->sources = cell->sources;
+    summary->parent = job->has_parent ? (int32_t)job->first_parent + cell->parent : -1;
+    UNROLL
+    for (int kind = 0; kind < 2; kind++) {
+        summary->own[kind] = size[kind];
+        summary->far[kind] = 0;
+    }
+}
+
+/* Adds up the cells that a cell translates from, the nearest with the most weight. An item is a
+ * cell. Buffers: cells, summaries, the parents. */
+PHYSICS void size_far_sources(const nbc_summary_job *job, int64_t index, item_buffers buffers) {
+    GLOBAL const nbc_cell *cell = (GLOBAL const nbc_cell *)buffers.at[0] + index;
+    GLOBAL nbc_cell_summary *summaries = (GLOBAL nbc_cell_summary *)buffers.at[1] + job->first;
+    GLOBAL const nbc_cell *parents = (GLOBAL const nbc_cell *)buffers.at[2];
+    if (points_within(cell, job->points).count == 0) return;
+    const float decay = (float)widen(job->decay);
+    float far[2] = {0, 0};
+    for (int n = 0; n < NBC_NEIGHBOURS; n++) {
+        const int32_t uncle = parents[cell->parent].neighbour[n];
+        if (uncle < 0) continue;
+        const int direction[3] = {n % 3 - 1, n / 3 % 3 - 1, n / 9 - 1};
+        UNROLL
+        for (int octant = 0; octant < 8; octant++) {
+            int squared = 0;
+            UNROLL
+            for (int axis = 0; axis < 3; axis++) {
+                const int offset =
+                    2 * direction[axis] + (octant >> axis & 1) - (cell->at[axis] & 1);
+                squared += offset * offset;
+            }
+            if (squared < 4 || !(parents[uncle].source_octants >> octant & 1)) continue;
+            /* The more distant matrices are cut, to about a tenth of the nearest one's error. */
+            const float weight = squared == 4   ? 1.0F
+                                 : squared <= 6 ? fmax(decay, 0.1F)
+                                                : fmax(decay * decay, 0.05F);
+            far[0] += weight * summaries[parents[uncle].child[octant]].own[0];
+            far[1] += weight * summaries[parents[uncle].child[octant]].own[1];
+        }
+    }
+    summaries[index].far[0] = far[0];
+    summaries[index].far[1] = far[1];
+}
+
+/* Adds an error of the potential, and of its derivatives, to the outputs in their order. */
+PHYSICS void add_with_slopes(float *errors, float error, float slope) {
+    errors[0] += error * slope;
+    errors[1] += error;
+    errors[2] += error * slope * slope;
+}
+
+/* A polynomial of degree p is up to p / sqrt(1 - x^2) times as steep as it is large, and p^2 times
+ * at a face. So the derivatives' errors gather at the faces of every cell that holds the point. */
+PHYSICS void add_truncation(const nbc_indicator_job *job, GLOBAL const nbc_cell_summary *summaries,
+                            int32_t at, float x[3], float inverse_half_width, float errors[2][3]) {
+    const float order = (float)job->order;
+    for (; at >= 0; at = summaries[at].parent) {
+        const float outermost = fmin(fmax(fabs(x[0]), fmax(fabs(x[1]), fabs(x[2]))), 1.0F);
+        const float slope =
+            inverse_half_width * order / sqrt(1 - outermost * outermost + 4 / (order * order));
+        const float unit = (float)widen(job->truncation) * inverse_half_width / order;
+        add_with_slopes(errors[0], unit * summaries[at].far[0], slope);
+        add_with_slopes(errors[1], unit * summaries[at].far[1], slope);
+        UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            x[axis] = (x[axis] + (summaries[at].at[axis] & 1 ? 1.0F : -1.0F)) / 2;
+        }
+        inverse_half_width /= 2;
+    }
+}
+
+/* Close pairs have large terms, whose rounding stays where they cancel. They also feel the rounding
+ * of double positions to single precision. */
+PHYSICS void add_rounding(const nbc_indicator_job *job, GLOBAL const nbc_cell_summary *leaf,
+                          GLOBAL const real *point, uint64_t key, GLOBAL const real *sources,
+                          GLOBAL const uint64_t *source_keys, float *errors) {
+    int32_t first = leaf->first_source;
+    for (int32_t count = leaf->sources; count > 0; count /= 2) {
+        const int32_t stride = count - count / 2;
+        first += source_keys[first + stride - 1] < key ? stride : 0;
+    }
+    const float per_root = (float)(1 / widen(job->root.width));
+    const float moved = job->is_narrowed ? magnitude_of(point, 3) * per_root : 0.0F;
+    for (int32_t j = first - CLOSEST_SOURCES / 2; j < first + CLOSEST_SOURCES / 2; j++) {
+        if (j < leaf->first_source || j >= leaf->first_source + leaf->sources) continue;
+        GLOBAL const real *from = sources + (int64_t)j * NBC_RECORD;
+        const vec3 d = vec(point[0] - from[0], point[1] - from[1], point[2] - from[2]);
+        const real squared = inner(d, d);
+        const real core = job->law == NBC_OFFSET ? from[3] * from[3] : from[3];
+        /* Narrowing may have merged a real pair, unless it is a particle with itself. */
+        const real lost = job->is_narrowed && j != first ? (real)(moved / per_root) * ROUNDING : 0;
+        if (squared <= point[3] && lost == 0) continue;
+        const float inverse = 1 / ((float)sqrt(squared + core + lost * lost) * per_root);
+        add_with_slopes(
+            errors, magnitude_of(from + 4, 3) * inverse * (float)ROUNDING * (4 + moved * inverse),
+            inverse);
+    }
+}
+
+/* Lengths are in the root's width. An item is a task and a point of it. Buffers: summaries, the
+ * indicators, tasks, each task's cell, points, sources, and the keys of those two. */
+PHYSICS void indicate_error(const nbc_indicator_job *job, int64_t item, item_buffers buffers) {
+    GLOBAL const nbc_cell_summary *summaries = (GLOBAL const nbc_cell_summary *)buffers.at[0];
+    const int64_t t = item / job->span;
+    const nbc_range points = ((GLOBAL const nbc_task *)buffers.at[2])[t].points;
+    if (item % job->span >= points.count) return;
+    const int64_t i = points.first + item % job->span;
+    GLOBAL const real *point = (GLOBAL const real *)buffers.at[4] + i * NBC_POINT;
+    int level = 0;
+    while (t >= job->level[level].end_of_tasks) {
+        level++;
+    }
+    const int32_t leaf =
+        (int32_t)job->level[level].first + ((GLOBAL const int32_t *)buffers.at[3])[t];
+    const wide cells = (wide)(1 << level);
+    float x[3];
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const wide along =
+            ((wide)point[axis] - widen(job->root.corner[axis])) / widen(job->root.width);
+        x[axis] = (float)(2 * (along * cells - (wide)summaries[leaf].at[axis]) - 1);
+    }
+    float errors[2][3] = {{0}};
+    add_truncation(job, summaries, leaf, x, (float)(2 * cells), errors);
+    if (!NBC_DOUBLE)
+        add_rounding(job, summaries + leaf, point,
+                     ((GLOBAL const uint64_t *)buffers.at[6])[job->points.first + i],
+                     (GLOBAL const real *)buffers.at[5], (GLOBAL const uint64_t *)buffers.at[7],
+                     errors[0]);
+    GLOBAL float *indicator = (GLOBAL float *)buffers.at[1] + i;
+    UNROLL
+    for (int at = 0; at < 6; at++) {
+        if (!(job->outputs >> at / 2 & 1)) continue;
+        *indicator = fmin(errors[at % 2][at / 2], 1e34F);
+        indicator += job->points.count;
+    }
+}
+
+#endif

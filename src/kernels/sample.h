@@ -1,0 +1,93 @@
+/* Item kernels that choose the field points at which an error is measured. Point i belongs to
+ * stratum i mod NBC_STRATA, and its weight is its row's magnitude in some array. The choice depends
+ * on i and the weights alone, however the points are cut into items and ranks. */
+#ifndef NBC_KERNELS_SAMPLE_H
+#define NBC_KERNELS_SAMPLE_H
+
+#include "kernels/rows.h"
+
+PHYSICS wide weight_of_row(const nbc_strata_job *job, GLOBAL const void *array, int64_t row) {
+    wide weight = 0;
+    for (int64_t c = 0; c < job->columns; c++) {
+        weight += fabs(load_element(array, &job->layout, row, c));
+    }
+    return weight;
+}
+
+PHYSICS void offer(nbc_candidate *best, int64_t row, wide weight, wide score) {
+    if (score <= widen(best->score)) return;
+    best->row = row;
+    best->weight = as_number(weight);
+    best->score = as_number(score);
+}
+
+PHYSICS void clear_stratum(nbc_stratum *stratum) {
+    stratum->norm = as_number(0);
+    UNROLL
+    for (int pick = 0; pick < NBC_PICKS; pick++) {
+        stratum->pick[pick].row = -1;
+        stratum->pick[pick].weight = stratum->pick[pick].score = as_number(0);
+    }
+}
+
+/* Of weights over the root of an exponential variate, each is the largest with a probability in
+ * proportion to its square. An item is a run of rows and a stratum. Buffers: the array, a
+ * nbc_stratum for each item, and for sorted points the rows that they belong to. */
+PHYSICS void scan_stratum(const nbc_strata_job *job, int64_t item, item_buffers buffers) {
+    GLOBAL const void *array = buffers.at[0];
+    const int64_t start = item / NBC_STRATA * job->rows_each * NBC_STRATA;
+    const int64_t first =
+        start + (item % NBC_STRATA + NBC_STRATA - job->points.first % NBC_STRATA) % NBC_STRATA;
+    const int64_t end = smaller(start + job->rows_each * NBC_STRATA, job->points.count);
+    nbc_stratum found;
+    clear_stratum(&found);
+    for (int64_t i = first; i < end; i += NBC_STRATA) {
+        const int64_t point = job->points.first + i;
+        const wide weight = weight_of_row(job, array, i);
+        offer(&found.pick[NBC_LARGEST], point, weight, weight);
+        if (!job->draws) continue;
+        const uint64_t bits = scrambled((uint64_t)point);
+        const float exponential = -log1p(-((float)(bits >> 41) + 0.5F) * 0x1p-23F);
+        offer(&found.pick[NBC_BY_WEIGHT], point, weight, weight / sqrt(exponential));
+        offer(&found.pick[NBC_BY_CHANCE], point, weight, (wide)((bits & 0xffffffffffUL) + 1));
+    }
+
+    /* Squares are taken in a unit that keeps them in range. */
+    const wide unit = found.pick[NBC_LARGEST].row < 0 ? 1 : widen(found.pick[NBC_LARGEST].weight);
+    wide squares = 0;
+    for (int64_t i = first; i < end; i += NBC_STRATA) {
+        for (int64_t c = 0; c < job->columns; c++) {
+            const wide value = load_element(array, &job->layout, i, c) / unit;
+            squares += value * value;
+        }
+    }
+    found.norm = as_number(unit * sqrt(squares));
+    UNROLL
+    for (int pick = 0; pick < NBC_PICKS; pick++) {
+        if (job->is_sorted && found.pick[pick].row >= 0)
+            found.pick[pick].row = ((GLOBAL const int32_t *)buffers.at[2])[found.pick[pick].row];
+    }
+    ((GLOBAL nbc_stratum *)
+         buffers.at[1])[item / NBC_STRATA * job->width + job->place + item % NBC_STRATA] = found;
+}
+
+/* Both arrays are [run][width]. An item is a run of the second, and a place in it. Buffers: from,
+ * to. */
+PHYSICS void merge_strata(const nbc_merge_job *job, int64_t item, item_buffers buffers) {
+    GLOBAL const nbc_stratum *from = (GLOBAL const nbc_stratum *)buffers.at[0] + item % job->width;
+    const int64_t first = item / job->width * job->runs_each;
+    nbc_stratum merged;
+    clear_stratum(&merged);
+    for (int64_t run = first; run < smaller(first + job->runs_each, job->runs); run++) {
+        const nbc_stratum next = from[run * job->width];
+        merged.norm = as_number(hypot(widen(merged.norm), widen(next.norm)));
+        UNROLL
+        for (int pick = 0; pick < NBC_PICKS; pick++) {
+            offer(&merged.pick[pick], next.pick[pick].row, widen(next.pick[pick].weight),
+                  widen(next.pick[pick].score));
+        }
+    }
+    ((GLOBAL nbc_stratum *)buffers.at[1])[item] = merged;
+}
+
+#endif

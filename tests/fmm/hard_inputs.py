@@ -1,0 +1,128 @@
+"""A seeded family of inputs in which a handful of field points hold most of the error.
+
+Each is a plain background with one to three small, strong structures whose own fields nearly
+cancel, and a few probes beside each.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import oracle
+from shapes import Shape, around_z, swirl
+
+OUTPUT_SETS = ("curl", "gradient", "potential", "curl", "gradient", "curl,potential,gradient")
+
+
+def directions(random, count):
+    vectors = random.normal(size=(count, 3))
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def circle(count):
+    angle = np.arange(count) * 2 * np.pi / count
+    return angle, around_z(angle, 1, 0), around_z(angle + np.pi / 2, 1, 0) * angle[1]
+
+
+# The structures are of unit size, and give (positions, strengths).
+
+
+def toroidal_winding(random):
+    turns, each = random.integers(40, 120), random.integers(20, 60)
+    phi, theta = np.repeat(circle(turns)[0], each), np.tile(circle(each)[0], turns)
+    position = around_z(phi, 1 + 0.3 * np.cos(theta), 0.3 * np.sin(theta))
+    return position, around_z(phi, -np.sin(theta), np.cos(theta)) * 2 / each
+
+
+def shielded_coil(random):
+    """Two coaxial loops whose magnetic moments cancel."""
+    _, position, strength = circle(random.integers(200, 2000))
+    inner = random.uniform(0.5, 0.95)
+    return np.r_[position, inner * position], np.r_[strength, -strength / inner]
+
+
+def multipole_ring(random):
+    """Its moments vanish up to a degree that may lie beyond the order."""
+    angle, position, _ = circle(2000)
+    return position, np.outer(np.cos(random.integers(4, 20) * angle), [0, 0, 1])
+
+
+def dipole_pairs(random):
+    count = random.integers(1, 12)
+    position, strength = random.uniform(-0.7, 0.7, (count, 3)), directions(random, count)
+    apart = 10 ** random.uniform(-5, -1) * directions(random, count)
+    return np.r_[position, position + apart], np.r_[strength, -strength]
+
+
+def nested_clumps(random):
+    """Three scales, with strengths that add up to nothing in each."""
+    size = np.repeat([0.7, 0.05, 0.004], 150)[:, None]
+    strength = random.normal(size=(3, 150, 3))
+    strength -= strength.mean(axis=1, keepdims=True)
+    return size * random.uniform(-1, 1, (450, 3)), 0.1 * size * strength.reshape(-1, 3)
+
+
+STRUCTURES = (toroidal_winding, shielded_coil, multipole_ring, dipole_pairs, nested_clumps)
+
+
+def background(random, points):
+    """A field map inside a loop or a shell, whose field is of order one everywhere."""
+    if random.random() < 0.5:
+        _, position, strength = circle(200)
+    else:
+        position = directions(random, 200)
+        strength = swirl(position) / 50
+    return position, strength, random.random((points, 3)) - 0.5
+
+
+@dataclass(frozen=True)
+class Case:
+    shape: Shape
+    outputs: str
+    options: dict
+
+
+def make(seed, points=40_000):
+    random = np.random.default_rng([13, seed])
+    is_single = seed % 4 == 3
+    outputs = str(random.choice(OUTPUT_SETS))
+    tolerance = random.choice([1e-2, 1e-3, 1e-3, 1e-4, 1e-5])
+    power = {"potential": 1, "gradient": 3}.get(outputs, 2)
+    parts = [background(random, points)]
+    for structure in random.choice(STRUCTURES, random.integers(1, 4)):
+        position, strength = structure(random)
+        size = 10 ** random.uniform(-3.5, -1.3)
+        at = random.uniform(-0.3, 0.3, 3) * random.choice([1, 1, size])
+        turn = np.linalg.qr(random.normal(size=(3, 3)))[0]
+        count = random.choice([1, 2, 5, 12, 24, 300])
+        probes = directions(random, count) * random.uniform(1.4, random.choice([1.7, 4]), (count, 1))
+        # The probes' terms are far larger than the whole background, but their sums need not be.
+        terms = np.sqrt(points / count) * tolerance * 10 ** random.uniform(3.5, 6.5)
+        strength *= terms * size**power / np.abs(strength).sum()
+        parts.append((size * position @ turn + at, strength @ turn, size * probes + at))
+    position, strength, field = (np.concatenate(arrays) for arrays in zip(*parts))
+    if seed % 2:
+        order = random.permutation(len(position))
+        position, strength, field = position[order], strength[order], random.permutation(field)
+    kernel = random.choice(oracle.KERNELS)
+    core_size = 0.0 if kernel == "singular" else 10 ** random.uniform(-6, -4)
+    shape = Shape(position, strength, core_size, field)
+    options = {
+        "kernel": str(kernel),
+        "tolerance": tolerance,
+        "leaf_size": random.choice([0, 8, 8, 20]),
+    }
+    return Case(shape.as_type("f4") if is_single else shape, outputs, options)
+
+
+def loop_and_winding():
+    """A field map inside a current loop, and 24 probes around a winding a 500th of its size."""
+    random = np.random.default_rng(7)
+    at, size = random.random(3) * 0.6 - 0.3, 0.002
+    angle, loop, along = circle(2000)
+    phi, theta = np.repeat(angle[::10], 100), np.tile(angle[::20], 200)
+    winding = around_z(phi, 1 + 0.3 * np.cos(theta), 0.3 * np.sin(theta))
+    around = around_z(phi, -np.sin(theta), np.cos(theta)) * 0.3 * angle[20]
+    probes = 1.6 * size * directions(random, 24)
+    field = np.r_[random.random((40_000, 3)) - 0.5, probes + at]
+    shape = Shape(np.r_[loop, winding * size + at], np.r_[along, around * size * 100], 0.0, field)
+    return Case(shape, "gradient", {"tolerance": 1e-3})

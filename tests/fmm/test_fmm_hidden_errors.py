@@ -1,0 +1,58 @@
+"""The tolerance holds over all points, also where a handful of them hold the error."""
+
+import hard_inputs
+import numpy as np
+import oracle
+import pytest
+from nbody_curl import Solver, ToleranceError
+
+pytestmark = pytest.mark.filterwarnings("ignore:the direct sum was used")
+
+FAMILY = range(600)
+QUICK = FAMILY[:12]
+
+
+def check(case, backend, **options):
+    """Against the direct sum in double precision, at every point."""
+    with Solver(backend=backend, **case.options | options) as solver:
+        case.shape.give_to(solver)
+        result = solver.evaluate(case.outputs)
+        facts = solver.facts
+        solver.set_options(method="direct", tolerance=0, precision="double", no_tensor_cores=True)
+        direct = solver.evaluate(case.outputs)
+    for name in case.outputs.split(","):
+        error = oracle.error(getattr(result, name), getattr(direct, name))
+        assert error <= facts["tolerance"], (name, error, facts)
+    return facts
+
+
+@pytest.mark.parametrize("seed", QUICK)
+def test_a_part_of_the_family(seed):
+    check(hard_inputs.make(seed), "cpu", method="fmm")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", FAMILY[::20])
+def test_the_whole_family(backend, first):
+    for seed in range(first, first + 20):
+        print(seed)
+        check(hard_inputs.make(seed), backend, method="fmm")
+
+
+def test_probes_beside_a_small_toroidal_winding(backend):
+    """24 of the 40,024 points hold an error 236 times the whole field's size, at the first order."""
+    facts = check(hard_inputs.loop_and_winding(), backend)
+    assert facts["order"] != 8
+
+
+@pytest.mark.parametrize("method", ["fmm", "direct"])
+def test_a_weak_close_pair_that_single_precision_spoils(backend, method):
+    """Its field is no larger than the rest, but rounding moves its points by a tenth of the gap."""
+    random = np.random.default_rng(5)
+    position, strength, field = hard_inputs.background(random, 20_000)
+    weak = field[777] + 1e-7 * np.array([1, 2, 1.5])
+    shape = hard_inputs.Shape(np.r_[position, [weak]], np.r_[strength, [[0, 3e-12, 0]]], 0.0, field)
+    with Solver(backend=backend, method=method, tolerance=1e-4, precision="single") as solver:
+        shape.give_to(solver)
+        with pytest.raises(ToleranceError, match="double"):
+            solver.evaluate()
