@@ -2,7 +2,7 @@
 #ifndef NBC_CL_OPENCL_H
 #define NBC_CL_OPENCL_H
 
-#include "core/backend.h"
+#include "runtime/backend.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>

@@ -1,7 +1,7 @@
 /* How the back end reaches the kernels, which are compiled once for each precision. */
 #pragma once
 
-#include "core/backend.h"
+#include "runtime/backend.h"
 
 #include <cuda_runtime.h>
 

@@ -46,7 +46,7 @@ dist_man1_MANS = src/app/nbody_curl.1
 
 check_PROGRAMS += tests/program/pure_driver
 tests_program_pure_driver_SOURCES = tests/program/pure_driver.c \
-    src/core/cgroup.c src/app/placement.c src/app/progress.c src/app/shares.c src/app/warnings.c
+    src/runtime/cgroup.c src/app/placement.c src/app/progress.c src/app/shares.c src/app/warnings.c
 tests_program_pure_driver_LDADD = -lm
 endif
 

@@ -17,13 +17,13 @@ noinst_LTLIBRARIES += src/core/libcore.la
 src_core_libcore_la_CFLAGS = $(library_cflags)
 src_core_libcore_la_LIBADD = -lm
 src_core_libcore_la_SOURCES = \
-    src/core/backend.h src/core/comm.h src/core/error.h src/core/memory.h src/core/options.h \
-    src/core/plain.h src/core/sets.h src/core/solver.h \
-    src/core/cgroup.c src/core/cgroup.h src/core/census.c src/core/devices.c src/core/direct.c src/core/evaluate.c src/core/facts.c \
-    src/core/frame.c src/core/gather.c src/core/gpu.c src/core/input.c src/core/memory.c \
-    src/core/options.c src/core/pace.c src/core/packing.c src/core/placement.c src/core/plan.c \
-    src/core/reference.c src/core/ring.c src/core/sets.c src/core/solver.c src/core/systems.c \
-    src/core/plain.c src/core/plain_filaments.c src/core/tensor.c src/core/trial.c
+    src/runtime/backend.h src/runtime/comm.h src/runtime/error.h src/runtime/memory.h src/api/options.h \
+    src/physics/plain.h src/data/sets.h src/core/solver.h \
+    src/runtime/cgroup.c src/runtime/cgroup.h src/core/census.c src/core/devices.c src/core/direct.c src/core/evaluate.c src/api/facts.c \
+    src/core/frame.c src/core/gather.c src/runtime/gpu.c src/core/input.c src/runtime/memory.c \
+    src/api/options.c src/core/pace.c src/core/packing.c src/core/placement.c src/core/plan.c \
+    src/core/reference.c src/core/ring.c src/data/sets.c src/core/solver.c src/core/systems.c \
+    src/physics/plain.c src/physics/plain_filaments.c src/core/tensor.c src/core/trial.c
 
 # All of the library but CUDA and the list of back ends; the tests link these a second time.
 portable_libraries = src/core/libcore.la
@@ -31,7 +31,7 @@ portable_libraries = src/core/libcore.la
 lib_LTLIBRARIES += libnbody_curl.la
 include_HEADERS += src/include/nbody_curl.h
 pkgconfig_DATA += nbody_curl.pc
-libnbody_curl_la_SOURCES = src/core/backends.c
+libnbody_curl_la_SOURCES = src/api/backends.c
 libnbody_curl_la_CFLAGS = $(library_cflags)
 libnbody_curl_la_LDFLAGS = $(library_ldflags) -export-symbols-regex '^nbc_'
 libnbody_curl_la_LIBADD = $(portable_libraries)

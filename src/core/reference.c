@@ -1,7 +1,7 @@
 /* nbc_evaluate_reference: the plain loop, spread over threads and ranks. Sources come in blocks,
  * each from the rank that holds it, so it needs no more memory than a ring does. */
-#include "core/plain.h"
 #include "core/solver.h"
+#include "physics/plain.h"
 
 #include <math.h>
 #include <string.h>

@@ -9,10 +9,10 @@
 #ifndef NBC_CORE_SOLVER_H
 #define NBC_CORE_SOLVER_H
 
-#include "core/cgroup.h"
-#include "core/comm.h"
-#include "core/options.h"
-#include "core/sets.h"
+#include "api/options.h"
+#include "data/sets.h"
+#include "runtime/cgroup.h"
+#include "runtime/comm.h"
 
 enum { NBC_OUTPUTS = 3 }; /* curl, potential, gradient: output o is bit o of a mask */
 enum { NBC_MAX_WARNINGS = 4 };

@@ -2,7 +2,7 @@
 #ifndef NBC_CPU_KERNELS_H
 #define NBC_CPU_KERNELS_H
 
-#include "core/backend.h"
+#include "runtime/backend.h"
 
 enum { NBC_CPU_SPAN = 128 }; /* the most points in a task */
 

@@ -3,9 +3,9 @@
  * time. */
 #include "fmm/matrix.h"
 
-#include "core/plain.h"
 #include "fmm/terms.h"
 #include "kernels/fmm_jobs.h"
+#include "physics/plain.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Fixed models of accuracy and cost. They only steer: the error is measured afterwards. */
-#include "core/plain.h"
 #include "fmm/fmm.h"
 #include "fmm/terms.h"
+#include "physics/plain.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* comm.h over MPI 3.1. */
-#include "core/comm.h"
+#include "runtime/comm.h"
 
 #include <nbody_curl_mpi.h>
 #include <sched.h>

@@ -1,3 +1,3 @@
 /* The library's list of back ends, with CUDA in it whatever configure found. */
 #define NBC_HAVE_CUDA 1
-#include "core/backends.c" /* NOLINT(bugprone-suspicious-include) */
+#include "api/backends.c" /* NOLINT(bugprone-suspicious-include) */

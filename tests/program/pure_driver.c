@@ -9,7 +9,7 @@
 #include "app/placement.h"
 #include "app/progress.h"
 #include "app/shares.h"
-#include "core/cgroup.h"
+#include "runtime/cgroup.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The reference: each law from its textbook formula, in double precision with the C library's
  * functions. It shares nothing with the tuned loops, so that each can check the other. */
-#ifndef NBC_CORE_PLAIN_H
-#define NBC_CORE_PLAIN_H
+#ifndef NBC_PHYSICS_PLAIN_H
+#define NBC_PHYSICS_PLAIN_H
 
 /* Without the 1/(4 pi). */
 typedef struct {

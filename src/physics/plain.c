@@ -1,4 +1,4 @@
-#include "core/plain.h"
+#include "physics/plain.h"
 
 #include "physics/variant.h"
 

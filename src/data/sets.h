@@ -1,9 +1,9 @@
 /* The solver's copies of what it was given: sources of each kind, and field points. They keep the
  * caller's types, as the precision and the frame are only settled when evaluating. */
-#ifndef NBC_CORE_SETS_H
-#define NBC_CORE_SETS_H
+#ifndef NBC_DATA_SETS_H
+#define NBC_DATA_SETS_H
 
-#include "core/memory.h"
+#include "runtime/memory.h"
 
 typedef enum {
     NBC_PARTICLES,

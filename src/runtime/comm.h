@@ -1,9 +1,9 @@
 /* What the core needs of the other ranks. The MPI library fills this in; a solver without one has a
  * size of 1, and none of the functions is called. Byte counts may pass 2^31. */
-#ifndef NBC_CORE_COMM_H
-#define NBC_CORE_COMM_H
+#ifndef NBC_RUNTIME_COMM_H
+#define NBC_RUNTIME_COMM_H
 
-#include "core/error.h"
+#include "runtime/error.h"
 
 #include <stdbool.h>
 

@@ -1,5 +1,5 @@
 /* The reference for filaments: segments in closed form in long double, circles by quadrature. */
-#include "core/plain.h"
+#include "physics/plain.h"
 
 #include "physics/variant.h"
 

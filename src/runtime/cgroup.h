@@ -1,6 +1,6 @@
 /* What a scheduler or a container allows this process, through its control groups. */
-#ifndef NBC_CORE_CGROUP_H
-#define NBC_CORE_CGROUP_H
+#ifndef NBC_RUNTIME_CGROUP_H
+#define NBC_RUNTIME_CGROUP_H
 
 /* A limit that is not set is infinite. */
 typedef struct {

@@ -1,8 +1,8 @@
 /* A solver's options, as nbody_curl.h lists them. */
-#ifndef NBC_CORE_OPTIONS_H
-#define NBC_CORE_OPTIONS_H
+#ifndef NBC_API_OPTIONS_H
+#define NBC_API_OPTIONS_H
 
-#include "core/backend.h"
+#include "runtime/backend.h"
 
 /* A choice is an index into its list of words; "auto" is -1. */
 enum { NBC_AUTO = -1 };

@@ -1,6 +1,6 @@
 /* A failure is a status, passed up, and a message, left where it happened. */
-#ifndef NBC_CORE_ERROR_H
-#define NBC_CORE_ERROR_H
+#ifndef NBC_RUNTIME_ERROR_H
+#define NBC_RUNTIME_ERROR_H
 
 #include <nbody_curl.h>
 #include <stdarg.h>

@@ -1,10 +1,10 @@
 /* What a back end provides: opaque buffers, and work that is queued in order. */
-#ifndef NBC_CORE_BACKEND_H
-#define NBC_CORE_BACKEND_H
+#ifndef NBC_RUNTIME_BACKEND_H
+#define NBC_RUNTIME_BACKEND_H
 
-#include "core/error.h"
 #include "kernels/item_list.h"
 #include "physics/variant.h"
+#include "runtime/error.h"
 
 #include <stdbool.h>
 

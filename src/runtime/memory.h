@@ -1,8 +1,8 @@
 /* Buffers that are kept between evaluations, and views of arrays in them or in callers' memory. */
-#ifndef NBC_CORE_MEMORY_H
-#define NBC_CORE_MEMORY_H
+#ifndef NBC_RUNTIME_MEMORY_H
+#define NBC_RUNTIME_MEMORY_H
 
-#include "core/backend.h"
+#include "runtime/backend.h"
 
 typedef struct {
     nbc_device *device;

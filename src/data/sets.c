@@ -1,4 +1,4 @@
-#include "core/sets.h"
+#include "data/sets.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* The back ends of this build. */
 #include "config.h"
-#include "core/backend.h"
+#include "runtime/backend.h"
 
 const nbc_backend *const nbc_backends[NBC_BACKENDS] = {
 #ifdef NBC_HAVE_CUDA

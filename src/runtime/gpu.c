@@ -1,6 +1,6 @@
 /* What the CUDA and OpenCL back ends share on the host. */
-#include "core/backend.h"
 #include "kernels/gpu_shape.h"
+#include "runtime/backend.h"
 
 enum {
     DENSE_BLOCK = 128,

@@ -1,4 +1,4 @@
-#include "core/options.h"
+#include "api/options.h"
 
 #include <float.h>
 #include <locale.h>

@@ -1,4 +1,4 @@
-#include "core/memory.h"
+#include "runtime/memory.h"
 
 enum { STAGED_ROWS = 1 << 16 };
 
