@@ -38,3 +38,20 @@ dist-hook:
 	find $(distdir) \( -name __pycache__ -o -name .deps -o -name .libs -o -name .dirstamp \
 	    -o -name '*.o' -o -name '*.lo' \) -prune -exec rm -rf {} +
 	cd $(distdir) && rm -f $(check_PROGRAMS) $(check_LTLIBRARIES)
+
+EXTRA_DIST += build-aux/check_layers.py build-aux/compile_commands.py
+
+# For editors and clang-tidy. Phony, as make does not know of the files that only tests compile.
+.PHONY: compile_commands.json
+compile_commands.json:
+	@test "$(PYTHON)" != : || { echo "$@ needs Python 3.9 or later"; exit 1; }
+	$(AM_V_GEN)$(PYTHON) $(srcdir)/build-aux/compile_commands.py --make="$(MAKE)" --srcdir=$(srcdir) \
+	    --default="$(CC) -I. $(AM_CPPFLAGS) $(MPI_CFLAGS) $(AM_CFLAGS) $(OPENMP_CFLAGS)" \
+	    all-am $(check_PROGRAMS) $(EXTRA_PROGRAMS)
+DISTCLEANFILES = compile_commands.json
+
+# The tests of an installation, on the one in $(prefix). `make distcheck` runs them too.
+installcheck-local:
+	@test -n "$(TEST_PYTHON)" || { echo "make installcheck needs a Python with pytest, NumPy and h5py"; exit 1; }
+	cd $(srcdir) && NBC_BUILD_DIR="$(abs_builddir)" NBC_INSTALLED_PREFIX="$(prefix)" \
+	    PYTHONDONTWRITEBYTECODE=1 $(TEST_PYTHON) -m pytest tests/install/test_install.py -m "not slow"
