@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -45,7 +44,6 @@ def configured(variable):
 @dataclass
 class Installation:
     prefix: Path
-    build: Path
     variables: dict  # what running the installed program and package needs
 
     @property
@@ -85,19 +83,8 @@ def staged(folder):
     """The build under test, as a packager installs it."""
     with build_lock.alone():
         make_in_build("install", f"DESTDIR={folder}")
-    copy = Installation(folder / configured("prefix").lstrip("/"), BUILD, {})
+    copy = Installation(folder / configured("prefix").lstrip("/"), {})
     copy.variables["LD_LIBRARY_PATH"] = os.pathsep.join(
         filter(None, [str(copy.libdir), os.environ.get("LD_LIBRARY_PATH")])
     )
     return copy
-
-
-def from_tarball(folder):
-    """Built anew from `make dist`, with the sources and the build deleted afterwards."""
-    make_in_build("distdir", f"distdir={folder / 'source'}", f"top_distdir={folder / 'source'}")
-    source, prefix = folder / "source", folder / "prefix"
-    run("./configure", f"--prefix={prefix}", "--without-cuda", "CFLAGS=-O1", cwd=source)
-    run("make", "-j2", cwd=source)
-    run("make", "install", cwd=source)
-    shutil.rmtree(source)
-    return Installation(prefix, source, {})

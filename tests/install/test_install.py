@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import math
+import os
 import re
 import shutil
 import sys
@@ -14,7 +15,7 @@ import oracle
 import pytest
 from advance import stepping_oracle
 from installation import configured, make_in_build, run
-from support import SOURCE
+from support import BUILD, SOURCE
 
 from python import filament_oracle
 
@@ -23,11 +24,12 @@ HERE = Path(__file__).parent
 LOOP_FIELD = 4e-7 * math.pi * 1000 / 2  # at the centre of the examples' current loop
 
 
-@pytest.fixture(
-    scope="module", params=["staged", pytest.param("from_tarball", marks=pytest.mark.slow)]
-)
-def installed(request, tmp_path_factory):
-    return getattr(installation, request.param)(tmp_path_factory.mktemp(request.param))
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """`make installcheck` names the real prefix, where all must run with no variable set."""
+    if prefix := os.environ.get("NBC_INSTALLED_PREFIX"):
+        return installation.Installation(Path(prefix), {})
+    return installation.staged(tmp_path_factory.mktemp("staged"))
 
 
 def numbers(text):
@@ -42,12 +44,28 @@ def test_the_program_and_its_manual(installed):
 
 
 def test_nothing_leads_back_to_the_build(installed):
-    binaries = [*installed.libdir.glob("*.so"), *installed.prefix.glob("bin/nbody_curl")]
+    binaries = [
+        *installed.libdir.glob("libnbody_curl*.so"),
+        *installed.prefix.glob("bin/nbody_curl"),
+    ]
     for binary in binaries:
-        assert str(installed.build) not in run("readelf", "--dynamic", binary)
+        assert str(BUILD) not in run("readelf", "--dynamic", binary)
         for line in installed.run("ldd", binary).splitlines():
             assert "not found" not in line
             assert "libnbody_curl" not in line or str(installed.libdir) in line
+
+
+def test_no_script_or_setting_names_the_sources_or_the_build(installed):
+    """Users delete both. Binaries are left out, as their debugging information names them."""
+    prefix = installed.prefix
+    ours = [path for path in prefix.rglob("*") if "nbody_curl" in str(path.relative_to(prefix))]
+    texts = {path: path.read_bytes() for path in ours if path.is_file()}
+    texts = {path: text for path, text in texts.items() if b"\0" not in text}
+    assert any(path.suffix == ".pc" for path in texts)
+    own_prefix = configured("prefix")  # which `make distcheck` puts inside the sources
+    for path, text in texts.items():
+        rest = text.decode().replace(own_prefix, "")
+        assert f"{SOURCE}/" not in rest and f"{BUILD}/" not in rest, path
 
 
 def test_the_core_library_needs_no_mpi_hdf5_or_driver(installed):
