@@ -6,9 +6,12 @@
 # follows `test` to find PoCL's kernels built, which takes three times as long under ASan.
 main_lane=(test slurm sanitize vtk races)
 side_lane=(lint fuzz arm dist tidy)
+# These run only when named, at the end of the main lane.
+on_request=(slow exhaustive)
 
 # For every build, as in NBC_CONFIGURE_FLAGS=--without-cuda .ci/run test.
 read -ra configure_flags <<<"--quiet --enable-werror --with-cuda-arch=90 ${NBC_CONFIGURE_FLAGS:-}"
+python=${TEST_PYTHON:-/usr/bin/python3}
 library_test=tests/library/test_library
 # Its cases that vary how kernels are launched. The rest vary numbers, and take minutes in a checker.
 launch_cases=(block_sizes new_strengths sizes_off_the_tile systems_of_unequal_sizes
@@ -83,61 +86,56 @@ stage_test() {
     # The build has one card's code, to save minutes. Only these files differ for older cards.
     local nvcc name
     nvcc=$(make_value NVCC)
-    for name in ${nvcc:+single double}; do
-        check "$nvcc" -std=c++17 -Isrc/include -Isrc -Werror all-warnings -c "cuda/tensor/$name.cu" \
+    if [[ -z $nvcc ]]; then
+        printf '%s\n' "No nvcc, so none of cuda/ was compiled for a GPU." "0 passed, 0 failed, 1 skipped"
+        return
+    fi
+    for name in cuda/tensor/*.cu; do
+        check "$nvcc" -std=c++17 -Isrc/include -Isrc -Werror all-warnings -c "$name" \
             -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80 -o "$work/cards.o"
     done
 }
+
+# scripts_for REGEX: the files that name such an interpreter, whatever they are called.
+scripts_for() { git grep -lIE --untracked "^#(!.*\b$1\b| shellcheck shell=$1)" -- ':!*.py' ':!*.md'; }
 
 stage_lint() {
     need clang-format command -v clang-format
     need shellcheck command -v shellcheck
     python_tools
-    list_files '*.c' '*.h' '*.cpp' '*.cu' '*.cuh' '*.cl'
+    check python3 build-aux/check_layers.py
+    list_files '*.c' '*.h' '*.cc' '*.cpp' '*.hpp' '*.cu' '*.cuh' '*.cl'
     check clang-format --dry-run --Werror "${files[@]}"
-    mapfile -t files < <(git grep -lIE --untracked '^#(!.*\b(ba)?sh\b| shellcheck shell=)' -- ':!*.py' ':!*.md')
+
+    local scripts
+    mapfile -t scripts < <(scripts_for '(ba)?sh')
+    list_files '*.sh' '*.slurm' '*.pbs' "${scripts[@]}"
     check shellcheck --external-sources "${files[@]}"
-    check ruff format --check
-    check ruff check
-    list_files '*.py' ':!tests'
-    check mypy --strict --cache-dir "$work/mypy" --scripts-are-modules "${files[@]}" \
-        jobs/scaling src/python/nbody_curl_plot
+
+    mapfile -t scripts < <(scripts_for 'python3?')
+    check ruff format --check . "${scripts[@]}"
+    check ruff check . "${scripts[@]}"
+    list_files '*.py' "${scripts[@]}" ':!tests'
+    check mypy --strict --cache-dir "$work/mypy" --scripts-are-modules "${files[@]}"
 }
 
 make_value() { make -s -C build --eval="show: ; @echo \$($1)" show; }
 
-# A line of "FILE FLAGS..." for each way in which the build compiles one of `files`, such as once for
-# each instruction set; and one with the usual flags for each that it leaves to the tests.
-compilations() {
-    local targets built usual name
-    read -ra targets <<<"all-am $(make_value check_PROGRAMS)"
-    # shellcheck disable=SC2016 # the backquotes are text in Automake's commands
-    built=$(make -C build -n V=1 "${files[@]/#/-W../}" "${targets[@]}" |
-        sed -nE 's/.* (-DHAVE_CONFIG_H .*) -MT .* -c -o .*( \.\.\/|`)([^ `]+\.c)( .*)?$/..\/\3 \1/p')
-    [[ -n $built ]] || return
-    echo "$built"
-    usual="-I. $(make_value AM_CPPFLAGS) $(make_value MPI_CFLAGS) $(make_value NBC_CFLAGS) -fopenmp"
-    for name in "${files[@]}"; do
-        [[ $built == *"../$name "* ]] || echo "../$name $usual"
-    done
-}
-
+# clang-tidy checks a file once for each of its entries in compile_commands.json.
 tidy_file() {
     local report
-    report=$(clang-tidy --quiet "$1" -- "${@:2}" 2>&1) || ! echo "$report"
+    report=$(clang-tidy --quiet -p build "$1" 2>&1) || ! echo "$report"
 }
 
 stage_tidy() {
     need clang-tidy command -v clang-tidy
     need libomp-dev dpkg -s libomp-dev
     install_packages
-    once main_build # for config.h and the generated sources
+    once main_build # for config.h, the generated sources and compile_commands.json
+    test -s build/compile_commands.json
     list_files '*.c'
-    compilations >"$work/compilations"
-    sed -i 's/ *$//' "$work/compilations" # xargs would join a line that ends in a blank to the next
     export -f check tidy_file
-    cd build || return
-    xargs -a "$work/compilations" -L 1 -P "$cores" bash -c 'check tidy_file "$@"' -
+    printf '%s\0' "${files[@]}" | xargs -0 -n 1 -P "$cores" bash -c 'check tidy_file "$@"' -
 }
 
 stage_sanitize() {
@@ -179,12 +177,17 @@ stage_fuzz() {
     need clang command -v clang
     need libclang-rt-dev dpkg -s libclang-rt-dev
     install_packages
+    once main_build # for config.h
     rm -rf "$work/fuzz"
     mkdir -p "$work/fuzz/corpus"
-    clang -std=c11 -O1 -g -D_GNU_SOURCE -Isrc -fno-pie -no-pie -o "$work/fuzz/fuzz_text" \
-        -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all tests/fuzz/fuzz_text.c \
-        src/io/{atomic_file,cells,coils,column_names,error,held_input,input,role}.c \
-        src/io/table_{head,input,layout,preamble,units}.c src/io/{text,text_input,units,wire}.c
+    local headers
+    read -ra headers <<<"$(make_value HDF5_CFLAGS) $(make_value NETCDF_CFLAGS) $(make_value LZF_CFLAGS)"
+    local compile=(clang -std=c11 -O1 -g -D_GNU_SOURCE -I"$PWD"/{build,src,src/include} "${headers[@]}"
+        -fno-pie "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all)
+    # From an archive, the linker takes only the readers of text, which need no other library.
+    list_files 'src/io/*.c'
+    (cd "$work/fuzz" && "${compile[@]}" -c "${files[@]/#/$OLDPWD/}" && ar rcs io.a ./*.o)
+    "${compile[@]}" -no-pie -o "$work/fuzz/fuzz_text" tests/fuzz/fuzz_text.c "$work/fuzz/io.a"
     check "$work/fuzz/fuzz_text" -seed=1 -runs=4000 -max_len=400 -use_cmp=0 -use_memmem=0 -reload=0 \
         -verbosity=0 -artifact_prefix="$work/fuzz/" "$work/fuzz/corpus" tests/fuzz/seeds
 }
@@ -217,7 +220,7 @@ stage_races() {
 
 # Needs root, for the namespaces that the tests' own Slurm lives in.
 stage_slurm() {
-    local python=${TEST_PYTHON:-/usr/bin/python3} name
+    local name
     for name in slurmctld slurmd; do need "$name" test -x "/usr/sbin/$name"; done
     need slurm-client command -v sbatch
     need munge test -x /usr/sbin/munged
@@ -239,19 +242,21 @@ stage_arm() {
 
 # distcheck leaves CUDA out, so it alone would not miss those files.
 tarball_is_whole() {
-    local missing
-    missing=$(comm -23 <(git ls-files ':!.*' | sort) <(tar tf "$1" | cut -d/ -f2- | sort))
+    local tracked missing
+    tracked=$(git ls-files ':!.*') || return
+    missing=$(comm -23 <(sort <<<"$tracked") <(tar tf "$1" | cut -d/ -f2- | sort))
     [[ -z $missing ]] || ! echo "not in the tarball: $missing"
 }
 
+# distcheck's one build also serves the tests of an installation, through `make installcheck`.
 stage_dist() {
     once main_build
     use_quick_shell
-    local python=${TEST_PYTHON:-/usr/bin/python3}
     rm -f build/nbody_curl-*.tar.gz
     check make -s -C build -j"$cores" distcheck LIBTOOLFLAGS=--silent \
         PYTEST_FLAGS=tests/python/test_python_solver.py \
         DISTCHECK_CONFIGURE_FLAGS="--quiet --without-cuda CFLAGS=-O1 TEST_PYTHON=$python"
     check tarball_is_whole build/nbody_curl-*.tar.gz
+    "$python" -c 'import pip, setuptools, wheel' # or the test would skip
     NBC_TEST_SLOW=1 "$python" -m pytest tests/install -m slow
 }
