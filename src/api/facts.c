@@ -1,79 +1,108 @@
-/* What a caller can ask about the last evaluation. */
-#include "core/solver.h"
+/* The tables of facts, and the public calls that look a fact up by its name. */
+#include "api/facts.h"
 
-static nbc_status begin_question(nbc_solver *solver, const char *name, const void *answer) {
+#include "step/stepper.h"
+
+#include <string.h>
+
+#define FACT(field, kind, is_always_known)                                                         \
+    { #field, offsetof(nbc_solver_facts, field), NBC_##kind##_FACT, is_always_known }
+#define PREPARED(field, kind) FACT(field, kind, false)
+#define ALWAYS(field, kind) FACT(field, kind, true)
+#define STEPPER(field, kind)                                                                       \
+    { #field, offsetof(nbc_stepper_facts, field), NBC_##kind##_FACT, true }
+
+const nbc_fact nbc_solver_fact_table[] = {
+    PREPARED(backend, TEXT),
+    PREPARED(device_name, TEXT),
+    PREPARED(device_id, TEXT),
+    PREPARED(device_kind, TEXT),
+    PREPARED(precision, TEXT),
+    PREPARED(kernel, TEXT),
+    PREPARED(method, TEXT),
+    PREPARED(device, INTEGER),
+    PREPARED(devices, INTEGER),
+    PREPARED(block_size, INTEGER),
+    PREPARED(tensor_cores, INTEGER),
+    PREPARED(threads, INTEGER),
+    PREPARED(cores, INTEGER),
+    PREPARED(field_points, INTEGER),
+    PREPARED(interactions, INTEGER),
+    PREPARED(order, INTEGER),
+    PREPARED(levels, INTEGER),
+    PREPARED(tolerance, NUMBER),
+    PREPARED(sampled_error_curl, NUMBER),
+    PREPARED(sampled_error_potential, NUMBER),
+    PREPARED(sampled_error_gradient, NUMBER),
+    PREPARED(seconds_setup, NUMBER),
+    PREPARED(seconds_exchange, NUMBER),
+    PREPARED(seconds_compute, NUMBER),
+    PREPARED(seconds_device, NUMBER),
+    PREPARED(seconds_check, NUMBER),
+    ALWAYS(memory_cap, NUMBER),
+    ALWAYS(memory_cap_group, NUMBER),
+    {0},
+};
+
+const nbc_fact nbc_stepper_fact_table[] = {
+    STEPPER(step, INTEGER),
+    STEPPER(particles, INTEGER),
+    STEPPER(state_bytes, INTEGER),
+    STEPPER(stages, INTEGER),
+    STEPPER(began_single, INTEGER),
+    STEPPER(baseline_energy, NUMBER),
+    STEPPER(baseline_impulse_x, NUMBER),
+    STEPPER(baseline_impulse_y, NUMBER),
+    STEPPER(baseline_impulse_z, NUMBER),
+    STEPPER(baseline_impulse_scale, NUMBER),
+    {0},
+};
+
+static const nbc_fact *find_fact(const nbc_fact *table, const char *name) {
+    while (table->name && !nbc_same_word(name, table->name)) {
+        table++;
+    }
+    return table->name ? table : NULL;
+}
+
+static nbc_status check_question(const char *name, const void *answer, nbc_error *error) {
+    return name && answer ? NBC_OK
+                          : NBC_REFUSE(error, "the name or the place for the answer is NULL");
+}
+
+/* `answer` is a const char ** for a text, and a double * for a number. */
+static nbc_status get_fact(nbc_solver *solver, const char *name, bool is_text, void *answer) {
     NBC_TRY(nbc_enter(solver));
-    if (!name || !answer)
-        return NBC_REFUSE(&solver->error, "the name or the place for the answer is NULL");
-    if (!solver->facts.are_known)
+    NBC_TRY(check_question(name, answer, &solver->error));
+    const nbc_solver_facts facts = nbc_facts_of_solver(solver);
+    const nbc_fact *fact = find_fact(nbc_solver_fact_table, name);
+    const bool exists = fact && (fact->type == NBC_TEXT_FACT) == is_text;
+    if (!facts.is_prepared && !(exists && fact->is_always_known))
         return NBC_REFUSE(
             &solver->error,
             "nothing is known of \"%.100s\" before a successful nbc_prepare or nbc_evaluate", name);
+    if (!exists)
+        return NBC_REFUSE(&solver->error, "there is no %s called \"%.100s\"",
+                          is_text ? "text" : "number", name);
+    memcpy(answer, (const char *)&facts + fact->offset, is_text ? sizeof(char *) : sizeof(double));
     return NBC_OK;
 }
 
 nbc_status nbc_get_text(nbc_solver *solver, const char *name, const char **value) {
-    NBC_TRY(begin_question(solver, name, value));
-    const nbc_device *device = solver->device;
-    const nbc_plan *plan = &solver->plan;
-    const char *const answers[][2] = {
-        {"backend", device->backend->name},
-        {"device_name", device->info.name},
-        {"device_id", device->info.id},
-        {"device_kind", nbc_device_kind_word(device->info.kind)},
-        {"precision", nbc_precision_words[plan->variant.is_double]},
-        {"kernel", nbc_kernel_words[plan->variant.law]},
-        {"method", nbc_method_words[plan->order > 0]},
-    };
-    for (size_t a = 0; a < NBC_COUNT_OF(answers); a++) {
-        if (!nbc_same_word(name, answers[a][0])) continue;
-        *value = answers[a][1];
-        return NBC_OK;
-    }
-    return NBC_REFUSE(&solver->error, "there is no text called \"%.100s\"", name);
+    return get_fact(solver, name, true, (void *)value);
 }
 
 nbc_status nbc_get_number(nbc_solver *solver, const char *name, double *value) {
-    const bool is_cap = name && nbc_same_word(name, "memory_cap");
-    if (solver && value && (is_cap || (name && nbc_same_word(name, "memory_cap_group")))) {
-        *value = is_cap ? solver->limits.memory : solver->limits.memory_group;
-        return nbc_enter(solver);
-    }
-    NBC_TRY(begin_question(solver, name, value));
-    const nbc_facts *facts = &solver->facts;
-    const struct {
-        const char *name;
-        double value;
-    } answers[] = {
-        {"device", solver->device->index},
-        {"devices", facts->devices},
-        {"block_size", solver->plan.shape.block_size},
-        {"tensor_cores", facts->used_tensor_cores},
-        {"threads", solver->host->threads},
-        {"cores", solver->cores},
-        {"field_points", (double)solver->plan.points},
-        {"interactions", solver->plan.pairs},
-        {"order", solver->plan.order},
-        {"levels", solver->plan.order > 0 ? facts->levels : 0},
-        {"tolerance", solver->plan.tolerance},
-        {"sampled_error_curl", facts->sampled_error[0]},
-        {"sampled_error_potential", facts->sampled_error[1]},
-        {"sampled_error_gradient", facts->sampled_error[2]},
-        {"seconds_setup", facts->setup},
-        {"seconds_exchange", facts->exchange},
-        {"seconds_compute", facts->compute},
-        {"seconds_device", facts->device},
-        {"seconds_check", facts->check},
-    };
-    for (size_t a = 0; a < NBC_COUNT_OF(answers); a++) {
-        if (!nbc_same_word(name, answers[a].name)) continue;
-        *value = answers[a].value;
-        return NBC_OK;
-    }
-    return NBC_REFUSE(&solver->error, "there is no number called \"%.100s\"", name);
+    return get_fact(solver, name, false, value);
 }
 
-const char *nbc_warning(const nbc_solver *solver, int index) {
-    return solver && index >= 0 && index < solver->facts.warnings ? solver->facts.warning[index]
-                                                                  : NULL;
+nbc_status nbc_stepper_get_number(nbc_stepper *stepper, const char *name, double *value) {
+    NBC_TRY(nbc_enter_stepper(stepper));
+    nbc_error *error = &stepper->solver->error;
+    NBC_TRY(check_question(name, value, error));
+    const nbc_fact *fact = find_fact(nbc_stepper_fact_table, name);
+    if (!fact) return NBC_REFUSE(error, "a stepper has no number \"%.100s\"", name);
+    const nbc_stepper_facts facts = nbc_facts_of_stepper(stepper);
+    memcpy(value, (const char *)&facts + fact->offset, sizeof *value);
+    return NBC_OK;
 }

@@ -1,4 +1,4 @@
-/* A solver's options, as nbody_curl.h lists them. */
+/* The options of a solver and a stepper: their tables, and the parser that the tables drive. */
 #ifndef NBC_API_OPTIONS_H
 #define NBC_API_OPTIONS_H
 
@@ -46,32 +46,45 @@ typedef enum {
     NBC_DEVICES
 } nbc_option_type;
 
-/* Where and how an option is kept in some struct: an int for all but NBC_NUMBER and NBC_BYTES. */
+/* One option: how it is read, and where its struct keeps it. The field is a double for NBC_NUMBER
+ * and NBC_BYTES, an nbc_device_list for NBC_DEVICES, and otherwise an int. */
 typedef struct {
     const char *name;
     nbc_option_type type;
-    bool zero_too;
+    const char *initial; /* the default, as text; a number without one starts as NaN */
     size_t offset;
-    const char *const *words;
+    bool is_shared; /* all ranks must have the same value */
+    bool zero_too;  /* 0 is allowed although it is below `lowest` */
+    const char *alias;
+    const char *const *words; /* of a choice */
     double lowest, highest, multiple_of;
-    const char *wants; /* for numbers: the rule in words */
+    const char *limits; /* of a number: the fields above, in words that follow "must be" */
+    const char *help;
 } nbc_option;
 
-/* `table` ends with a NULL name. */
+/* For nbc_options and nbc_step_options. Each ends with a NULL name. */
+extern const nbc_option nbc_solver_options[];
+extern const nbc_option nbc_stepper_options[];
+
+/* In all of these, `options` is the struct that belongs to `table`. */
+nbc_status nbc_set_default_options(const nbc_option *table, void *options, nbc_error *error);
 nbc_status nbc_parse_option(const nbc_option *table, void *options, const char *name,
                             const char *value, nbc_error *error);
 nbc_status nbc_parse_number_option(const nbc_option *table, void *options, const char *name,
                                    double value, nbc_error *error);
 
+/* Parses a value into one field. The message lacks its subject, as in `must be true or false`. */
+nbc_status nbc_parse_value(const nbc_option *option, void *field, const char *value,
+                           nbc_error *error);
+
+/* A choice's words as a caller sees them, "auto" first if it has that; NULL past the last. */
+const char *nbc_option_word(const nbc_option *option, int index);
+
 /* Whether two names are the same but for letter case, padding, and '-' for '_'. */
 bool nbc_same_word(const char *text, const char *word);
 
-extern const nbc_option nbc_solver_options[];
-extern const nbc_options nbc_default_options;
-
-/* The name of an option on which the two differ, or NULL. */
-const char *nbc_option_difference(const nbc_option *table, size_t count, const void *a,
-                                  const void *b);
+/* The name of a shared option on which two ranks' structs differ, or NULL. */
+const char *nbc_option_difference(const nbc_option *table, const void *a, const void *b);
 const char *nbc_physics_difference(const nbc_physics *a, const nbc_physics *b);
 
 #endif

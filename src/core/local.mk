@@ -17,11 +17,11 @@ noinst_LTLIBRARIES += src/core/libcore.la
 src_core_libcore_la_CFLAGS = $(library_cflags)
 src_core_libcore_la_LIBADD = -lm
 src_core_libcore_la_SOURCES = \
-    src/runtime/backend.h src/runtime/comm.h src/runtime/error.h src/runtime/memory.h src/api/options.h \
+    src/runtime/backend.h src/runtime/comm.h src/runtime/error.h src/runtime/memory.h \
     src/physics/plain.h src/data/sets.h src/core/solver.h \
-    src/runtime/cgroup.c src/runtime/cgroup.h src/core/census.c src/core/devices.c src/core/direct.c src/core/evaluate.c src/api/facts.c \
+    src/runtime/cgroup.c src/runtime/cgroup.h src/core/census.c src/core/devices.c src/core/direct.c src/core/evaluate.c \
     src/core/frame.c src/core/gather.c src/runtime/gpu.c src/core/input.c src/runtime/memory.c \
-    src/api/options.c src/core/pace.c src/core/packing.c src/core/placement.c src/core/plan.c \
+    src/core/pace.c src/core/packing.c src/core/placement.c src/core/plan.c \
     src/core/reference.c src/core/ring.c src/data/sets.c src/core/solver.c src/core/systems.c \
     src/physics/plain.c src/physics/plain_filaments.c src/core/tensor.c src/core/trial.c
 

@@ -52,7 +52,6 @@ nbc_status nbc_create(nbc_solver **created) {
     nbc_solver *solver = calloc(1, sizeof *solver);
     *created = NULL;
     if (!solver) return NBC_ERROR_RUNTIME;
-    solver->options = nbc_default_options;
     for (int output = 0; output < NBC_OUTPUTS; output++) {
         solver->facts.sampled_error[output] = NAN;
     }
@@ -62,7 +61,8 @@ nbc_status nbc_create(nbc_solver **created) {
     }
     solver->limits = nbc_read_cgroup_limits("");
     count_cores(solver);
-    if (nbc_cpu_backend.open(0, &solver->host, &solver->error) != NBC_OK ||
+    if (nbc_set_default_options(nbc_solver_options, &solver->options, &solver->error) != NBC_OK ||
+        nbc_cpu_backend.open(0, &solver->host, &solver->error) != NBC_OK ||
         reserve_ranks(solver, 1) != NBC_OK) {
         nbc_destroy(solver);
         return NBC_ERROR_RUNTIME;

@@ -251,6 +251,32 @@ module nbody_curl_c
             real(c_double), intent(inout) :: values(*)
         end function
 
+        type(c_ptr) function nbc_describe(table, row, field) bind(c)
+            import
+            character(kind=c_char), intent(in) :: table(*), field(*)
+            integer(c_int), value :: row
+        end function
+
+        type(c_ptr) function nbc_describe_choice(table, row, index) bind(c)
+            import
+            character(kind=c_char), intent(in) :: table(*)
+            integer(c_int), value :: row, index
+        end function
+
+        integer(c_int) function nbc_find_row(table, name) bind(c)
+            import
+            character(kind=c_char), intent(in) :: table(*), name(*)
+        end function
+
+        integer(c_int) function nbc_check_value(table, row, value, number, reason, size) bind(c)
+            import
+            character(kind=c_char), intent(in) :: table(*), value(*)
+            integer(c_int), value :: row
+            real(c_double), intent(out) :: number
+            character(kind=c_char), intent(out) :: reason(*)
+            integer(c_size_t), value :: size
+        end function
+
         ! In the MPI library: link with pkg-config nbody_curl_mpi as well.
         integer(c_int) function nbc_mpi_set_fortran_communicator(solver, communicator) bind(c)
             import

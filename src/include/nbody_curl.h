@@ -105,16 +105,18 @@ NBC_API const char *nbc_message(const nbc_solver *solver);
  *   device        auto | I[,J,...]: indices within the back end, dealt to a node's ranks in turn
  *   precision     auto (single if all positions are float32) | single | double
  *   kernel        auto | offset | singular | rosenhead | winckelmans | gaussian-erf. Auto is
- * offset, but an error with per-source cores, or with a core above 1e-3 of the diagonal of the box
- * around the sources and field points core_size     0 | one core size for sources that were given
- * none of their own (alias: epsilon) scale         1 | a factor on every output field_rounding  0 |
- * a field point this close to a particle is on it, as one within rounding of its own coordinates
- * always is; for grids, whose points round as their ends do magnetic      false | true: a further
- * factor mu0 = 4e-7 pi, so that A m and m give tesla method        auto (direct; with a tolerance,
- * whichever is faster) | direct | fmm tolerance     0 (none; 1e-5 for fmm) | a bound on each
- * output's normalized L2 error. It is checked on a sample, and with precision auto it may call for
- * double precision leaf_size     0 (by a model of the cost) | about how many points make a leaf of
- * the fmm's tree block_size    0 (tuned) | GPU threads per block: a multiple of 32, up to 1024
+ *                 offset, but an error with per-source cores, or with a core above 1e-3 of the
+ *                 diagonal of the box around the sources and field points
+ *   core_size     0 | one core size for sources that were given none of their own (alias: epsilon)
+ *   scale         1 | a factor on every output
+ *   field_rounding  0 | a field point this close to a particle is on it, as one within rounding of
+ *                 its own coordinates always is; for grids, whose points round as their ends do
+ *   magnetic      false | true: a further factor mu0 = 4e-7 pi, so that A m and m give tesla
+ *   method        auto (direct; with a tolerance, whichever is faster) | direct | fmm
+ *   tolerance     0 (none; 1e-5 for fmm) | a bound on each output's normalized L2 error. It is
+ *                 checked on a sample, and with precision auto it may call for double precision
+ *   leaf_size     0 (by a model of the cost) | about how many points make a leaf of the fmm's tree
+ *   block_size    0 (tuned) | GPU threads per block: a multiple of 32, up to 1024
  *   no_tensor_cores  false | true: plain arithmetic only, also for large sums and the FMM on CUDA
  *   threads       0 (the cores that this rank really has) | CPU threads
  *   distribute    replicate | ring: under MPI, keep only this rank's sources and pass blocks around
@@ -317,8 +319,9 @@ NBC_API nbc_status nbc_stepper_advance(nbc_stepper *stepper, double dt, int64_t 
 NBC_API nbc_status nbc_stepper_get_state(nbc_stepper *stepper, int64_t count, nbc_array position,
                                          nbc_array vector, nbc_array core_size);
 
-/* `name` is particles (this rank's), state_bytes (8, to a number), step, began_single or one of the
- * baseline's, which are NaN until the first step or diagnostics. */
+/* `name` is particles (this rank's), state_bytes (8, to a number), stages (a step's evaluations; 1
+ * in the ballistic model), step, began_single or one of the baseline's, which are NaN until the
+ * first step or diagnostics. */
 NBC_API nbc_status nbc_stepper_get_number(nbc_stepper *stepper, const char *name, double *value);
 
 /* Sums over all ranks' particles, in an order that does not depend on how they are shared out. The
@@ -326,6 +329,44 @@ NBC_API nbc_status nbc_stepper_get_number(nbc_stepper *stepper, const char *name
  * angular impulse (three each), energy and enstrophy. The ballistic model gives the kinetic energy.
  * `room` is how many `values` can take. Collective. */
 NBC_API nbc_status nbc_stepper_diagnostics(nbc_stepper *stepper, int room, double *values);
+
+/* ---- Tables ----
+ *
+ * The names above can be listed at run time, without a solver, so that a program or a binding need
+ * not repeat them. Every field is text that lasts as long as the library. Later versions may add
+ * tables, rows and fields, and may reorder the rows of all but `outputs`.
+ *
+ *   options, stepper_options
+ *       name, alias, default, help (in lines of up to 60 characters)
+ *       type     choice, flag, integer, number, bytes or devices
+ *       limits   of an integer, a number or bytes: words that follow "must be"
+ *       ranks    same (all ranks must set the same value) or own
+ *   facts, stepper_facts
+ *       name
+ *       type     text, integer or number; nbc_get_number gives the last two
+ *       known    always, or prepared (after nbc_prepare or nbc_evaluate)
+ *   outputs      in the order of nbc_evaluate's arguments; row r has the flag 1 << r
+ *       name
+ *       shape    of the values at one field point: "3" or "3,3"
+ *
+ * A stepper's facts that are also its options are the history of a run.
+ */
+
+/* A field of a row, counting from 0. NULL past the last row, and for a field that the row lacks. */
+NBC_API const char *nbc_describe(const char *table, int row, const char *field);
+
+/* The words that an option of type choice takes, counting from 0; NULL past the last. */
+NBC_API const char *nbc_describe_choice(const char *table, int row, int index);
+
+/* The row that has this name or alias, or -1. */
+NBC_API int nbc_find_row(const char *table, const char *name);
+
+/* Whether the option in that row would take the value. If so, *number is the value of a flag, an
+ * integer, a number or bytes, and NaN for other types. If not, `reason` receives up to `size` bytes
+ * to print after the option's name, such as `must be true or false, not "2"`. Either may be NULL.
+ */
+NBC_API nbc_status nbc_check_value(const char *table, int row, const char *value, double *number,
+                                   char *reason, size_t size);
 
 #ifdef __cplusplus
 }

@@ -1,42 +1,9 @@
 /* A stepper's life, options and public calls. */
 #include "step/stepper.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const char *const model_words[] = {"vortex", "ballistic", NULL};
-static const char *const formulation_words[] = {"classic", "reformulated", NULL};
-static const char *const launch_words[] = {"batched", "per-system", NULL};
-
-#define AT(field) .offset = offsetof(nbc_step_options, field)
-#define ANY_NUMBER .lowest = -DBL_MAX, .highest = DBL_MAX, .wants = "a finite number"
-#define NOT_NEGATIVE .highest = DBL_MAX, .wants = "a finite number, 0 or more"
-
-/* Ranks must agree on the first SHARED_OPTIONS. */
-enum { SHARED_OPTIONS = 15 };
-static const nbc_option step_options[] = {
-    {"model", NBC_CHOICE, AT(model), .words = model_words},
-    {"formulation", NBC_CHOICE, AT(is_reformulated), .words = formulation_words},
-    {"relaxation", NBC_NUMBER, AT(relaxation), .highest = 1, .wants = "from 0 to 1"},
-    {"viscosity", NBC_NUMBER, AT(viscosity), NOT_NEGATIVE},
-    {"freestream_x", NBC_NUMBER, AT(freestream[0]), ANY_NUMBER},
-    {"freestream_y", NBC_NUMBER, AT(freestream[1]), ANY_NUMBER},
-    {"freestream_z", NBC_NUMBER, AT(freestream[2]), ANY_NUMBER},
-    {"step", NBC_NUMBER, AT(step), .highest = 0x1p53, .multiple_of = 1,
-     .wants = "a whole number, 0 or more"},
-    {"max_drift", NBC_NUMBER, AT(max_drift), NOT_NEGATIVE},
-    {"began_single", NBC_FLAG, AT(began_single)},
-    {"baseline_energy", NBC_NUMBER, AT(baseline.energy), ANY_NUMBER},
-    {"baseline_impulse_x", NBC_NUMBER, AT(baseline.impulse[0]), ANY_NUMBER},
-    {"baseline_impulse_y", NBC_NUMBER, AT(baseline.impulse[1]), ANY_NUMBER},
-    {"baseline_impulse_z", NBC_NUMBER, AT(baseline.impulse[2]), ANY_NUMBER},
-    {"baseline_impulse_scale", NBC_NUMBER, AT(baseline.impulse_scale), NOT_NEGATIVE},
-    {"launch", NBC_CHOICE, AT(is_per_system), .words = launch_words},
-    {"copy_back", NBC_FLAG, AT(copy_back)},
-    {0},
-};
 
 nbc_status nbc_stepper_create(nbc_solver *solver, nbc_stepper **stepper) {
     if (stepper) *stepper = NULL;
@@ -45,11 +12,15 @@ nbc_status nbc_stepper_create(nbc_solver *solver, nbc_stepper **stepper) {
     *stepper = calloc(1, sizeof **stepper);
     if (!*stepper) return NBC_FAIL(&solver->error, "out of memory");
     (*stepper)->solver = solver;
-    (*stepper)->options =
-        (nbc_step_options){.max_drift = NBC_DEFAULT_MAX_DRIFT, .baseline.energy = NAN};
     (*stepper)->boxes.kind = NBC_BOXES;
     (*stepper)->parked.kind = NBC_BALLISTIC;
-    return NBC_OK;
+    const nbc_status status =
+        nbc_set_default_options(nbc_stepper_options, &(*stepper)->options, &solver->error);
+    if (status != NBC_OK) {
+        free(*stepper);
+        *stepper = NULL;
+    }
+    return status;
 }
 
 void nbc_stepper_destroy(nbc_stepper *stepper) {
@@ -91,12 +62,13 @@ nbc_status nbc_enter_stepper(nbc_stepper *stepper) {
 
 nbc_status nbc_stepper_set_option(nbc_stepper *stepper, const char *name, const char *value) {
     NBC_TRY(nbc_enter_stepper(stepper));
-    return nbc_parse_option(step_options, &stepper->options, name, value, &stepper->solver->error);
+    return nbc_parse_option(nbc_stepper_options, &stepper->options, name, value,
+                            &stepper->solver->error);
 }
 
 nbc_status nbc_stepper_set_number(nbc_stepper *stepper, const char *name, double value) {
     NBC_TRY(nbc_enter_stepper(stepper));
-    return nbc_parse_number_option(step_options, &stepper->options, name, value,
+    return nbc_parse_number_option(nbc_stepper_options, &stepper->options, name, value,
                                    &stepper->solver->error);
 }
 
@@ -144,7 +116,7 @@ static nbc_status check_ranks_agree(nbc_stepper *stepper, nbc_status status, dou
     if (solver->comm.size > 1)
         NBC_TRY(solver->comm.broadcast(&solver->comm, &first, sizeof first, 0));
     const char *name =
-        nbc_option_difference(step_options, SHARED_OPTIONS, &first.options, &stepper->options);
+        nbc_option_difference(nbc_stepper_options, &first.options, &stepper->options);
     if (first.dt != dt || first.steps != steps) name = "dt or steps";
     if (status == NBC_OK && name)
         status = NBC_REFUSE(&solver->error, "this rank and rank 0 disagree on %s", name);
@@ -203,32 +175,4 @@ nbc_status nbc_stepper_get_state(nbc_stepper *stepper, int64_t count, nbc_array 
                     : nbc_copy_out(solver, to, from, count));
     }
     return NBC_OK;
-}
-
-nbc_status nbc_stepper_get_number(nbc_stepper *stepper, const char *name, double *value) {
-    NBC_TRY(nbc_enter_stepper(stepper));
-    nbc_error *error = &stepper->solver->error;
-    if (!name || !value) return NBC_REFUSE(error, "the name or the place for the answer is NULL");
-    const nbc_set_summary *state = &nbc_state(stepper)->summary;
-    const nbc_baseline baseline = nbc_current_baseline(stepper);
-    const struct {
-        const char *name;
-        double value;
-    } numbers[] = {
-        {"step", stepper->options.step},
-        {"particles", (double)state->count},
-        {"state_bytes", sizeof(double)},
-        {"began_single", stepper->began_single || stepper->options.began_single},
-        {"baseline_energy", baseline.energy},
-        {"baseline_impulse_x", baseline.impulse[0]},
-        {"baseline_impulse_y", baseline.impulse[1]},
-        {"baseline_impulse_z", baseline.impulse[2]},
-        {"baseline_impulse_scale", baseline.impulse_scale},
-    };
-    for (size_t i = 0; i < NBC_COUNT_OF(numbers); i++) {
-        if (!nbc_same_word(name, numbers[i].name)) continue;
-        *value = numbers[i].value;
-        return NBC_OK;
-    }
-    return NBC_REFUSE(error, "a stepper has no number \"%.100s\"", name);
 }

@@ -2,6 +2,7 @@
 #include "topics.h"
 
 #include <math.h>
+#include <string.h>
 
 static void defaults(void) {
     problem task = cloud(&PLAIN_DOUBLE, 30, AT_SOURCES);
@@ -88,6 +89,67 @@ static void measuring_the_rate_keeps_the_data(void) {
     EXPECT_SAME_BITS(evaluate(solver, &task), before);
 }
 
+static bool same_text(const char *text, const char *wanted) {
+    return text && strcmp(text, wanted) == 0;
+}
+
+static void every_option_takes_its_default_and_its_choices(void) {
+    const char *tables[] = {"options", "stepper_options"};
+    for (int t = 0; t < COUNT_OF(tables); t++) {
+        const char *table = tables[t], *name, *word;
+        for (int row = 0; (name = nbc_describe(table, row, "name")); row++) {
+            describe("%s", name);
+            const char *initial = nbc_describe(table, row, "default");
+            EXPECT(nbc_find_row(table, name) == row && nbc_describe(table, row, "help"));
+            EXPECT(!initial || nbc_check_value(table, row, initial, NULL, NULL, 0) == NBC_OK);
+            EXPECT(nbc_check_value(table, row, "nonsense", NULL, NULL, 0) == NBC_ERROR_ARGUMENT);
+            for (int i = 0; (word = nbc_describe_choice(table, row, i)); i++)
+                EXPECT(nbc_check_value(table, row, word, NULL, NULL, 0) == NBC_OK);
+        }
+    }
+}
+
+static void checking_a_value_gives_its_number_or_a_reason(void) {
+    const int limit = nbc_find_row("options", "Memory-Limit");
+    const int threads = nbc_find_row("options", "threads");
+    double number = 0;
+    char reason[8];
+    EXPECT(nbc_check_value("options", limit, "2M", &number, NULL, 0) == NBC_OK && number == 0x1p21);
+    EXPECT(nbc_check_value("options", threads, "1e1", &number, NULL, 0) == NBC_OK && number == 10);
+    EXPECT(nbc_check_value("options", threads, "-1", &number, reason, sizeof reason) != NBC_OK);
+    EXPECT(same_text(reason, "must be") && number == 10);
+    EXPECT(nbc_check_value("options", threads, NULL, NULL, NULL, 0) == NBC_ERROR_ARGUMENT);
+    EXPECT(nbc_check_value("facts", 0, "1", NULL, NULL, 0) == NBC_ERROR_ARGUMENT);
+}
+
+static void tables_answer_only_what_they_have(void) {
+    EXPECT(nbc_find_row("options", "epsilon") == nbc_find_row("options", "core_size"));
+    EXPECT(1 << nbc_find_row("outputs", "gradient") == NBC_GRADIENT);
+    EXPECT(nbc_find_row("options", "colour") == -1 && nbc_find_row(NULL, NULL) == -1);
+    EXPECT(!nbc_describe("options", -1, "name") && !nbc_describe("facts", 1000, "name"));
+    EXPECT(!nbc_describe("colours", 0, "name") && !nbc_describe("outputs", 0, NULL));
+    EXPECT(!nbc_describe_choice("options", 0, -1) && !nbc_describe_choice("facts", 0, 0));
+}
+
+static void every_fact_is_known_when_its_row_says(void) {
+    problem task = cloud(&PLAIN_SINGLE, 30, 11);
+    nbc_solver *solver = new_solver();
+    load(solver, &task);
+    for (int is_prepared = 0; is_prepared < 2; is_prepared++) {
+        const char *name, *text = NULL;
+        double number;
+        for (int row = 0; (name = nbc_describe("facts", row, "name")); row++) {
+            describe("%s", name);
+            const bool known =
+                is_prepared || same_text(nbc_describe("facts", row, "known"), "always");
+            const bool is_text = same_text(nbc_describe("facts", row, "type"), "text");
+            EXPECT((nbc_get_text(solver, name, &text) == NBC_OK && text) == (known && is_text));
+            EXPECT((nbc_get_number(solver, name, &number) == NBC_OK) == (known && !is_text));
+        }
+        OK(solver, nbc_prepare(solver, NBC_CURL));
+    }
+}
+
 const test_case option_cases[] = {
     UNSIMULATED_CASE(defaults),
     UNSIMULATED_CASE(spellings),
@@ -95,5 +157,9 @@ const test_case option_cases[] = {
     UNSIMULATED_CASE(warnings_about_cores),
     UNSIMULATED_CASE(facts),
     UNSIMULATED_CASE(measuring_the_rate_keeps_the_data),
+    UNSIMULATED_CASE(every_option_takes_its_default_and_its_choices),
+    UNSIMULATED_CASE(checking_a_value_gives_its_number_or_a_reason),
+    UNSIMULATED_CASE(tables_answer_only_what_they_have),
+    UNSIMULATED_CASE(every_fact_is_known_when_its_row_says),
     {0},
 };
