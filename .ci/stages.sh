@@ -260,3 +260,14 @@ stage_dist() {
     "$python" -c 'import pip, setuptools, wheel' # or the test would skip
     NBC_TEST_SLOW=1 "$python" -m pytest tests/install -m slow
 }
+
+# The tests that `test` skips for their cost. `dist` runs the one in tests/install.
+stage_slow() {
+    once main_build
+    NBC_TEST_SLOW=1 PYTEST_FLAGS="-m slow --ignore tests/install -rs --durations 10" ./quickstart test
+}
+
+stage_exhaustive() {
+    once main_build
+    NBC_TEST_EXHAUSTIVE=1 PYTEST_FLAGS="-m exhaustive -rs --durations 10" ./quickstart test
+}

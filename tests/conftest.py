@@ -72,8 +72,9 @@ def pytest_runtest_protocol(item):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("slow") and not os.environ.get("NBC_TEST_SLOW"):
-        pytest.skip("slow: set NBC_TEST_SLOW=1")
+    for mark, switch in ("slow", "NBC_TEST_SLOW"), ("exhaustive", "NBC_TEST_EXHAUSTIVE"):
+        if item.get_closest_marker(mark) and not os.environ.get(switch):
+            pytest.skip(f"{mark}: set {switch}=1")
 
 
 def pytest_unconfigure(config):

@@ -65,7 +65,7 @@ def test_each_shape_on_each_backend(backend, name):
     check(backend, name, 1e-2, "winckelmans", False, True, ",".join(oracle.OUTPUTS), "f8")
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", shapes.SHAPES)
 def test_the_whole_sweep(backend, name):
     """Hours of one core."""

@@ -31,7 +31,16 @@ def test_a_part_of_the_family(seed):
     check(hard_inputs.make(seed), "cpu", method="fmm")
 
 
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    "backend",
+    [
+        pytest.param("cpu", marks=pytest.mark.slow),
+        pytest.param("cuda", marks=pytest.mark.slow),
+        # PoCL compiles each variant, and then takes up to minutes for one input.
+        pytest.param("opencl", marks=pytest.mark.exhaustive),
+    ],
+    indirect=True,
+)
 @pytest.mark.parametrize("first", FAMILY[::20])
 def test_the_whole_family(backend, first):
     for seed in range(first, first + 20):

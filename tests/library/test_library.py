@@ -1,18 +1,27 @@
 """Each case of the C tests, on each back end."""
 
+import os
 import platform
 import shutil
 import subprocess
 
 import pytest
+from library import c_cases
 from library.c_cases import case_names, run_cases
 
 PROGRAM = "tests/library/test_library"
 LOCALE_CASE = "locale_with_a_decimal_comma"
 
+# The C program reads this too, and then tries larger sizes and every OpenCL variant.
+IS_WIDENED = bool(os.environ.get("NBC_TEST_SLOW"))
+MARKS = [pytest.mark.slow] if IS_WIDENED else []
+CASES = [pytest.param(name, marks=MARKS) for name in case_names(PROGRAM) if name != LOCALE_CASE]
 
-@pytest.mark.parametrize("case", [name for name in case_names(PROGRAM) if name != LOCALE_CASE])
-def test_case(case, backend):
+
+@pytest.mark.parametrize("case", CASES)
+def test_case(case, backend, monkeypatch):
+    if IS_WIDENED:  # one case has PoCL compile 140 variants, at several seconds each
+        monkeypatch.setattr(c_cases, "TIME_LIMIT", 3600)
     done = run_cases(PROGRAM, [backend, case])
     assert done.stdout == f"PASS {case}\n", "the library must not print"
 

@@ -47,6 +47,7 @@ def test_five_ranks():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("case", case_names(PROGRAM))
 @pytest.mark.parametrize("ranks", [2, 5])
-def test_all_cases(ranks, backend):
-    run_on(ranks, backend)
+def test_every_case_on_every_backend(ranks, case, backend):
+    run_on(ranks, backend, case)

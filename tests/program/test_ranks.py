@@ -199,6 +199,9 @@ def test_in_a_ring_a_rank_holds_at_most_twice_its_share(tmp_path, sources, point
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(
+    os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 16e9, reason="needs 16 GB of memory"
+)
 def test_an_array_of_more_than_2_to_the_31_bytes(tmp_path):
     """Each rank's share of the gradient is past 2^31 bytes. It needs 16 GB of memory."""
     side = 7800
