@@ -17,6 +17,7 @@ CLEANFILES =
 EXTRA_DIST = CHANGELOG.md LICENSE README.md quickstart build-aux/packages.sh \
     MANIFEST.in pyproject.toml setup.py ruff.toml
 
+include src/kernels/local.mk
 include src/core/local.mk
 include src/api/local.mk
 include src/fmm/local.mk

@@ -58,7 +58,7 @@ def main() -> None:
         for order, name in enumerate(NAMES):
             *rest, top = (mp.nstr(c, digits) for c in fit(order, lowest, error))
             print(f"\n/* Relative error under {error}. */")
-            print(f"PHYSICS real gaussian_{name}_{precision}(real y) {{")
+            print(f"DEVICE_FUNCTION real gaussian_{name}_{precision}(real y) {{")
             print(f"const real x = madd(y, REAL({slope}), REAL({shift}));\nreal p = REAL({top});")
             for coefficient in reversed(rest):
                 print(f"p = madd(p, x, REAL({coefficient}));")

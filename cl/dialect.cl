@@ -1,6 +1,6 @@
 /* The shared kernel text's dialect for OpenCL 1.2. The host defines NBC_DOUBLE, NBC_HAS_DOUBLE,
  * NBC_ON_GPU and NBC_NVIDIA as 0 or 1. */
-#define PHYSICS static inline __attribute__((always_inline))
+#define DEVICE_FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define SHARED __local
 #define GROUP ((long)get_group_id(0))
@@ -26,10 +26,10 @@
 typedef double wide;
 typedef double nbc_number;
 
-PHYSICS wide widen(nbc_number x) {
+DEVICE_FUNCTION wide widen(nbc_number x) {
     return x;
 }
-PHYSICS nbc_number as_number(wide x) {
+DEVICE_FUNCTION nbc_number as_number(wide x) {
     return x;
 }
 
@@ -39,12 +39,12 @@ PHYSICS nbc_number as_number(wide x) {
 typedef float wide;
 typedef ulong nbc_number;
 
-PHYSICS wide widen(nbc_number bits) {
+DEVICE_FUNCTION wide widen(nbc_number bits) {
     const float mantissa = (float)((bits & 0xfffffffffffffUL) | 0x10000000000000UL);
     return ldexp(bits >> 63 ? -mantissa : mantissa, (int)((bits >> 52) & 0x7ff) - 1075);
 }
 
-PHYSICS nbc_number as_number(wide x) {
+DEVICE_FUNCTION nbc_number as_number(wide x) {
     const ulong bits = as_uint(x);
     const ulong exponent = (bits >> 23) & 0xff;
     if (exponent == 0) return 0;
@@ -62,7 +62,7 @@ typedef double4 real4;
 typedef float4 real4;
 #endif
 
-PHYSICS real madd(real a, real b, real c) {
+DEVICE_FUNCTION real madd(real a, real b, real c) {
     return fma(a, b, c);
 }
 
@@ -70,13 +70,13 @@ PHYSICS real madd(real a, real b, real c) {
 #if NBC_NVIDIA
 #include "kernels/nvidia_roots.h"
 #else
-PHYSICS real inverse_root(real x) {
+DEVICE_FUNCTION real inverse_root(real x) {
     return rsqrt(x);
 }
-PHYSICS real square_root(real x) {
+DEVICE_FUNCTION real square_root(real x) {
     return sqrt(x);
 }
-PHYSICS real reciprocal(real x) {
+DEVICE_FUNCTION real reciprocal(real x) {
     return REAL(1.0) / x;
 }
 #endif

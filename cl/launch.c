@@ -3,17 +3,19 @@
 
 #include "cl/items_text.h"
 #include "cl/sum_text.h"
+#include "runtime/launch.h"
 
 #include <stdlib.h>
 
 #define LINES(text) (text), (cl_uint)(sizeof(text) / sizeof *(text))
-#define DESCRIBE_ITEM_KERNEL(name, job_type, grain) {"run_" #name, sizeof(job_type)},
+#define DESCRIBE_ITEM_KERNEL(name, job_type, grain)                                                \
+    {"run_" #name, sizeof(job_type), sizeof(nbc_handles_of_##name)},
 
 enum { ITEM_BLOCK = 64 };
 
 static const struct {
     const char *name;
-    size_t job_size;
+    size_t job_size, handles_size;
 } item_kernels[] = {NBC_EACH_KERNEL(DESCRIBE_ITEM_KERNEL)};
 
 static nbc_status explain_build(nbc_cl_device *cl, cl_program program, cl_int result) {
@@ -82,8 +84,8 @@ static nbc_status make_item_kernel(nbc_cl_device *cl, nbc_item_kernel which, boo
     if (!*kernel) *kernel = clCreateKernel(*program, item_kernels[which].name, &result);
     NBC_TRY(nbc_cl_check(cl->base.error, result, "to make a kernel"));
     NBC_TRY(largest_block(cl, *kernel, &largest));
-    size_t block = which == NBC_RUN_translate ? NBC_TRANSLATING_GROUP : ITEM_BLOCK;
-    if (which == NBC_RUN_translate && block > largest) {
+    size_t block = which == NBC_RUN_m2l ? NBC_TRANSLATING_GROUP : ITEM_BLOCK;
+    if (which == NBC_RUN_m2l && block > largest) {
         return NBC_FAIL(cl->base.error,
                         "%s runs at most %zu threads to a group, and the fast multipole method "
                         "needs %zu: use method direct",
@@ -96,13 +98,12 @@ static nbc_status make_item_kernel(nbc_cl_device *cl, nbc_item_kernel which, boo
     return NBC_OK;
 }
 
-/* The buffers are the kernel's last arguments, from `first` on. */
-static nbc_status launch(nbc_cl_device *cl, cl_kernel kernel, cl_uint first, void *const *buffers,
-                         cl_uint count, size_t threads, size_t block) {
+/* `handles` is `size` bytes of buffer handles. They are the kernel's arguments from `first` on. */
+static nbc_status launch(nbc_cl_device *cl, cl_kernel kernel, cl_uint first, const void *handles,
+                         size_t size, size_t threads, size_t block) {
     cl_int result = CL_SUCCESS;
-    for (cl_uint b = 0; b < count && result == CL_SUCCESS; b++) {
-        cl_mem buffer = buffers[b];
-        result = clSetKernelArg(kernel, first + b, sizeof(cl_mem), &buffer);
+    for (size_t at = 0; at < size && result == CL_SUCCESS; at += sizeof(cl_mem)) {
+        result = clSetKernelArg(kernel, first++, sizeof(cl_mem), (const char *)handles + at);
     }
 
     if (result == CL_SUCCESS)
@@ -133,7 +134,7 @@ nbc_status nbc_cl_sum(nbc_device *device, const nbc_sum *sum) {
     cl_kernel kernel = NULL;
     NBC_TRY(sum_kernel(cl, sum->variant, sum->shape.is_narrow, &kernel));
     NBC_TRY(set_value(device, kernel, 0, sizeof sum->job, &sum->job));
-    return launch(cl, kernel, 1, buffers, sizeof buffers / sizeof *buffers,
+    return launch(cl, kernel, 1, buffers, sizeof buffers,
                   (size_t)(sum->job.tasks.count * sum->job.splits * sum->shape.block_size),
                   (size_t)sum->shape.block_size);
 }
@@ -145,7 +146,7 @@ nbc_status nbc_cl_run(nbc_device *device, const nbc_items *items) {
     cl_kernel kernel = cl->items[items->is_double][items->kernel];
     NBC_TRY(set_value(device, kernel, 0, item_kernels[items->kernel].job_size, items->job));
     NBC_TRY(set_value(device, kernel, 1, sizeof items->items, &items->items));
-    return launch(cl, kernel, 2, items->buffers, NBC_ITEM_BUFFERS,
+    return launch(cl, kernel, 2, items->handles, item_kernels[items->kernel].handles_size,
                   ((size_t)items->items + ITEM_BLOCK - 1) & ~(size_t)(ITEM_BLOCK - 1), *block);
 }
 

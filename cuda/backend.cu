@@ -8,8 +8,9 @@
 
 namespace {
 
-/* Small copies go through pinned memory, which is quicker, and spares the wait for a write. */
-const size_t mailbox_bytes = 1 << 20, largest_letter = mailbox_bytes / 4;
+/* Small copies go through a pinned staging buffer. That is quicker, and a write can return before
+ * the device has taken the data. */
+const size_t staging_bytes = 1 << 20, largest_staged_copy = staging_bytes / 4;
 
 struct cuda_device {
     nbc_device base;
@@ -18,8 +19,8 @@ struct cuda_device {
     nbc_cuda_kernels kernels[2]; /* single, double */
     nbc_cuda_tensor_kernels tensor_kernels[2];
     int double_slowdown; /* against single precision */
-    void *mailbox;
-    size_t posted; /* the bytes of it that the stream may have yet to use */
+    void *staging;       /* pinned */
+    size_t staging_used; /* the bytes that queued copies may still need */
 };
 
 cuda_device *self(nbc_device *device) {
@@ -101,16 +102,16 @@ void quietly(nbc_device *device, Work work) {
 }
 
 cudaError_t drain(cuda_device *cuda) {
-    cuda->posted = 0;
+    cuda->staging_used = 0;
     return cudaStreamSynchronize(cuda->stream);
 }
 
 void cuda_close(nbc_device *device) {
     cuda_device *cuda = self(device);
     if (cuda->callers_work) quietly(device, [&] { return cudaEventDestroy(cuda->callers_work); });
-    if (cuda->mailbox) {
+    if (cuda->staging) {
         quietly(device, [&] { return drain(cuda); });
-        quietly(device, [&] { return cudaFreeHost(cuda->mailbox); });
+        quietly(device, [&] { return cudaFreeHost(cuda->staging); });
     }
     if (cuda->stream) quietly(device, [&] { return cudaStreamDestroy(cuda->stream); });
     delete cuda;
@@ -123,7 +124,7 @@ cudaError_t start(cuda_device *cuda) {
     NBC_CUDA_TRY(cudaSetDevice(cuda->base.index));
     NBC_CUDA_TRY(cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking));
     NBC_CUDA_TRY(cudaEventCreateWithFlags(&cuda->callers_work, cudaEventDisableTiming));
-    NBC_CUDA_TRY(cudaMallocHost(&cuda->mailbox, mailbox_bytes));
+    NBC_CUDA_TRY(cudaMallocHost(&cuda->staging, staging_bytes));
     NBC_CUDA_TRY(cudaDeviceGetAttribute(
         &cuda->double_slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, cuda->base.index));
     return cudaMemGetInfo(&cuda->base.info.memory, &total);
@@ -157,29 +158,29 @@ void cuda_release(nbc_device *device, void *buffer) {
     quietly(device, [&] { return cudaFree(buffer); });
 }
 
-cudaError_t take_from_mailbox(cuda_device *cuda, size_t bytes, void **room) {
-    if (cuda->posted + bytes > mailbox_bytes) NBC_CUDA_TRY(drain(cuda));
-    *room = static_cast<char *>(cuda->mailbox) + cuda->posted;
-    cuda->posted += (bytes + 255) / 256 * 256;
+cudaError_t take_staging(cuda_device *cuda, size_t bytes, void **room) {
+    if (cuda->staging_used + bytes > staging_bytes) NBC_CUDA_TRY(drain(cuda));
+    *room = static_cast<char *>(cuda->staging) + cuda->staging_used;
+    cuda->staging_used += (bytes + 255) / 256 * 256;
     return cudaSuccess;
 }
 
 cudaError_t send(cuda_device *cuda, void *to, const void *from, size_t bytes) {
-    void *letter = nullptr;
-    if (bytes <= largest_letter) {
-        NBC_CUDA_TRY(take_from_mailbox(cuda, bytes, &letter));
-        from = memcpy(letter, from, bytes);
+    void *staged = nullptr;
+    if (bytes <= largest_staged_copy) {
+        NBC_CUDA_TRY(take_staging(cuda, bytes, &staged));
+        from = memcpy(staged, from, bytes);
     }
     NBC_CUDA_TRY(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, cuda->stream));
-    return letter ? cudaSuccess : drain(cuda);
+    return staged ? cudaSuccess : drain(cuda);
 }
 
 cudaError_t fetch(cuda_device *cuda, void *to, const void *from, size_t bytes) {
-    void *letter = to;
-    if (bytes <= largest_letter) NBC_CUDA_TRY(take_from_mailbox(cuda, bytes, &letter));
-    NBC_CUDA_TRY(cudaMemcpyAsync(letter, from, bytes, cudaMemcpyDeviceToHost, cuda->stream));
+    void *staged = to;
+    if (bytes <= largest_staged_copy) NBC_CUDA_TRY(take_staging(cuda, bytes, &staged));
+    NBC_CUDA_TRY(cudaMemcpyAsync(staged, from, bytes, cudaMemcpyDeviceToHost, cuda->stream));
     NBC_CUDA_TRY(drain(cuda));
-    if (letter != to) memcpy(to, letter, bytes);
+    if (staged != to) memcpy(to, staged, bytes);
     return cudaSuccess;
 }
 
@@ -227,10 +228,9 @@ nbc_status cuda_sum(nbc_device *device, const nbc_sum *sum) {
 nbc_status cuda_run(nbc_device *device, const nbc_items *items) {
     return on_device(device, "to launch a kernel", [&] {
         const cuda_device *cuda = self(device);
-        const bool on_tensor_cores =
-            items->kernel == NBC_RUN_translate &&
-            static_cast<const nbc_translate_job *>(items->job)->on_tensor_cores;
-        return (on_tensor_cores ? cuda->tensor_kernels[items->is_double].translate
+        const bool on_tensor_cores = items->kernel == NBC_RUN_m2l &&
+                                     static_cast<const nbc_m2l_job *>(items->job)->on_tensor_cores;
+        return (on_tensor_cores ? cuda->tensor_kernels[items->is_double].m2l
                                 : cuda->kernels[items->is_double].run)(items, cuda->stream);
     });
 }

@@ -1,7 +1,7 @@
 /* The shared kernel text's dialect for CUDA. Include it inside a namespace, with NBC_DOUBLE set. */
 #pragma once
 
-#define PHYSICS static __device__ __forceinline__
+#define DEVICE_FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define SHARED
 #define GROUP ((int64_t)blockIdx.x)
@@ -21,25 +21,25 @@ struct alignas(16) real4 {
     real x, y, z, w;
 };
 
-PHYSICS wide widen(nbc_number x) {
+DEVICE_FUNCTION wide widen(nbc_number x) {
     return x;
 }
-PHYSICS nbc_number as_number(wide x) {
+DEVICE_FUNCTION nbc_number as_number(wide x) {
     return x;
 }
-PHYSICS real madd(real a, real b, real c) {
+DEVICE_FUNCTION real madd(real a, real b, real c) {
     return fma(a, b, c);
 }
 
 #if !defined(__CUDA_ARCH__)
 
-PHYSICS real square_root(real x) {
+DEVICE_FUNCTION real square_root(real x) {
     return sqrt(x);
 }
-PHYSICS real reciprocal(real x) {
+DEVICE_FUNCTION real reciprocal(real x) {
     return REAL(1.0) / x;
 }
-PHYSICS real inverse_root(real x) {
+DEVICE_FUNCTION real inverse_root(real x) {
     return reciprocal(sqrt(x));
 }
 

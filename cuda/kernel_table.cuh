@@ -4,6 +4,7 @@
 #include "runtime/backend.h"
 
 #include <cuda_runtime.h>
+#include <string.h>
 
 #define NBC_CUDA_TRY(call)                                                                         \
     do {                                                                                           \
@@ -21,6 +22,17 @@ cudaError_t nbc_cuda_launch(void (*kernel)(Parameters...), int64_t groups, int t
     return cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 
+/* Every item kernel runs in groups of the size that m2l needs. */
+template <typename Job, typename Buffers>
+cudaError_t nbc_cuda_launch_items(void (*kernel)(Job, int64_t, Buffers), const nbc_items *items,
+                                  cudaStream_t stream) {
+    const int threads = NBC_TRANSLATING_GROUP;
+    Buffers buffers;
+    memcpy(&buffers, items->handles, sizeof buffers);
+    return nbc_cuda_launch(kernel, (items->items + threads - 1) / threads, threads, stream,
+                           *static_cast<const Job *>(items->job), items->items, buffers);
+}
+
 struct nbc_cuda_kernels {
     cudaError_t (*largest_block)(nbc_variant variant, bool is_narrow, int *threads);
     cudaError_t (*sum)(const nbc_sum *sum, cudaStream_t stream);
@@ -36,7 +48,7 @@ struct nbc_cuda_tensor_kernels {
     cudaError_t (*make_tiles)(const nbc_sum *sum, size_t bytes, const nbc_grid *box,
                               nbc_tensor_trial *trial, cudaStream_t stream);
     cudaError_t (*sum)(const nbc_sum *sum, cudaStream_t stream);
-    cudaError_t (*translate)(const nbc_items *items, cudaStream_t stream);
+    cudaError_t (*m2l)(const nbc_items *items, cudaStream_t stream);
 };
 
 nbc_cuda_tensor_kernels nbc_cuda_single_tensor_kernels();

@@ -4,16 +4,13 @@
 #include "kernel_table.cuh"
 
 #include <math.h>
-#include <string.h>
 
 namespace {
 
 #include "dialect.cuh"
+#include "kernels/gpu_m2l.h"
 #include "kernels/gpu_sum.h"
-#include "kernels/gpu_translate.h"
 #include "kernels/items.h"
-
-const int item_block = NBC_TRANSLATING_GROUP;
 
 template <int law, int mode, int each>
 __global__ void sum_kernel(nbc_sum_job job, const real4 *sources, const real4 *points,
@@ -50,27 +47,23 @@ cudaError_t launch_sum(const nbc_sum *sum, cudaStream_t stream) {
 }
 
 #define DEFINE_ITEM_KERNEL(name, job_type, grain)                                                  \
-    __global__ void name##_kernel(job_type job, int64_t items, item_buffers buffers) {             \
+    __global__ void name##_kernel(job_type job, int64_t items, name##_buffers buffers) {           \
         const int64_t item = GROUP * THREADS + THREAD;                                             \
         if (item < items) name(&job, item, buffers);                                               \
     }
 NBC_EACH_ITEM_KERNEL(DEFINE_ITEM_KERNEL)
 
-__global__ void __launch_bounds__(item_block, 3)
-    translate_kernel(nbc_translate_job job, int64_t, item_buffers buffers) {
-    __shared__ translation_stage stage;
-    translate_on_gpu(&job, buffers, &stage);
+__global__ void __launch_bounds__(NBC_TRANSLATING_GROUP, 3)
+    m2l_kernel(nbc_m2l_job job, int64_t, m2l_buffers buffers) {
+    __shared__ m2l_stage stage;
+    m2l_on_gpu(&job, buffers, &stage);
 }
 
 #define LAUNCH_ITEM_KERNEL(name, job_type, grain)                                                  \
     case NBC_RUN_##name:                                                                           \
-        return nbc_cuda_launch(name##_kernel, groups, item_block, stream,                          \
-                               *(const job_type *)items->job, items->items, buffers);
+        return nbc_cuda_launch_items(name##_kernel, items, stream);
 
 cudaError_t launch_items(const nbc_items *items, cudaStream_t stream) {
-    const int64_t groups = (items->items + item_block - 1) / item_block;
-    item_buffers buffers;
-    memcpy(buffers.at, items->buffers, sizeof buffers.at);
     switch (items->kernel) {
         NBC_EACH_KERNEL(LAUNCH_ITEM_KERNEL)
     default:

@@ -3,7 +3,7 @@ cuda_sources = cuda/backend.cu cuda/single.cu cuda/double.cu cuda/sort.cu \
 tensor_headers = \
     cuda/tensor/doubles.cuh cuda/tensor/halves.cuh cuda/tensor/launches.cuh \
     cuda/tensor/prepare.cuh cuda/tensor/sum.cuh cuda/tensor/tile.cuh \
-    cuda/tensor/translate.cuh cuda/tensor/trial.cuh cuda/tensor/warp.cuh
+    cuda/tensor/m2l.cuh cuda/tensor/trial.cuh cuda/tensor/warp.cuh
 cuda_headers = cuda/dialect.cuh cuda/kernel_table.cuh cuda/kernels.cuh $(tensor_headers)
 EXTRA_DIST += $(cuda_sources) $(cuda_headers) build-aux/nvcc-wrapper
 
@@ -14,8 +14,9 @@ libnbody_curl_la_DEPENDENCIES += $(cuda_objects)
 CLEANFILES += $(cuda_objects) $(cuda_sources:.cu=.$(OBJEXT)) cuda/.libs/* cuda/tensor/.libs/*
 
 # Automake does not follow what .cu files include.
-$(cuda_objects): cuda/kernel_table.cuh src/runtime/backend.h src/runtime/error.h src/kernels/fmm_jobs.h \
-    src/kernels/item_list.h src/kernels/jobs.h src/physics/variant.h
+$(cuda_objects): cuda/kernel_table.cuh src/runtime/backend.h src/runtime/error.h \
+    src/kernels/check_jobs.h src/kernels/fmm_jobs.h src/kernels/item_list.h src/kernels/jobs.h \
+    src/physics/variant.h
 cuda/single.lo cuda/double.lo: cuda/dialect.cuh cuda/kernels.cuh $(kernel_text)
 cuda/tensor/single.lo cuda/tensor/double.lo: cuda/dialect.cuh $(tensor_headers) $(kernel_text)
 

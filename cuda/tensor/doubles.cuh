@@ -13,7 +13,7 @@ struct step_operands {
     double_pair moments[2][WARP]; /* likewise, for the even and the odd ones */
 };
 
-PHYSICS void make_operands(const tile_values *tile, int first, step_operands *step) {
+DEVICE_FUNCTION void make_operands(const tile_values *tile, int first, step_operands *step) {
     const int g = lane_in_warp() / 4;
     const int t = lane_in_warp() % 4;
     step->terms[lane_in_warp()] = {tile->terms[first + g][t], tile->terms[first + 8 + g][t]};
@@ -27,8 +27,8 @@ struct row_values {
     real term, q;
 };
 
-PHYSICS void multiply_eight(int law, real core, const row_values rows[ROW_SETS][2], real terms,
-                            double_pair moments, real sums[ROW_SETS][4]) {
+DEVICE_FUNCTION void multiply_eight(int law, real core, const row_values rows[ROW_SETS][2],
+                                    real terms, double_pair moments, real sums[ROW_SETS][4]) {
     UNROLL
     for (int set = 0; set < ROW_SETS; set++) {
         const row_values *row = rows[set];
@@ -42,8 +42,8 @@ PHYSICS void multiply_eight(int law, real core, const row_values rows[ROW_SETS][
 }
 
 /* The tile's curl at r, where q is the law's squared distance from the centre. */
-PHYSICS vec3 far_curl(int law, const tile_head *head, const step_operands *steps, vec3 r, real q,
-                      warp_exchange *exchange) {
+DEVICE_FUNCTION vec3 far_curl(int law, const tile_head *head, const step_operands *steps, vec3 r,
+                              real q, warp_exchange *exchange) {
     const int t = lane_in_warp() % 4;
     const vec3 along = times(-2 * head->length, r);
     exchange->terms[lane_in_warp()] = {along.x, along.y, along.z, q};

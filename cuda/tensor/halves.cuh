@@ -15,25 +15,25 @@ struct step_operands {
     uint4 moments[WARP]; /* high halves for all, then low ones */
 };
 
-PHYSICS float high_half(float value) {
+DEVICE_FUNCTION float high_half(float value) {
     return __uint_as_float(__float_as_uint(value) & 0xffffe000);
 }
 
-PHYSICS void split(float first, float second, uint32_t *high, uint32_t *low) {
+DEVICE_FUNCTION void split(float first, float second, uint32_t *high, uint32_t *low) {
     *high = as_halves(high_half(first), high_half(second));
     *low = as_halves(first - high_half(first), second - high_half(second));
 }
 
 /* A term of a distance is the product (high, high, low, 1) . (high, low, high, constant). Rounding
  * the high half to nearest keeps the missing low x low small, and unbiased. */
-PHYSICS void split_for_distance(float value, bool is_left, float constant, uint32_t *first,
-                                uint32_t *second) {
+DEVICE_FUNCTION void split_for_distance(float value, bool is_left, float constant, uint32_t *first,
+                                        uint32_t *second) {
     const float low = value - first_half(as_halves(value, value));
     *first = as_halves(value, is_left ? value : low);
     *second = as_halves(is_left ? low : value, constant);
 }
 
-PHYSICS void make_operands(const tile_values *tile, int first, step_operands *step) {
+DEVICE_FUNCTION void make_operands(const tile_values *tile, int first, step_operands *step) {
     const int g = lane_in_warp() / 4;
     const int t = lane_in_warp() % 4;
     uint4 terms, moments;
@@ -48,8 +48,8 @@ PHYSICS void make_operands(const tile_values *tile, int first, step_operands *st
 
 /* `excess(q, set, which)` is k - 1 for a pair in that row. */
 template <int unrolled, typename Excess>
-PHYSICS void multiply_tile(const step_operands *steps, const uint32_t left[ROW_SETS][4],
-                           real sums[ROW_SETS][4], Excess excess) {
+DEVICE_FUNCTION void multiply_tile(const step_operands *steps, const uint32_t left[ROW_SETS][4],
+                                   real sums[ROW_SETS][4], Excess excess) {
     uint4 next_terms = __ldg(&steps->terms[lane_in_warp()]);
     uint4 next_moments = __ldg(&steps->moments[lane_in_warp()]);
 #pragma unroll unrolled
@@ -88,9 +88,9 @@ struct by_row {
 };
 
 /* Returns k at the tile's centre, over that of the singular law. */
-PHYSICS real multiply_by_law(int law, const tile_head *head, real inverse,
-                             const step_operands *steps, const uint32_t left[ROW_SETS][4],
-                             real sums[ROW_SETS][4]) {
+DEVICE_FUNCTION real multiply_by_law(int law, const tile_head *head, real inverse,
+                                     const step_operands *steps, const uint32_t left[ROW_SETS][4],
+                                     real sums[ROW_SETS][4]) {
     if (law != NBC_OFFSET && law != NBC_WINCKELMANS) {
         multiply_tile<STEPS>(steps, left, sums, [](float q, int, int) {
             const float y = inverse_root(q);
@@ -115,8 +115,8 @@ PHYSICS real multiply_by_law(int law, const tile_head *head, real inverse,
 }
 
 /* The tile's curl at r, where q is the law's squared distance from the centre. */
-PHYSICS vec3 far_curl(int law, const tile_head *head, const step_operands *steps, vec3 r, real q,
-                      warp_exchange *exchange) {
+DEVICE_FUNCTION vec3 far_curl(int law, const tile_head *head, const step_operands *steps, vec3 r,
+                              real q, warp_exchange *exchange) {
     real inverse = inverse_root(q);
     inverse = madd(0.5F * inverse, madd(-q * inverse, inverse, 1.0F), inverse);
     const real ratio = head->length * inverse;

@@ -4,14 +4,13 @@
 #include "../kernel_table.cuh"
 
 #include <math.h>
-#include <string.h>
 
 namespace {
 
 #include "../dialect.cuh"
 #include "kernels/gpu_sum.h"
+#include "kernels/m2l_share.h"
 #include "kernels/order.h"
-#include "kernels/translation_share.h"
 #include "warp.cuh"
 
 #include "tile.cuh"
@@ -22,8 +21,8 @@ namespace {
 #endif
 #include "sum.cuh"
 
+#include "m2l.cuh"
 #include "prepare.cuh"
-#include "translate.cuh"
 #include "trial.cuh"
 
 const int64_t most_sample_splits = 1024;
@@ -89,7 +88,7 @@ auto tensor_kernel_for(const nbc_sum *sum) {
 /* Not on an older card, or in a build for one. */
 cudaError_t can_run(bool *answer) {
     cudaFuncAttributes attributes = {};
-    NBC_CUDA_TRY(cudaFuncGetAttributes(&attributes, tensor_translate_kernel));
+    NBC_CUDA_TRY(cudaFuncGetAttributes(&attributes, tensor_m2l_kernel));
     *answer = attributes.ptxVersion >= 80;
     return cudaSuccess;
 }
@@ -173,12 +172,8 @@ cudaError_t make_tiles(const nbc_sum *sum, size_t bytes, const nbc_grid *box,
     return try_on_sample(sum, room, trial, stream);
 }
 
-cudaError_t launch_translations(const nbc_items *items, cudaStream_t stream) {
-    item_buffers buffers;
-    memcpy(buffers.at, items->buffers, sizeof buffers.at);
-    return nbc_cuda_launch(tensor_translate_kernel, items->items / NBC_TRANSLATING_GROUP,
-                           NBC_TRANSLATING_GROUP, stream,
-                           *static_cast<const nbc_translate_job *>(items->job), buffers);
+cudaError_t launch_m2l(const nbc_items *items, cudaStream_t stream) {
+    return nbc_cuda_launch_items(tensor_m2l_kernel, items, stream);
 }
 
 } // namespace

@@ -9,7 +9,7 @@ const real far_radii = 2;
 
 /* The place of a cell along Hilbert's curve, which unlike Morton's never jumps. At each level the
  * axes are turned and mirrored so that the curve enters alike; the digits are then a Gray code. */
-PHYSICS uint64_t hilbert_key(uint32_t cell[3]) {
+DEVICE_FUNCTION uint64_t hilbert_key(uint32_t cell[3]) {
     for (uint32_t bit = 1U << (CURVE_LEVELS - 1); bit > 1; bit /= 2) {
         UNROLL
         for (int axis = 0; axis < 3; axis++) {
@@ -45,22 +45,22 @@ __global__ void key_kernel(nbc_grid box, const real4 *records, nbc_sorting sorti
 }
 
 /* A point from each of equal runs, at a scattered place, so that no period in the rows hides. */
-PHYSICS real4 sampled_point(const real4 *points, int64_t count, int64_t which) {
+DEVICE_FUNCTION real4 sampled_point(const real4 *points, int64_t count, int64_t which) {
     const uint32_t scattered = (uint32_t)which * 2654435769U >> 16;
     return points[(which * 65536 + scattered) * count / (SAMPLE * 65536)];
 }
 
 /* A power of two above `size`, and never so small that its inverse overflows. */
-PHYSICS real unit_above(real size) {
+DEVICE_FUNCTION real unit_above(real size) {
     return ldexp(REAL(1.0), ilogb(fmax(size, DISTANCE_FLOOR)) + 1);
 }
 
-PHYSICS real middle_of(real mine) {
+DEVICE_FUNCTION real middle_of(real mine) {
     return (over_block(mine, greatest()) - over_block(-mine, greatest())) / 2;
 }
 
 /* From the tile's squared radius, and its least and greatest packed cores. */
-PHYSICS real far_from(int law, real squared_radius, real least, real most) {
+DEVICE_FUNCTION real far_from(int law, real squared_radius, real least, real most) {
     /* rho^-3 is finite from here on. */
     const real squared = fmax(far_radii * far_radii * squared_radius, 16 * DISTANCE_FLOOR);
     if (law == NBC_SINGULAR || law == NBC_ROSENHEAD) return squared;

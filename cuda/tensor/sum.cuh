@@ -10,7 +10,8 @@ struct tiled_sources {
     int mode; /* of the plain formula */
 };
 
-PHYSICS void add_near_tile(int law, int mode, const real4 *records, field_point point, real *sum) {
+DEVICE_FUNCTION void add_near_tile(int law, int mode, const real4 *records, field_point point,
+                                   real *sum) {
     if (mode == 0) {
         UNROLL_BY_4
         for (int pass = 0; pass < TILE / WARP; pass++, records += 2 * WARP) {
@@ -25,14 +26,14 @@ PHYSICS void add_near_tile(int law, int mode, const real4 *records, field_point 
 }
 
 /* The warp shares out the tile's sources, and every lane gets the sum. */
-PHYSICS vec3 near_curl(int law, int mode, const real4 *records, field_point point) {
+DEVICE_FUNCTION vec3 near_curl(int law, int mode, const real4 *records, field_point point) {
     real sum[3] = {};
     add_near_tile(law, mode, records + 2 * lane_in_warp(), point, sum);
     return vec(over_warp(sum[0], added()), over_warp(sum[1], added()), over_warp(sum[2], added()));
 }
 
-PHYSICS vec3 tile_curl(int law, tiled_sources tiles, int64_t tile, real4 point,
-                       warp_exchange *exchange) {
+DEVICE_FUNCTION vec3 tile_curl(int law, tiled_sources tiles, int64_t tile, real4 point,
+                               warp_exchange *exchange) {
     const tile_head *head = tiles.heads + tile;
     const vec3 r = minus(vec(point.x, point.y, point.z), head->centre);
     const real squared = inner(r, r);

@@ -51,23 +51,23 @@ struct alignas(16) warp_exchange {
 };
 
 /* A far point is at least half its distance from every source, and must not be on any of them. */
-PHYSICS bool is_far_from(real far_from, real squared, real4 point) {
+DEVICE_FUNCTION bool is_far_from(real far_from, real squared, real4 point) {
     return squared > fmax(far_from, 4 * point.w);
 }
 
 /* Whether the law's distance has the packed core added to its square. */
-PHYSICS bool is_softened(int law) {
+DEVICE_FUNCTION bool is_softened(int law) {
     return law == NBC_ROSENHEAD || law == NBC_WINCKELMANS;
 }
 
 /* The point whose row this lane holds, of the two in a set. */
-PHYSICS int row_owner(int set, int which) {
+DEVICE_FUNCTION int row_owner(int set, int which) {
     return 16 * set + 8 * which + lane_in_warp() / 4;
 }
 
 /* Gives each lane the moments of its own point. */
-PHYSICS void collect_moments(const real sums[ROW_SETS][4], warp_exchange *exchange,
-                             real moments[MOMENTS]) {
+DEVICE_FUNCTION void collect_moments(const real sums[ROW_SETS][4], warp_exchange *exchange,
+                                     real moments[MOMENTS]) {
     UNROLL
     for (int at = 0; at < 4 * ROW_SETS; at++) {
         exchange->sums[row_owner(at / 4, at / 2 % 2)][lane_in_warp() % 4 * 2 + at % 2] =
@@ -80,7 +80,7 @@ PHYSICS void collect_moments(const real sums[ROW_SETS][4], warp_exchange *exchan
     }
 }
 
-PHYSICS vec3 curl_of_moments(const real moments[MOMENTS], vec3 r, real length) {
+DEVICE_FUNCTION vec3 curl_of_moments(const real moments[MOMENTS], vec3 r, real length) {
     return times_plus(-length, vec(moments[3], moments[4], moments[5]),
                       crossed(vec(moments[0], moments[1], moments[2]), r));
 }

@@ -9,7 +9,7 @@
 enum { STRATA = SAMPLE / 2 };
 
 /* The weights are stored a stratum at a time. */
-PHYSICS int64_t stratum_length(int64_t points) {
+DEVICE_FUNCTION int64_t stratum_length(int64_t points) {
     return (points + STRATA - 1) / STRATA;
 }
 

@@ -8,13 +8,13 @@
 enum { WARP = 32 };
 #define WHOLE_WARP 0xffffffffU
 
-PHYSICS int lane_in_warp() {
+DEVICE_FUNCTION int lane_in_warp() {
     return (int)(threadIdx.x % WARP);
 }
 
 /* Every lane gets the same bits. */
 template <typename Value, typename Combine>
-PHYSICS Value over_warp(Value value, Combine combine) {
+DEVICE_FUNCTION Value over_warp(Value value, Combine combine) {
     UNROLL
     for (int apart = WARP / 2; apart > 0; apart /= 2) {
         value = combine(value, __shfl_xor_sync(WHOLE_WARP, value, apart));
@@ -23,7 +23,7 @@ PHYSICS Value over_warp(Value value, Combine combine) {
 }
 
 template <typename Value, typename Combine>
-PHYSICS Value over_block(Value value, Combine combine) {
+DEVICE_FUNCTION Value over_block(Value value, Combine combine) {
     __shared__ Value of_warp[WARP];
     value = over_warp(value, combine);
     BARRIER;
@@ -61,7 +61,7 @@ struct greatest {
 #if NBC_DOUBLE
 
 /* sums += (16 x 4) (4 x 8). The lane has element t along the inner dimension. */
-PHYSICS void multiply_doubles(double sums[4], double upper, double lower, double right) {
+DEVICE_FUNCTION void multiply_doubles(double sums[4], double upper, double lower, double right) {
 #if __CUDA_ARCH__ >= 900
     TENSOR_ASM("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
                "{%0,%1,%2,%3};"
@@ -80,13 +80,13 @@ PHYSICS void multiply_doubles(double sums[4], double upper, double lower, double
 #else
 
 /* Two half-precision numbers in a word, rounded to nearest. */
-PHYSICS uint32_t as_halves(float first, float second) {
+DEVICE_FUNCTION uint32_t as_halves(float first, float second) {
     uint32_t word = 0;
     TENSOR_ASM("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(second), "f"(first));
     return word;
 }
 
-PHYSICS float first_half(uint32_t word) {
+DEVICE_FUNCTION float first_half(uint32_t word) {
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((uint16_t)word));
     return value;
@@ -95,8 +95,8 @@ PHYSICS float first_half(uint32_t word) {
 /* sums += (16 x 16) (16 x 8), rounded towards zero. Along the inner dimension, the lane has
  * elements 2 t and 2 t + 1 in left[0] (row g), left[1] and `right`; and the two 8 further on in the
  * rest. */
-PHYSICS void multiply_halves(float sums[4], const uint32_t left[4], uint32_t right,
-                             uint32_t further) {
+DEVICE_FUNCTION void multiply_halves(float sums[4], const uint32_t left[4], uint32_t right,
+                                     uint32_t further) {
     TENSOR_ASM("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, "
                "{%8,%9}, {%0,%1,%2,%3};"
                : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
@@ -106,7 +106,7 @@ PHYSICS void multiply_halves(float sums[4], const uint32_t left[4], uint32_t rig
 /* sums += (16 x 8) (8 x 8), from the leading 11 bits of each number, rounded towards zero. Along
  * the inner dimension, the lane has element t in left[0] (row g), left[1] and right[0]; and the one
  * 4 further on in the rest. */
-PHYSICS void multiply_floats(float sums[4], const float left[4], const float right[2]) {
+DEVICE_FUNCTION void multiply_floats(float sums[4], const float left[4], const float right[2]) {
     TENSOR_ASM("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, "
                "{%8,%9}, {%0,%1,%2,%3};"
                : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])

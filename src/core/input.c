@@ -1,5 +1,6 @@
 /* Taking callers' arrays: checked first, so that a refusal loses nothing. */
 #include "core/solver.h"
+#include "runtime/launch.h"
 
 enum { GPU_SURVEY_ROWS = 256, HOST_SURVEY_ROWS = 2048, MAX_SURVEY_ITEMS = 4096 };
 
@@ -55,9 +56,8 @@ nbc_status nbc_survey_view(nbc_solver *solver, nbc_view view, int64_t rows, nbc_
         view.device == solver->host ? here : &solver->on_device.buffer[NBC_SURVEY_BUFFER];
     NBC_TRY(nbc_reserve(here, solver->host, bytes));
     NBC_TRY(nbc_reserve(there, view.device, bytes));
-    NBC_TRY(nbc_run(
-        view.device,
-        &(nbc_items){NBC_RUN_survey_rows, false, items, &job, {view.handle, there->handle}}));
+    NBC_TRY(NBC_LAUNCH(view.device, false, survey_rows, items, &job, .array = view.handle,
+                       .surveys = there->handle));
     if (there != here) NBC_TRY(nbc_read(there, 0, here->handle, bytes));
     *survey = nbc_empty_survey;
     for (int64_t item = 0; item < items; item++) {

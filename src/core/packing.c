@@ -1,5 +1,6 @@
 /* Into the tuned sum's buffers, and out of them. */
 #include "core/solver.h"
+#include "runtime/launch.h"
 
 #include <math.h>
 #include <string.h>
@@ -19,12 +20,16 @@ static nbc_status run_pack(nbc_item_kernel kernel, const nbc_contents *what, int
                            int64_t first_packed) {
     nbc_pack_job job = what->job;
     job.first_packed = first_packed;
-    nbc_items items = {kernel, what->is_double, rows, &job, {[NBC_MAX_COLUMNS] = to->handle}};
     for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
         job.column[c] = columns[c].layout;
-        items.buffers[c] = columns[c].handle;
     }
-    return nbc_run(to->device, &items);
+    if (kernel == NBC_RUN_pack_point)
+        return NBC_LAUNCH(to->device, what->is_double, pack_point, rows, &job,
+                          .positions = columns[0].handle, .packed = to->handle);
+    return NBC_LAUNCH(to->device, what->is_double, pack_source, rows, &job,
+                      .column_0 = columns[0].handle, .column_1 = columns[1].handle,
+                      .column_2 = columns[2].handle, .column_3 = columns[3].handle,
+                      .packed = to->handle);
 }
 
 /* Returns the bytes in a row of them all. Field points need only their positions. */
@@ -169,12 +174,9 @@ static nbc_status deliver_output(nbc_solver *solver, const nbc_sum *sum, int64_t
     job.to = near.layout;
     job.is_sorted = sorted_rows != NULL;
     const double start = nbc_now();
-    NBC_TRY(nbc_run(device, &(nbc_items){NBC_RUN_finish_point,
-                                         sum->variant.is_double,
-                                         rows,
-                                         &job,
-                                         {sum->sums, near.handle, buffers[NBC_FLAG_BUFFER].handle,
-                                          sorted_rows}}));
+    NBC_TRY(NBC_LAUNCH(device, sum->variant.is_double, finish_point, rows, &job, .sums = sum->sums,
+                       .output = near.handle, .overflowed = buffers[NBC_FLAG_BUFFER].handle,
+                       .rows = sorted_rows));
     NBC_TRY(nbc_read(&buffers[NBC_FLAG_BUFFER], 0, overflowed, sizeof *overflowed));
     solver->facts.device += nbc_now() - start;
     return to.device == device ? NBC_OK

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <tgmath.h>
 
-#define PHYSICS static inline __attribute__((always_inline))
+#define DEVICE_FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL
 #define UNROLL _Pragma("GCC unroll 32")
 #define UNROLL_BY_4
@@ -19,23 +19,23 @@
 
 typedef double wide;
 
-PHYSICS wide widen(nbc_number x) {
+DEVICE_FUNCTION wide widen(nbc_number x) {
     return x;
 }
-PHYSICS nbc_number as_number(wide x) {
+DEVICE_FUNCTION nbc_number as_number(wide x) {
     return x;
 }
-PHYSICS real square_root(real x) {
+DEVICE_FUNCTION real square_root(real x) {
     return sqrt(x);
 }
-PHYSICS real reciprocal(real x) {
+DEVICE_FUNCTION real reciprocal(real x) {
     return REAL(1.0) / x;
 }
-PHYSICS real inverse_root(real x) {
+DEVICE_FUNCTION real inverse_root(real x) {
     return reciprocal(sqrt(x));
 }
 
-PHYSICS real madd(real a, real b, real c) {
+DEVICE_FUNCTION real madd(real a, real b, real c) {
 #if defined(__FMA__) || defined(__aarch64__)
     return fma(a, b, c);
 #else
@@ -43,14 +43,14 @@ PHYSICS real madd(real a, real b, real c) {
 #endif
 }
 
-#include "cpu/translate.h"
+#include "cpu/m2l.h"
 #include "kernels/items.h"
 
 #define DEFINE_LOOP(name, job_type, grain)                                                         \
     static void loop_##name(const nbc_items *items, int64_t first, int64_t end) {                  \
         const job_type job = *(const job_type *)items->job;                                        \
-        item_buffers buffers;                                                                      \
-        memcpy(buffers.at, items->buffers, sizeof buffers.at);                                     \
+        name##_buffers buffers;                                                                    \
+        memcpy(&buffers, items->handles, sizeof buffers);                                          \
         for (int64_t item = first; item < end; item++) {                                           \
             name(&job, item, buffers);                                                             \
         }                                                                                          \

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdint.h>
 
-#define PHYSICS static inline __attribute__((always_inline))
+#define DEVICE_FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL
 #define UNROLL _Pragma("GCC unroll 16")
 
@@ -24,11 +24,11 @@ typedef scalar real __attribute__((vector_size(VECTOR_BYTES)));
 typedef __typeof__((real){0} < (real){0}) lane_bits;
 enum { LANES = VECTOR_BYTES / sizeof(scalar) };
 
-PHYSICS real splat(scalar x) {
+DEVICE_FUNCTION real splat(scalar x) {
     return x - (real){0};
 }
 
-PHYSICS real magnitude(real x) {
+DEVICE_FUNCTION real magnitude(real x) {
     return (real)((lane_bits)x & ~(lane_bits)REAL(-0.0));
 }
 
@@ -38,16 +38,16 @@ PHYSICS real magnitude(real x) {
 
 typedef lane_bits mask;
 
-PHYSICS mask less(real a, real b) {
+DEVICE_FUNCTION mask less(real a, real b) {
     return a < b;
 }
-PHYSICS mask both(mask a, mask b) {
+DEVICE_FUNCTION mask both(mask a, mask b) {
     return a & b;
 }
-PHYSICS mask either(mask a, mask b) {
+DEVICE_FUNCTION mask either(mask a, mask b) {
     return a | b;
 }
-PHYSICS real choose(mask condition, real yes, real no) {
+DEVICE_FUNCTION real choose(mask condition, real yes, real no) {
     return (real)((condition & (lane_bits)yes) | (~condition & (lane_bits)no));
 }
 
@@ -58,7 +58,7 @@ PHYSICS real choose(mask condition, real yes, real no) {
 #endif
 #endif
 
-PHYSICS real log_one_plus(real x) {
+DEVICE_FUNCTION real log_one_plus(real x) {
     for (int lane = 0; lane < LANES; lane++) {
         x[lane] = (scalar)log1p((double)x[lane]);
     }

@@ -12,23 +12,23 @@
 #define AVX2(name) _mm256_##name##_ps
 #endif
 
-PHYSICS int any_of(mask condition) {
+DEVICE_FUNCTION int any_of(mask condition) {
     return AVX2(movemask)((real)condition);
 }
-PHYSICS real madd(real a, real b, real c) {
+DEVICE_FUNCTION real madd(real a, real b, real c) {
     return AVX2(fmadd)(a, b, c);
 }
-PHYSICS real nearest_root(real x) {
+DEVICE_FUNCTION real nearest_root(real x) {
     return AVX2(sqrt)(x);
 }
-PHYSICS real square_root(real x) {
+DEVICE_FUNCTION real square_root(real x) {
     return nearest_root(x);
 }
-PHYSICS real reciprocal(real x) {
+DEVICE_FUNCTION real reciprocal(real x) {
     return REAL(1.0) / x;
 }
 
-PHYSICS real inverse_root(real x) {
+DEVICE_FUNCTION real inverse_root(real x) {
 #if NBC_DOUBLE
     return reciprocal(square_root(x));
 #else

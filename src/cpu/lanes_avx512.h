@@ -20,50 +20,50 @@ typedef __mmask16 mask;
 #define COMPARE _mm512_cmp_ps_mask
 #endif
 
-PHYSICS mask less(real a, real b) {
+DEVICE_FUNCTION mask less(real a, real b) {
     return COMPARE(a, b, _CMP_LT_OQ);
 }
-PHYSICS mask both(mask a, mask b) {
+DEVICE_FUNCTION mask both(mask a, mask b) {
     return a & b;
 }
-PHYSICS mask either(mask a, mask b) {
+DEVICE_FUNCTION mask either(mask a, mask b) {
     return a | b;
 }
-PHYSICS real choose(mask condition, real yes, real no) {
+DEVICE_FUNCTION real choose(mask condition, real yes, real no) {
     return AVX512(mask_blend)(condition, no, yes);
 }
-PHYSICS int any_of(mask condition) {
+DEVICE_FUNCTION int any_of(mask condition) {
     return condition != 0;
 }
-PHYSICS real madd(real a, real b, real c) {
+DEVICE_FUNCTION real madd(real a, real b, real c) {
     return AVX512(fmadd)(a, b, c);
 }
 
 /* value (1 - error)^(-1/2), by as much of the series as the precision needs. */
-PHYSICS real refine_root(real value, real error) {
+DEVICE_FUNCTION real refine_root(real value, real error) {
     real series = REAL(0.5);
     if (NBC_DOUBLE) series = madd(madd(REAL(0.3125), error, REAL(0.375)), error, series);
     return madd(value * error, series, value);
 }
 
-PHYSICS real inverse_root(real x) {
+DEVICE_FUNCTION real inverse_root(real x) {
     if (NBC_FAST_DIVIDER && !NBC_DOUBLE) return REAL(1.0) / AVX512(sqrt)(x);
     const real guess = AVX512(rsqrt14)(x);
     return refine_root(guess, madd(-(x * guess), guess, REAL(1.0)));
 }
 
-PHYSICS real nearest_root(real x) {
+DEVICE_FUNCTION real nearest_root(real x) {
     return AVX512(sqrt)(x);
 }
 
-PHYSICS real square_root(real x) {
+DEVICE_FUNCTION real square_root(real x) {
     if (NBC_FAST_DIVIDER) return nearest_root(x);
     const real guess = AVX512(rsqrt14)(x);
     const real root = x * guess;
     return refine_root(root, madd(-root, guess, REAL(1.0)));
 }
 
-PHYSICS real reciprocal(real x) {
+DEVICE_FUNCTION real reciprocal(real x) {
     if (!(NBC_FAST_DIVIDER && NBC_DOUBLE)) return REAL(1.0) / x;
     const real guess = AVX512(rcp14)(x);
     const real error = madd(-x, guess, REAL(1.0));

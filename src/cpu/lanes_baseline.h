@@ -9,7 +9,7 @@
 #include <emmintrin.h>
 #endif
 
-PHYSICS int any_of(mask condition) {
+DEVICE_FUNCTION int any_of(mask condition) {
     int any = 0;
     for (int lane = 0; lane < LANES; lane++) {
         any |= condition[lane] != 0;
@@ -17,7 +17,7 @@ PHYSICS int any_of(mask condition) {
     return any;
 }
 
-PHYSICS real madd(real a, real b, real c) {
+DEVICE_FUNCTION real madd(real a, real b, real c) {
 #if defined(__aarch64__) && NBC_DOUBLE
     return vfmaq_f64(c, a, b);
 #elif defined(__aarch64__)
@@ -27,7 +27,7 @@ PHYSICS real madd(real a, real b, real c) {
 #endif
 }
 
-PHYSICS real nearest_root(real x) {
+DEVICE_FUNCTION real nearest_root(real x) {
 #if defined(__aarch64__) && NBC_DOUBLE
     return vsqrtq_f64(x);
 #elif defined(__aarch64__)
@@ -44,14 +44,14 @@ PHYSICS real nearest_root(real x) {
 #endif
 }
 
-PHYSICS real square_root(real x) {
+DEVICE_FUNCTION real square_root(real x) {
     return nearest_root(x);
 }
 
-PHYSICS real reciprocal(real x) {
+DEVICE_FUNCTION real reciprocal(real x) {
     return REAL(1.0) / x;
 }
-PHYSICS real inverse_root(real x) {
+DEVICE_FUNCTION real inverse_root(real x) {
     return reciprocal(square_root(x));
 }
 

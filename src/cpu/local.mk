@@ -9,7 +9,7 @@ portable_libraries += src/cpu/libcpu.la
 src_cpu_libcpu_la_SOURCES = \
     src/cpu/backend.c $(cpu_kernel_sources) \
     src/cpu/items.h src/cpu/kernels.h src/cpu/lanes.h src/cpu/lanes_avx2.h \
-    src/cpu/lanes_avx512.h src/cpu/lanes_baseline.h src/cpu/sum.h src/cpu/translate.h
+    src/cpu/lanes_avx512.h src/cpu/lanes_baseline.h src/cpu/sum.h src/cpu/m2l.h
 src_cpu_libcpu_la_CFLAGS = $(cpu_kernel_cflags) -DNBC_ISA=baseline
 
 if X86_64

@@ -14,7 +14,7 @@ typedef struct {
     real total[NBC_MAX_COMPONENTS], partial[NBC_MAX_COMPONENTS];
 } vector_state;
 
-PHYSICS source spread(const scalar *record) {
+DEVICE_FUNCTION source spread(const scalar *record) {
     return (source){{splat(record[0]), splat(record[1]), splat(record[2])},
                     splat(record[3]),
                     {splat(record[4]), splat(record[5]), splat(record[6])},
@@ -36,7 +36,7 @@ typedef struct {
     bool ends_tile;
 } batch;
 
-PHYSICS void add_batch(int law, int mode, const batch *sources, vector_state *state) {
+DEVICE_FUNCTION void add_batch(int law, int mode, const batch *sources, vector_state *state) {
     const int components = NBC_COMPONENTS(mode);
     real partial[NBC_MAX_COMPONENTS];
     UNROLL

@@ -41,10 +41,8 @@ static nbc_status pick_rows(nbc_solver *solver, nbc_view to, nbc_view from, int6
             nbc_write(rows, 0, buffers[NBC_SAMPLE_ROWS].handle, (size_t)count * sizeof(int64_t)));
     }
     NBC_TRY(nbc_reserve(picked, from.device, sizeof(double) * (size_t)room_for(count) * WIDEST));
-    NBC_TRY(nbc_run(
-        from.device,
-        &(nbc_items){
-            NBC_RUN_pick_row, false, count, &job, {rows->handle, from.handle, picked->handle}}));
+    NBC_TRY(NBC_LAUNCH(from.device, false, pick_row, count, &job, .rows = rows->handle,
+                       .from = from.handle, .picked = picked->handle));
     return nbc_copy(to, nbc_view_of(picked, from.layout.is_double, from.columns), count,
                     &solver->on_host[NBC_STAGING_BUFFER]);
 }

@@ -10,6 +10,7 @@
 #define NBC_FMM_FMM_H
 
 #include "core/solver.h"
+#include "runtime/launch.h"
 
 enum {
     NBC_FIRST_FAR_LEVEL = 2, /* above it all cells are neighbours */
@@ -142,12 +143,6 @@ struct nbc_fmm {
     int64_t uses;
     double room_for_operators; /* in bytes, besides the one in use */
 };
-
-/* Queues an item kernel on the solver's device, in the plan's precision, with these buffers. */
-#define NBC_LAUNCH(solver, name, count, job, ...)                                                  \
-    nbc_run(                                                                                       \
-        (solver)->device,                                                                          \
-        &(nbc_items){NBC_RUN_##name, (solver)->plan.variant.is_double, count, job, {__VA_ARGS__}})
 
 /* ---- model.c ---- */
 

@@ -15,11 +15,13 @@ static nbc_status summarize_level(nbc_solver *solver, const nbc_indicator_job *a
                                  .first_parent = l > 0 ? all->level[l - 1].first : 0,
                                  .has_parent = l > NBC_FIRST_FAR_LEVEL,
                                  .decay = pow(0.8, (double)all->order + 1)};
-    NBC_TRY(NBC_LAUNCH(solver, size_sources, level->count, &job, level->cells.handle, summaries,
-                       level->moments.handle, fmm->sources.sorted.handle));
+    NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, size_sources, level->count,
+                       &job, .cells = level->cells.handle, .summaries = summaries,
+                       .moments = level->moments.handle, .sources = fmm->sources.sorted.handle));
     if (!level->has_translations) return NBC_OK;
-    return NBC_LAUNCH(solver, size_far_sources, level->count, &job, level->cells.handle, summaries,
-                      level[-1].cells.handle);
+    return NBC_LAUNCH(solver->device, solver->plan.variant.is_double, size_far_sources,
+                      level->count, &job, .cells = level->cells.handle, .summaries = summaries,
+                      .parents = level[-1].cells.handle);
 }
 
 static nbc_status indicate(nbc_solver *solver, int outputs) {
@@ -50,11 +52,12 @@ static nbc_status indicate(nbc_solver *solver, int outputs) {
     for (int l = fmm->levels - 1; l >= nbc_min(first_leaves, NBC_FIRST_FAR_LEVEL); l--) {
         NBC_TRY(summarize_level(solver, &job, l));
     }
-    return NBC_LAUNCH(solver, indicate_error, fmm->tasks * job.span, &job,
-                      buffers[NBC_SUMMARIES].handle, buffers[NBC_INDICATORS].handle,
-                      buffers[NBC_NEAR_TASKS].handle, buffers[NBC_TASK_CELLS].handle,
-                      fmm->points.sorted.handle, fmm->sources.sorted.handle,
-                      nbc_point_order(fmm)->keys.handle, fmm->sources.keys.handle);
+    return NBC_LAUNCH(
+        solver->device, solver->plan.variant.is_double, indicate_error, fmm->tasks * job.span, &job,
+        .summaries = buffers[NBC_SUMMARIES].handle, .indicators = buffers[NBC_INDICATORS].handle,
+        .tasks = buffers[NBC_NEAR_TASKS].handle, .task_cells = buffers[NBC_TASK_CELLS].handle,
+        .points = fmm->points.sorted.handle, .sources = fmm->sources.sorted.handle,
+        .point_keys = nbc_point_order(fmm)->keys.handle, .source_keys = fmm->sources.keys.handle);
 }
 
 nbc_status nbc_fmm_evidence(nbc_solver *solver, nbc_evidence *evidence) {

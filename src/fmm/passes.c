@@ -40,13 +40,15 @@ static nbc_status go_up(const passes *p, int l) {
     level->channels = job.channels.count;
     const int64_t expansions = level->count * job.channels.count;
     NBC_TRY(nbc_reserve_ample(solver, &level->moments, expansion_bytes(p, expansions)));
-    NBC_TRY(NBC_LAUNCH(solver, gather_moments, expansions * (p->order + 1) * (p->order + 2) / 2,
-                       &job, level->cells.handle, level->moments.handle,
-                       fmm->sources.sorted.handle));
+    NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, p2m,
+                       expansions * (p->order + 1) * (p->order + 2) / 2, &job,
+                       .cells = level->cells.handle, .moments = level->moments.handle,
+                       .sources = fmm->sources.sorted.handle));
     if (!has_children) return NBC_OK;
-    return NBC_LAUNCH(solver, lift_moments, expansions * p->terms, &job, level->cells.handle,
-                      level->moments.handle, level[1].moments.handle,
-                      fmm->buffer[NBC_TRANSFER].handle);
+    return NBC_LAUNCH(solver->device, solver->plan.variant.is_double, m2m, expansions * p->terms,
+                      &job, .cells = level->cells.handle, .moments = level->moments.handle,
+                      .child_moments = level[1].moments.handle,
+                      .transfer = fmm->buffer[NBC_TRANSFER].handle);
 }
 
 static nbc_status cross_over(const passes *p, int l) {
@@ -75,14 +77,16 @@ static nbc_status go_down(const passes *p, int l, bool has_parent) {
         nbc_grid_of(fmm, l),       fmm->part,        p->order,          p->terms, has_parent,
         solver->plan.variant.mode, fmm->recipe.span, level->tasks.first};
     NBC_TRY(nbc_reserve_ample(solver, &level->locals, expansion_bytes(p, level->count)));
-    NBC_TRY(NBC_LAUNCH(solver, inherit_local, level->count * p->terms, &job, level->cells.handle,
-                       level->locals.handle, level[-1].locals.handle,
-                       buffers[NBC_TRANSFER].handle));
+    NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, l2l, level->count * p->terms,
+                       &job, .cells = level->cells.handle, .locals = level->locals.handle,
+                       .parent_locals = level[-1].locals.handle,
+                       .transfer = buffers[NBC_TRANSFER].handle));
     if (level->has_translations) NBC_TRY(cross_over(p, l));
-    return NBC_LAUNCH(solver, evaluate_local, level->tasks.count * job.span, &job,
-                      level->cells.handle, level->locals.handle, buffers[NBC_NEAR_TASKS].handle,
-                      buffers[NBC_TASK_CELLS].handle, fmm->points.sorted.handle,
-                      buffers[NBC_NEAR_SUMS].handle);
+    return NBC_LAUNCH(solver->device, solver->plan.variant.is_double, l2p,
+                      level->tasks.count * job.span, &job, .cells = level->cells.handle,
+                      .locals = level->locals.handle, .tasks = buffers[NBC_NEAR_TASKS].handle,
+                      .task_cells = buffers[NBC_TASK_CELLS].handle,
+                      .points = fmm->points.sorted.handle, .sums = buffers[NBC_NEAR_SUMS].handle);
 }
 
 nbc_status nbc_sum_far_field(nbc_solver *solver, int order, const nbc_cores *cores) {

@@ -25,10 +25,8 @@ static nbc_status merge(const nbc_evidence *evidence, nbc_merge_job job, const n
                         nbc_buffer *to) {
     const int64_t items = nbc_divide_up(job.runs, job.runs_each) * job.width;
     NBC_TRY(nbc_reserve(to, from->device, (size_t)items * sizeof(nbc_stratum)));
-    return nbc_run(
-        from->device,
-        &(nbc_items){
-            NBC_RUN_merge_strata, evidence->is_double, items, &job, {from->handle, to->handle}});
+    return NBC_LAUNCH(from->device, evidence->is_double, merge_strata, items, &job,
+                      .from = from->handle, .to = to->handle);
 }
 
 /* Leaves this rank's strata in NBC_OWN_STRATA. A rank that left the output out has no rows. */
@@ -51,12 +49,9 @@ static nbc_status scan(nbc_solver *solver, const nbc_evidence *evidence, int out
         job.columns = view.columns;
         job.place = (int64_t)array * NBC_STRATA;
         job.draws = array == drawing_array(evidence);
-        NBC_TRY(
-            nbc_run(device, &(nbc_items){NBC_RUN_scan_stratum,
-                                         evidence->is_double,
-                                         runs * NBC_STRATA,
-                                         &job,
-                                         {view.handle, buffers[0].handle, evidence->sorted_rows}}));
+        NBC_TRY(NBC_LAUNCH(device, evidence->is_double, scan_stratum, runs * NBC_STRATA, &job,
+                           .array = view.handle, .strata = buffers[0].handle,
+                           .rows = evidence->sorted_rows));
     }
     int side = 0;
     for (; runs > 1; runs = nbc_divide_up(runs, MERGED_RUNS), side = 1 - side) {

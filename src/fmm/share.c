@@ -24,8 +24,9 @@ static nbc_status weigh(nbc_solver *solver, division *parts) {
         if (!fmm->level[l].has_point_leaves) continue;
         nbc_weigh_job job = {fmm->recipe.splits[l], step};
         job.costs.translation_cost = fmm->recipe.splits[l > 0 ? l - 1 : 0].translation_cost;
-        NBC_TRY(NBC_LAUNCH(solver, weigh_points, fmm->level[l].count, &job,
-                           fmm->level[l].cells.handle, fmm->buffer[NBC_WEIGHTS].handle));
+        NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, weigh_points,
+                           fmm->level[l].count, &job, .cells = fmm->level[l].cells.handle,
+                           .weights = fmm->buffer[NBC_WEIGHTS].handle));
     }
     float *weights = fmm->buffer[NBC_FETCHED].handle;
     NBC_TRY(nbc_read(&fmm->buffer[NBC_WEIGHTS], 0, weights, (size_t)count * sizeof *weights));

@@ -17,15 +17,18 @@ nbc_status nbc_scan(nbc_solver *solver, const nbc_buffer *values, int64_t count,
     int level = 0;
     for (; jobs[level].chunks > 1; level++) {
         const nbc_chunk_job *job = &jobs[level];
-        NBC_TRY(NBC_LAUNCH(solver, total_chunk, job->chunks, job,
-                           (level > 0 ? totals : values)->handle, totals->handle));
+        NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, total_chunk, job->chunks,
+                           job, .values = (level > 0 ? totals : values)->handle,
+                           .totals = totals->handle));
         jobs[level + 1] = chunks_of(job->chunks, chunk);
         jobs[level + 1].first_value = job->first_total;
         jobs[level + 1].first_total = job->first_total + job->chunks + 1;
     }
     for (; level >= 0; level--) {
-        NBC_TRY(NBC_LAUNCH(solver, scan_chunk, jobs[level].chunks, &jobs[level],
-                           (level > 0 ? totals : values)->handle, totals->handle));
+        NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, scan_chunk,
+                           jobs[level].chunks, &jobs[level],
+                           .values = (level > 0 ? totals : values)->handle,
+                           .totals = totals->handle));
     }
     if (!total) return NBC_OK;
     int32_t sum = 0;
@@ -53,12 +56,13 @@ static nbc_status sort_by_items(nbc_solver *solver, const nbc_sorting *sorting) 
     NBC_TRY(nbc_reserve(counters, solver->device, counter_bytes));
     for (int from = 0; job.shift < sorting->bits; job.shift += 8, from = 1 - from) {
         NBC_TRY(nbc_zero(counters, counter_bytes));
-        NBC_TRY(NBC_LAUNCH(solver, count_digits, job.chunks, &job, counters->handle,
-                           sorting->keys[from]));
+        NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, count_digits, job.chunks,
+                           &job, .counters = counters->handle, .keys = sorting->keys[from]));
         NBC_TRY(nbc_scan(solver, counters, job.chunks * NBC_DIGITS, NULL));
-        NBC_TRY(NBC_LAUNCH(solver, place_digits, job.chunks, &job, counters->handle,
-                           sorting->keys[from], sorting->rows[from], sorting->keys[1 - from],
-                           sorting->rows[1 - from]));
+        NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, place_digits, job.chunks,
+                           &job, .counters = counters->handle, .keys = sorting->keys[from],
+                           .rows = sorting->rows[from], .sorted_keys = sorting->keys[1 - from],
+                           .sorted_rows = sorting->rows[1 - from]));
     }
     return NBC_OK;
 }
@@ -84,8 +88,9 @@ nbc_status nbc_sort(nbc_solver *solver, nbc_sorted_set *set, int64_t count, int6
         sorting.rows[side] = rows[side]->handle;
     }
     const nbc_key_job key_job = {nbc_grid_of(solver->fmm, NBC_KEY_LEVELS), width};
-    NBC_TRY(NBC_LAUNCH(solver, make_key, count, &key_job, set->packed.handle, set->keys.handle,
-                       set->rows.handle));
+    NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, make_key, count, &key_job,
+                       .packed = set->packed.handle, .keys = set->keys.handle,
+                       .rows = set->rows.handle));
     return (solver->device->backend->sort ? sort_by_backend : sort_by_items)(solver, &sorting);
 }
 
@@ -95,6 +100,7 @@ nbc_status nbc_permute(nbc_solver *solver, nbc_sorted_set *set, const nbc_buffer
     NBC_TRY(
         nbc_reserve(&set->sorted, solver->device,
                     (size_t)(part.count * width) * nbc_real_size(solver->plan.variant.is_double)));
-    return NBC_LAUNCH(solver, permute_quad, part.count * width / 4, &job, rows->handle,
-                      set->packed.handle, set->sorted.handle);
+    return NBC_LAUNCH(solver->device, solver->plan.variant.is_double, permute_quad,
+                      part.count * width / 4, &job, .rows = rows->handle,
+                      .packed = set->packed.handle, .sorted = set->sorted.handle);
 }

@@ -2,7 +2,7 @@
 #ifndef NBC_FMM_TERMS_H
 #define NBC_FMM_TERMS_H
 
-#define PHYSICS static inline
+#define DEVICE_FUNCTION static inline
 #include "physics/expansion.h"
 
 #endif

@@ -38,33 +38,38 @@ int64_t nbc_slot_bytes(const nbc_solver *solver, int order) {
 }
 
 static nbc_status launch(nbc_solver *solver, const nbc_level *level, const nbc_operator *with,
-                         const nbc_translate_job *job, int64_t items, const nbc_buffer *to) {
-    return NBC_LAUNCH(solver, translate, items, job, level->cells.handle, to->handle,
-                      level[-1].cells.handle, level->moments.handle, with->translations.handle,
-                      with->matrices.handle, with->places.handle, with->signs.handle,
-                      level->targets.handle);
+                         const nbc_m2l_job *job, int64_t items) {
+    return NBC_LAUNCH(solver->device, solver->plan.variant.is_double, m2l, items, job,
+                      .cells = level->cells.handle, .locals = level->locals.handle,
+                      .slots = solver->fmm->buffer[NBC_SLOTS].handle,
+                      .parents = level[-1].cells.handle, .moments = level->moments.handle,
+                      .translations = with->translations.handle, .matrices = with->matrices.handle,
+                      .places = with->places.handle, .signs = with->signs.handle,
+                      .targets = level->targets.handle);
 }
 
 static nbc_status on_host(nbc_solver *solver, const nbc_level *level, const nbc_operator *with,
-                          nbc_translate_job job) {
+                          nbc_m2l_job job) {
     const int64_t items = job.batches * NBC_CELL_RUN * job.padded_terms / NBC_ROW_BLOCK;
     for (job.permutation = 0; job.permutation < NBC_PERMUTATIONS; job.permutation++) {
-        NBC_TRY(launch(solver, level, with, &job, items, &level->locals));
+        NBC_TRY(launch(solver, level, with, &job, items));
     }
     return NBC_OK;
 }
 
 static nbc_status on_device(nbc_solver *solver, const nbc_level *level, const nbc_operator *with,
-                            nbc_translate_job job) {
+                            nbc_m2l_job job) {
     const int order = (int)with->key.order;
     const int64_t groups =
         job.batches * groups_for_a_batch(solver, order) * NBC_PERMUTATIONS * job.parts;
     nbc_buffer *slots = &solver->fmm->buffer[NBC_SLOTS];
     NBC_TRY(nbc_reserve(slots, solver->device,
                         (size_t)(job.batches * batch_bytes(solver, order, job.parts))));
-    NBC_TRY(launch(solver, level, with, &job, groups * NBC_TRANSLATING_GROUP, slots));
-    return NBC_LAUNCH(solver, add_slots, job.batches * NBC_CELL_RUN * job.coefficients * 3, &job,
-                      level->targets.handle, level->locals.handle, slots->handle);
+    NBC_TRY(launch(solver, level, with, &job, groups * NBC_TRANSLATING_GROUP));
+    return NBC_LAUNCH(solver->device, solver->plan.variant.is_double, add_slots,
+                      job.batches * NBC_CELL_RUN * job.coefficients * 3, &job,
+                      .targets = level->targets.handle, .locals = level->locals.handle,
+                      .slots = slots->handle);
 }
 
 nbc_status nbc_translate_level(nbc_solver *solver, int l, const nbc_operator *with,
@@ -75,13 +80,13 @@ nbc_status nbc_translate_level(nbc_solver *solver, int l, const nbc_operator *wi
     const bool is_host = solver->device == solver->host;
     const int64_t count = is_host ? level->count : level->target_count;
     if (count == 0) return NBC_OK;
-    nbc_translate_job job = {.points = fmm->part,
-                             .coefficients = terms_up_to(order),
-                             .padded_terms = with->padded_terms,
-                             .channels = channels,
-                             .channel = channel,
-                             .parts = parts_for(solver, order, nbc_divide_up(count, NBC_CELL_RUN)),
-                             .on_tensor_cores = fmm->on_tensor_cores};
+    nbc_m2l_job job = {.points = fmm->part,
+                       .coefficients = terms_up_to(order),
+                       .padded_terms = with->padded_terms,
+                       .channels = channels,
+                       .channel = channel,
+                       .parts = parts_for(solver, order, nbc_divide_up(count, NBC_CELL_RUN)),
+                       .on_tensor_cores = fmm->on_tensor_cores};
     solver->facts.used_tensor_cores = fmm->on_tensor_cores;
     memcpy(job.by_permutation, with->by_permutation, sizeof job.by_permutation);
 

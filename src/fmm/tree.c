@@ -74,14 +74,17 @@ static nbc_status split_level(nbc_solver *solver, int l, int64_t *children) {
     void *source_keys = fmm->sources.keys.handle;
     void *point_keys = nbc_point_order(fmm)->keys.handle;
     NBC_TRY(reserve_counters(solver, level->count));
-    NBC_TRY(NBC_LAUNCH(solver, count_children, level->count, job, level->cells.handle,
-                       counters->handle, NULL, source_keys, point_keys));
+    NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, count_children, level->count,
+                       job, .cells = level->cells.handle, .counts = counters->handle,
+                       .source_keys = source_keys, .point_keys = point_keys));
     NBC_TRY(nbc_scan(solver, counters, level->count, children));
     if (*children == 0) return NBC_OK;
     level[1].count = *children;
     NBC_TRY(nbc_reserve_ample(solver, &level[1].cells, (size_t)*children * sizeof(nbc_cell)));
-    return NBC_LAUNCH(solver, make_children, level->count, job, level->cells.handle,
-                      counters->handle, level[1].cells.handle, source_keys, point_keys);
+    return NBC_LAUNCH(solver->device, solver->plan.variant.is_double, make_children, level->count,
+                      job, .cells = level->cells.handle, .offsets = counters->handle,
+                      .children = level[1].cells.handle, .source_keys = source_keys,
+                      .point_keys = point_keys);
 }
 
 nbc_status nbc_grow_tree(nbc_solver *solver) {
@@ -97,9 +100,10 @@ nbc_status nbc_grow_tree(nbc_solver *solver) {
     for (fmm->levels = 0; children > 0; fmm->levels++) {
         const int l = fmm->levels;
         const nbc_level *level = &fmm->level[l];
-        NBC_TRY(NBC_LAUNCH(solver, link_cell, level->count, &fmm->recipe.splits[l],
-                           level->cells.handle, flags->handle,
-                           l > 0 ? level[-1].cells.handle : NULL));
+        NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, link_cell, level->count,
+                           &fmm->recipe.splits[l], .cells = level->cells.handle,
+                           .flags = flags->handle,
+                           .parents = l > 0 ? level[-1].cells.handle : NULL));
         NBC_TRY(split_level(solver, l, &children));
     }
     NBC_TRY(nbc_read(flags, 0, found, sizeof found));
@@ -116,8 +120,8 @@ static nbc_status count_level(nbc_solver *solver, nbc_level *level, const nbc_li
     level->tasks = (nbc_range){job->first_task, 0};
     if (!level->has_point_leaves) return NBC_OK;
     NBC_TRY(reserve_counters(solver, level->count));
-    NBC_TRY(
-        NBC_LAUNCH(solver, count_tasks, level->count, job, level->cells.handle, counters->handle));
+    NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, count_tasks, level->count,
+                       job, .cells = level->cells.handle, .counts = counters->handle));
     return nbc_scan(solver, counters, level->count, &level->tasks.count);
 }
 
@@ -158,10 +162,12 @@ nbc_status nbc_list_near_field(nbc_solver *solver) {
     for (nbc_level *level = fmm->level; level < fmm->level + fmm->levels; level++) {
         NBC_TRY(count_level(solver, level, &job));
         if (level->tasks.count == 0) continue;
-        NBC_TRY(NBC_LAUNCH(solver, make_tasks, level->count, &job, level->cells.handle,
-                           buffers[NBC_COUNTERS].handle, buffers[NBC_NEAR_TASKS].handle,
-                           buffers[NBC_NEAR_RANGES].handle, buffers[NBC_TASK_CELLS].handle,
-                           buffers[NBC_TASK_PAIRS].handle));
+        NBC_TRY(NBC_LAUNCH(
+            solver->device, solver->plan.variant.is_double, make_tasks, level->count, &job,
+            .cells = level->cells.handle, .offsets = buffers[NBC_COUNTERS].handle,
+            .tasks = buffers[NBC_NEAR_TASKS].handle, .ranges = buffers[NBC_NEAR_RANGES].handle,
+            .task_cells = buffers[NBC_TASK_CELLS].handle,
+            .task_pairs = buffers[NBC_TASK_PAIRS].handle));
         job.first_task += level->tasks.count;
     }
     fmm->tasks = job.first_task;
@@ -176,11 +182,14 @@ nbc_status nbc_list_targets(nbc_solver *solver) {
         const nbc_target_job job = {fmm->part, level[-1].count};
         NBC_TRY(reserve_counters(solver, 8 * job.parents));
         NBC_TRY(nbc_reserve_ample(solver, &level->targets, (size_t)level->count * sizeof(int32_t)));
-        NBC_TRY(NBC_LAUNCH(solver, count_target, 8 * job.parents, &job, level->cells.handle,
-                           counters->handle, level[-1].cells.handle));
+        NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, count_target,
+                           8 * job.parents, &job, .cells = level->cells.handle,
+                           .counts = counters->handle, .parents = level[-1].cells.handle));
         NBC_TRY(nbc_scan(solver, counters, 8 * job.parents, &level->target_count));
-        NBC_TRY(NBC_LAUNCH(solver, list_target, 8 * job.parents, &job, level->cells.handle,
-                           counters->handle, level[-1].cells.handle, level->targets.handle));
+        NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, list_target,
+                           8 * job.parents, &job, .cells = level->cells.handle,
+                           .offsets = counters->handle, .parents = level[-1].cells.handle,
+                           .targets = level->targets.handle));
     }
     return NBC_OK;
 }

@@ -1,4 +1,4 @@
-/* What the host tells the fast multipole method's kernels. */
+/* The fast multipole method's data on a device, and the jobs and buffers of its kernels. */
 #ifndef NBC_KERNELS_FMM_JOBS_H
 #define NBC_KERNELS_FMM_JOBS_H
 
@@ -7,30 +7,32 @@
 enum {
     NBC_KEY_LEVELS = 21, /* below the root: three bits each, in a 63-bit Morton key */
     NBC_LEVELS = NBC_KEY_LEVELS + 1,
-    NBC_NEIGHBOURS = 27, /* a cell is its own middle one */
-    NBC_FAR_CELLS = 189, /* that a cell translates from, at most */
+    NBC_NEIGHBOURS = 27, /* including the cell itself, in the middle */
+    NBC_FAR_CELLS = 189, /* the longest interaction list */
     NBC_DIGITS = 256,    /* of the radix sort */
     NBC_MAX_ORDER = 24,
     NBC_MAX_CHANNELS = 8,
     NBC_PERMUTATIONS = 6,                    /* of the axes */
-    NBC_MOST_IN_A_PERMUTATION = 96,          /* of the translations */
+    NBC_MOST_IN_A_PERMUTATION = 96,          /* translations that share one permutation */
     NBC_ROW_BLOCK = 16,                      /* rows of a translation that are stored together */
     NBC_STEP_TERMS = 8,                      /* columns that the tensor cores take together */
-    NBC_CELL_RUN = 32,                       /* cells that are translated to together */
-    NBC_TRANSLATING_GROUP = 4 * NBC_CELL_RUN /* threads, on a GPU */
+    NBC_CELL_RUN = 32,                       /* target cells in a batch of m2l */
+    NBC_TRANSLATING_GROUP = 4 * NBC_CELL_RUN /* threads in a group of m2l on a GPU */
 };
 
-/* The rows that each of those threads makes, as its registers allow. */
+/* The rows of a local expansion that one thread of m2l computes, as its registers allow. */
 #define NBC_ROWS_PER_THREAD(is_double) ((is_double) ? 8 : 16)
 
-/* Those that a whole group makes on the tensor cores. */
+/* The rows that a whole group of m2l computes on the tensor cores. */
 #define NBC_TENSOR_ROWS(is_double) ((is_double) ? 64 : 96)
 
-/* Where a row of a block is stored for them, so that a warp's reads fall in different banks. */
+/* Where a row of a block is stored for the tensor cores, so that a warp's reads fall in different
+ * memory banks. */
 #define NBC_TENSOR_ROW(row, column) ((row) ^ ((column)&2) * 4)
 
-/* A cell of one level of the tree. Its sources and points are runs of the sorted sets; it has no
- * points below the level at which they met their near field. Absent cells are -1. */
+/* A cell of one level of the tree. Its sources and field points are runs of the sorted sets. The
+ * children of a cell that does not split its points have sources only. The parent, children and
+ * neighbours are indices into their own levels, or -1 if absent. */
 typedef struct {
     int32_t at[3];
     int32_t first_source, sources, first_point, points;
@@ -44,9 +46,9 @@ typedef struct {
     int32_t has_translations, has_point_leaves;
 } nbc_level_flags;
 
-/* One of the 316 offsets from a cell to those well apart from it, and its translation: a square of
- * `size` coefficients, stored from `start` as [row block][column][NBC_ROW_BLOCK]. Only 16 matrices
- * differ; the rest are those with axes swapped and mirrored. */
+/* The m2l translation for one of the 316 offsets in an interaction list. Its matrix is `size` by
+ * `size`, stored from `start` as [row block][column][NBC_ROW_BLOCK]. Only 16 matrices are stored:
+ * the other offsets reuse them with the axes permuted, and mirrored by the bits of `flips`. */
 typedef struct {
     int32_t to_source[3], flips, size, start;
 } nbc_translation;
@@ -56,56 +58,89 @@ typedef struct {
     nbc_number corner[3], width;
 } nbc_grid;
 
-/* Where sources have cores of their own, a packed core becomes t = (core - middle) * scale, and its
- * source is shared among `count` channels, each of one core size, by interpolating in t. */
+/* Sources with different core sizes are expanded in `count` channels, each for one core size. A
+ * source's packed core is scaled to t = (core - core_middle) * core_scale, and its strength is
+ * shared among the channels by interpolating in t between the nodes. */
 typedef struct {
     int64_t count;
     nbc_number node[NBC_MAX_CHANNELS];
 } nbc_channels;
 
-typedef struct {
-    nbc_grid grid; /* of the deepest level */
-    int64_t stride;
-} nbc_key_job;
+/* clang-format off */
 
+typedef struct {
+    nbc_grid grid;  /* of the deepest level */
+    int64_t stride; /* numbers to a packed row */
+} nbc_key_job;
+#define NBC_BUFFERS_make_key(X) X(const real, packed) X(uint64_t, keys) X(int32_t, rows)
+
+/* An item is a chunk of `chunk` values. The counters are [digit][chunk]: zero before count_digits,
+ * and scanned before place_digits. */
 typedef struct {
     int64_t count, chunk, chunks;
     int64_t shift;                    /* of the digit being sorted */
     int64_t first_value, first_total; /* in a scan: where each starts in its buffer */
 } nbc_chunk_job;
+#define NBC_BUFFERS_total_chunk(X) X(const int32_t, values) X(int32_t, totals)
+#define NBC_BUFFERS_scan_chunk(X) X(int32_t, values) X(const int32_t, totals)
+#define NBC_BUFFERS_count_digits(X) X(int32_t, counters) X(const uint64_t, keys)
+#define NBC_BUFFERS_place_digits(X) \
+    X(int32_t, counters) X(const uint64_t, keys) X(const int32_t, rows) X(uint64_t, sorted_keys) \
+    X(int32_t, sorted_rows)
 
 typedef struct {
     int64_t first;
     int64_t is_record; /* 1 for rows of eight numbers, 0 for four */
 } nbc_permute_job;
+#define NBC_BUFFERS_permute_quad(X) X(const int32_t, rows) X(const real, packed) X(real, sorted)
 
 typedef struct {
     nbc_layout from;
     int64_t columns;
 } nbc_pick_job;
+#define NBC_BUFFERS_pick_row(X) X(const int64_t, rows) X(const void, from) X(void, picked)
 
-/* Costs are in pairs of the direct sum. */
+/* The unit of cost is one pair of the direct sum. Here and below, a count_ kernel fills `counts`,
+ * and the kernel after it takes their exclusive scan as `offsets`. `flags` has an entry a level. */
 typedef struct {
     int64_t level, may_split, padding;
     int64_t is_for_gpu;
     nbc_number translation_cost, cell_cost, point_cost;
-    nbc_number most_pairs; /* if not zero, this decides in place of the costs */
+    nbc_number most_pairs; /* if not zero: split any cell with more near pairs, at any cost */
 } nbc_split_job;
+#define NBC_BUFFERS_link_cell(X) \
+    X(nbc_cell, cells) X(nbc_level_flags, flags) X(const nbc_cell, parents)
+#define NBC_BUFFERS_count_children(X) \
+    X(nbc_cell, cells) X(int32_t, counts) X(const uint64_t, source_keys) \
+    X(const uint64_t, point_keys)
+#define NBC_BUFFERS_make_children(X) \
+    X(nbc_cell, cells) X(const int32_t, offsets) X(nbc_cell, children) \
+    X(const uint64_t, source_keys) X(const uint64_t, point_keys)
 
 typedef struct {
     nbc_split_job costs;
-    int64_t step; /* between the sorted points whose cost is wanted */
+    int64_t step; /* `weights` gets the modelled cost of every step-th sorted point */
 } nbc_weigh_job;
+#define NBC_BUFFERS_weigh_points(X) X(const nbc_cell, cells) X(float, weights)
 
 typedef struct {
     nbc_range points; /* this rank's part of the sorted points */
     int64_t span, first_task;
 } nbc_list_job;
+#define NBC_BUFFERS_count_tasks(X) X(const nbc_cell, cells) X(int32_t, counts)
+#define NBC_BUFFERS_make_tasks(X) \
+    X(const nbc_cell, cells) X(const int32_t, offsets) X(nbc_task, tasks) X(nbc_range, ranges) \
+    X(int32_t, task_cells) X(float, task_pairs)
 
 typedef struct {
     nbc_range points;
-    int64_t parents;
+    int64_t parents; /* how many cells the level above has */
 } nbc_target_job;
+#define NBC_BUFFERS_count_target(X) \
+    X(const nbc_cell, cells) X(int32_t, counts) X(const nbc_cell, parents)
+#define NBC_BUFFERS_list_target(X) \
+    X(const nbc_cell, cells) X(const int32_t, offsets) X(const nbc_cell, parents) \
+    X(int32_t, targets)
 
 typedef struct {
     nbc_grid grid;
@@ -113,6 +148,9 @@ typedef struct {
     nbc_channels channels, child_channels;
     nbc_number core_middle, core_scale;
 } nbc_upward_job;
+#define NBC_BUFFERS_p2m(X) X(const nbc_cell, cells) X(real, moments) X(const real, sources)
+#define NBC_BUFFERS_m2m(X) \
+    X(const nbc_cell, cells) X(real, moments) X(const real, child_moments) X(const real, transfer)
 
 typedef struct {
     nbc_grid grid;
@@ -120,67 +158,30 @@ typedef struct {
     int64_t order, coefficients, has_parent;
     int64_t mode, span, first_task;
 } nbc_downward_job;
+#define NBC_BUFFERS_l2l(X) \
+    X(const nbc_cell, cells) X(real, locals) X(const real, parent_locals) X(const real, transfer)
+#define NBC_BUFFERS_l2p(X) \
+    X(const nbc_cell, cells) X(const real, locals) X(const nbc_task, tasks) \
+    X(const int32_t, task_cells) X(const real, points) X(real, sums)
 
+/* The CPU's m2l adds to `locals`. On CUDA and OpenCL it takes `targets` and fills `slots`, which
+ * add_slots then adds to the locals. `places` is [permutation][term]: where the term is in an
+ * expansion. `signs` is [flips][term]: what mirroring does to it. */
 typedef struct {
     nbc_range points;
-    nbc_range cells;                            /* for a GPU, of the list of targets */
+    nbc_range cells;                            /* on a GPU, a run of `targets` */
     nbc_range by_permutation[NBC_PERMUTATIONS]; /* the translations, largest first */
     int64_t coefficients, padded_terms, channels, channel;
-    int64_t permutation; /* the one that the CPU takes */
+    int64_t permutation; /* the CPU takes one permutation in each launch */
     int64_t batches;
-    int64_t parts; /* into which a GPU deals each permutation's translations */
+    int64_t parts; /* a GPU divides each permutation's translations into this many */
     int64_t on_tensor_cores;
-} nbc_translate_job;
+} nbc_m2l_job;
+#define NBC_BUFFERS_m2l(X) \
+    X(const nbc_cell, cells) X(real, locals) X(const nbc_cell, parents) X(const real, moments) \
+    X(const nbc_translation, translations) X(const real, matrices) X(const int32_t, places) \
+    X(const real, signs) X(const int32_t, targets) X(real, slots)
+#define NBC_BUFFERS_add_slots(X) X(const int32_t, targets) X(real, locals) X(const real, slots)
 
-/* ---- The check of a tolerance ---- */
-
-/* What the indicators of error need of a cell. All levels' are in one array. Sizes are those of the
- * moments and of the absolute strengths. */
-typedef struct {
-    int32_t at[3], first_source, sources, parent;
-    float own[2], far[2]; /* of its sources, and of those that it translates from */
-} nbc_cell_summary;
-
-typedef struct {
-    nbc_range points;
-    int64_t order, channels, has_parent;
-    int64_t first, first_child, first_parent; /* where each level's summaries start */
-    nbc_number decay; /* of the error, from the nearest offset to the next */
-} nbc_summary_job;
-
-typedef struct {
-    nbc_grid root;
-    nbc_range points;
-    int64_t order, span, law, outputs, is_narrowed;
-    nbc_number truncation; /* the usual relative error at this order */
-    struct {
-        int64_t first, end_of_tasks;
-    } level[NBC_LEVELS];
-} nbc_indicator_job;
-
-enum { NBC_STRATA = 61 }; /* a prime, which the rows of a grid seldom repeat by */
-enum { NBC_LARGEST, NBC_BY_WEIGHT, NBC_BY_CHANCE, NBC_PICKS };
-
-/* The point with the highest score so far; its row is -1 if there is none. */
-typedef struct {
-    int64_t row;
-    nbc_number weight, score;
-} nbc_candidate;
-
-typedef struct {
-    nbc_number norm;
-    nbc_candidate pick[NBC_PICKS];
-} nbc_stratum;
-
-typedef struct {
-    nbc_layout layout;
-    nbc_range points;
-    int64_t columns, rows_each, draws, is_sorted;
-    int64_t width, place; /* of a run's strata, and of this array's among them */
-} nbc_strata_job;
-
-typedef struct {
-    int64_t width, runs, runs_each;
-} nbc_merge_job;
-
+/* clang-format on */
 #endif

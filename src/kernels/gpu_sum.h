@@ -13,15 +13,15 @@ typedef struct {
     real total[NBC_MAX_COMPONENTS], partial[NBC_MAX_COMPONENTS];
 } point_state;
 
-PHYSICS source source_in(SHARED const real4 *record) {
+DEVICE_FUNCTION source source_in(SHARED const real4 *record) {
     const real4 a = record[0];
     const real4 b = record[1];
     const source from = {{a.x, a.y, a.z}, a.w, {b.x, b.y, b.z}, b.w};
     return from;
 }
 
-PHYSICS void add_record(int law, int mode, int each, SHARED const real4 *record,
-                        point_state *mine) {
+DEVICE_FUNCTION void add_record(int law, int mode, int each, SHARED const real4 *record,
+                                point_state *mine) {
     const source from = source_in(record);
     UNROLL
     for (int p = 0; p < each; p++) {
@@ -29,8 +29,8 @@ PHYSICS void add_record(int law, int mode, int each, SHARED const real4 *record,
     }
 }
 
-PHYSICS void add_tile(int law, int mode, int each, SHARED const real4 *tile, int count,
-                      point_state *mine) {
+DEVICE_FUNCTION void add_tile(int law, int mode, int each, SHARED const real4 *tile, int count,
+                              point_state *mine) {
     if (law < NBC_SEGMENT) {
         UNROLL_BY_4
         for (int j = 0; j < count; j++, tile += 2) {
@@ -51,10 +51,10 @@ PHYSICS void add_tile(int law, int mode, int each, SHARED const real4 *tile, int
 }
 
 /* A thread has `each` points; `tile` has room for 2 NBC_TILE quads. */
-PHYSICS void sum_on_gpu(int law, int mode, int each, const nbc_sum_job *job,
-                        GLOBAL const real4 *sources, GLOBAL const real4 *points,
-                        GLOBAL const nbc_task *tasks, GLOBAL const nbc_range *ranges,
-                        GLOBAL real *sums, SHARED real4 *tile) {
+DEVICE_FUNCTION void sum_on_gpu(int law, int mode, int each, const nbc_sum_job *job,
+                                GLOBAL const real4 *sources, GLOBAL const real4 *points,
+                                GLOBAL const nbc_task *tasks, GLOBAL const nbc_range *ranges,
+                                GLOBAL real *sums, SHARED real4 *tile) {
     const nbc_task task = task_of(job, tasks, GROUP);
     const int64_t slot = GROUP % job->splits;
     sums += plane_of(job->points, NBC_COMPONENTS(mode), slot, 0) + task.points.first;

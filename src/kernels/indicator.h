@@ -7,13 +7,14 @@
 #ifndef NBC_KERNELS_INDICATOR_H
 #define NBC_KERNELS_INDICATOR_H
 
-#include "kernels/far_field.h"
+#include "kernels/expansions.h"
+#include "physics/variant.h"
 #include "physics/vector.h"
 
 /* So many sources next to a point in Morton order stand for its closest pairs. */
 enum { CLOSEST_SOURCES = 8 };
 
-PHYSICS float magnitude_of(GLOBAL const real *values, int count) {
+DEVICE_FUNCTION float magnitude_of(GLOBAL const real *values, int count) {
     real sum = REAL(0.0);
     for (int at = 0; at < count; at++) {
         sum += fabs(values[at]);
@@ -22,19 +23,20 @@ PHYSICS float magnitude_of(GLOBAL const real *values, int count) {
 }
 
 /* The lowest moments drive the error of the locals, and the highest stand for those left out. */
-PHYSICS float size_of_moments(GLOBAL const real *moments, int order) {
+DEVICE_FUNCTION float size_of_moments(GLOBAL const real *moments, int order) {
     const int top = terms_up_to(order - 2);
     const int count = terms_up_to(order) - top;
     return magnitude_of(moments, 3) + magnitude_of(moments + 3, 9) / 3 +
            4 * magnitude_of(moments + 3 * top, 3 * count) / (float)count;
 }
 
-/* An item is a cell, after its children. Buffers: cells, summaries, moments, sources. */
-PHYSICS void size_sources(const nbc_summary_job *job, int64_t index, item_buffers buffers) {
-    GLOBAL const nbc_cell *cell = (GLOBAL const nbc_cell *)buffers.at[0] + index;
-    GLOBAL nbc_cell_summary *summaries = (GLOBAL nbc_cell_summary *)buffers.at[1];
-    GLOBAL const real *moments = (GLOBAL const real *)buffers.at[2];
-    GLOBAL const real *sources = (GLOBAL const real *)buffers.at[3];
+/* An item is a cell, after its children. */
+DEVICE_FUNCTION void size_sources(const nbc_summary_job *job, int64_t index,
+                                  size_sources_buffers buffers) {
+    GLOBAL const nbc_cell *cell = buffers.cells + index;
+    GLOBAL nbc_cell_summary *summaries = buffers.summaries;
+    GLOBAL const real *moments = buffers.moments;
+    GLOBAL const real *sources = buffers.sources;
     float size[2] = {0, 0};
     for (int64_t channel = 0; channel < job->channels && cell->sources > 0; channel++) {
         const int64_t expansion = index * job->channels + channel;
@@ -66,11 +68,12 @@ PHYSICS void size_sources(const nbc_summary_job *job, int64_t index, item_buffer
 }
 
 /* Adds up the cells that a cell translates from, the nearest with the most weight. An item is a
- * cell. Buffers: cells, summaries, the parents. */
-PHYSICS void size_far_sources(const nbc_summary_job *job, int64_t index, item_buffers buffers) {
-    GLOBAL const nbc_cell *cell = (GLOBAL const nbc_cell *)buffers.at[0] + index;
-    GLOBAL nbc_cell_summary *summaries = (GLOBAL nbc_cell_summary *)buffers.at[1] + job->first;
-    GLOBAL const nbc_cell *parents = (GLOBAL const nbc_cell *)buffers.at[2];
+ * cell. */
+DEVICE_FUNCTION void size_far_sources(const nbc_summary_job *job, int64_t index,
+                                      size_far_sources_buffers buffers) {
+    GLOBAL const nbc_cell *cell = buffers.cells + index;
+    GLOBAL nbc_cell_summary *summaries = buffers.summaries + job->first;
+    GLOBAL const nbc_cell *parents = buffers.parents;
     if (points_within(cell, job->points).count == 0) return;
     const float decay = (float)widen(job->decay);
     float far[2] = {0, 0};
@@ -101,7 +104,7 @@ PHYSICS void size_far_sources(const nbc_summary_job *job, int64_t index, item_bu
 }
 
 /* Adds an error of the potential, and of its derivatives, to the outputs in their order. */
-PHYSICS void add_with_slopes(float *errors, float error, float slope) {
+DEVICE_FUNCTION void add_with_slopes(float *errors, float error, float slope) {
     errors[0] += error * slope;
     errors[1] += error;
     errors[2] += error * slope * slope;
@@ -109,8 +112,9 @@ PHYSICS void add_with_slopes(float *errors, float error, float slope) {
 
 /* A polynomial of degree p is up to p / sqrt(1 - x^2) times as steep as it is large, and p^2 times
  * at a face. So the derivatives' errors gather at the faces of every cell that holds the point. */
-PHYSICS void add_truncation(const nbc_indicator_job *job, GLOBAL const nbc_cell_summary *summaries,
-                            int32_t at, float x[3], float inverse_half_width, float errors[2][3]) {
+DEVICE_FUNCTION void add_truncation(const nbc_indicator_job *job,
+                                    GLOBAL const nbc_cell_summary *summaries, int32_t at,
+                                    float x[3], float inverse_half_width, float errors[2][3]) {
     const float order = (float)job->order;
     for (; at >= 0; at = summaries[at].parent) {
         const float outermost = fmin(fmax(fabs(x[0]), fmax(fabs(x[1]), fabs(x[2]))), 1.0F);
@@ -129,9 +133,10 @@ PHYSICS void add_truncation(const nbc_indicator_job *job, GLOBAL const nbc_cell_
 
 /* Close pairs have large terms, whose rounding stays where they cancel. They also feel the rounding
  * of double positions to single precision. */
-PHYSICS void add_rounding(const nbc_indicator_job *job, GLOBAL const nbc_cell_summary *leaf,
-                          GLOBAL const real *point, uint64_t key, GLOBAL const real *sources,
-                          GLOBAL const uint64_t *source_keys, float *errors) {
+DEVICE_FUNCTION void add_rounding(const nbc_indicator_job *job, GLOBAL const nbc_cell_summary *leaf,
+                                  GLOBAL const real *point, uint64_t key,
+                                  GLOBAL const real *sources, GLOBAL const uint64_t *source_keys,
+                                  float *errors) {
     int32_t first = leaf->first_source;
     for (int32_t count = leaf->sources; count > 0; count /= 2) {
         const int32_t stride = count - count / 2;
@@ -155,21 +160,20 @@ PHYSICS void add_rounding(const nbc_indicator_job *job, GLOBAL const nbc_cell_su
     }
 }
 
-/* Lengths are in the root's width. An item is a task and a point of it. Buffers: summaries, the
- * indicators, tasks, each task's cell, points, sources, and the keys of those two. */
-PHYSICS void indicate_error(const nbc_indicator_job *job, int64_t item, item_buffers buffers) {
-    GLOBAL const nbc_cell_summary *summaries = (GLOBAL const nbc_cell_summary *)buffers.at[0];
+/* Lengths are in the root's width. An item is a task and a point of it. */
+DEVICE_FUNCTION void indicate_error(const nbc_indicator_job *job, int64_t item,
+                                    indicate_error_buffers buffers) {
+    GLOBAL const nbc_cell_summary *summaries = buffers.summaries;
     const int64_t t = item / job->span;
-    const nbc_range points = ((GLOBAL const nbc_task *)buffers.at[2])[t].points;
+    const nbc_range points = buffers.tasks[t].points;
     if (item % job->span >= points.count) return;
     const int64_t i = points.first + item % job->span;
-    GLOBAL const real *point = (GLOBAL const real *)buffers.at[4] + i * NBC_POINT;
+    GLOBAL const real *point = buffers.points + i * NBC_POINT;
     int level = 0;
     while (t >= job->level[level].end_of_tasks) {
         level++;
     }
-    const int32_t leaf =
-        (int32_t)job->level[level].first + ((GLOBAL const int32_t *)buffers.at[3])[t];
+    const int32_t leaf = (int32_t)job->level[level].first + buffers.task_cells[t];
     const wide cells = (wide)(1 << level);
     float x[3];
     UNROLL
@@ -181,11 +185,9 @@ PHYSICS void indicate_error(const nbc_indicator_job *job, int64_t item, item_buf
     float errors[2][3] = {{0}};
     add_truncation(job, summaries, leaf, x, (float)(2 * cells), errors);
     if (!NBC_DOUBLE)
-        add_rounding(job, summaries + leaf, point,
-                     ((GLOBAL const uint64_t *)buffers.at[6])[job->points.first + i],
-                     (GLOBAL const real *)buffers.at[5], (GLOBAL const uint64_t *)buffers.at[7],
-                     errors[0]);
-    GLOBAL float *indicator = (GLOBAL float *)buffers.at[1] + i;
+        add_rounding(job, summaries + leaf, point, buffers.point_keys[job->points.first + i],
+                     buffers.sources, buffers.source_keys, errors[0]);
+    GLOBAL float *indicator = buffers.indicators + i;
     UNROLL
     for (int at = 0; at < 6; at++) {
         if (!(job->outputs >> at / 2 & 1)) continue;

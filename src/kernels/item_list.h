@@ -1,16 +1,20 @@
 /* Item kernels are the simple passes around the tuned sum. Each is one function, written once in
  * this folder, that every back end calls for item = 0, 1, ... in any order:
  *
- *   PHYSICS void name(const job_type *job, int64_t item, item_buffers buffers)
+ *   DEVICE_FUNCTION void name(const job_type *job, int64_t item, name_buffers buffers)
  *
- * The list gives X(name, job type, grain): the CPU starts threads for more than `grain` items. */
+ * The job holds its numbers. Its buffers are listed beside the job's struct, as X(type, name) in a
+ * macro NBC_BUFFERS_name. From that list come `name_buffers` (buffers.h) and the names by which the
+ * host passes them (runtime/launch.h). */
 #ifndef NBC_KERNELS_ITEM_LIST_H
 #define NBC_KERNELS_ITEM_LIST_H
 
-#include "kernels/fmm_jobs.h"
+#include "kernels/check_jobs.h"
 
-enum { NBC_BALLISTIC_GRAIN = 8192 }; /* named, as the model for `fastest` needs it too */
+/* This grain has a name because the stepper's model of the fastest device uses it too. */
+enum { NBC_BALLISTIC_GRAIN = 8192 };
 
+/* X(name, job type, grain). The CPU deals items to its threads in runs of `grain`. */
 #define NBC_EACH_ITEM_KERNEL(X)                                                                    \
     X(copy_row, nbc_copy_job, 16384)                                                               \
     X(survey_rows, nbc_survey_job, 32)                                                             \
@@ -35,23 +39,23 @@ enum { NBC_BALLISTIC_GRAIN = 8192 }; /* named, as the model for `fastest` needs 
     X(make_tasks, nbc_list_job, 512)                                                               \
     X(count_target, nbc_target_job, 8192)                                                          \
     X(list_target, nbc_target_job, 8192)                                                           \
-    X(gather_moments, nbc_upward_job, 256)                                                         \
-    X(lift_moments, nbc_upward_job, 1024)                                                          \
-    X(inherit_local, nbc_downward_job, 2048)                                                       \
-    X(add_slots, nbc_translate_job, 8192)                                                          \
-    X(evaluate_local, nbc_downward_job, 512)                                                       \
+    X(p2m, nbc_upward_job, 256)                                                                    \
+    X(m2m, nbc_upward_job, 1024)                                                                   \
+    X(l2l, nbc_downward_job, 2048)                                                                 \
+    X(add_slots, nbc_m2l_job, 8192)                                                                \
+    X(l2p, nbc_downward_job, 512)                                                                  \
     X(size_sources, nbc_summary_job, 256)                                                          \
     X(size_far_sources, nbc_summary_job, 256)                                                      \
     X(indicate_error, nbc_indicator_job, 2048)                                                     \
     X(scan_stratum, nbc_strata_job, 256)                                                           \
     X(merge_strata, nbc_merge_job, 8192)
 
-/* `translate` is launched like them, but each kind of device has its own. */
-#define NBC_EACH_KERNEL(X) NBC_EACH_ITEM_KERNEL(X) X(translate, nbc_translate_job, 32)
+/* m2l is launched in the same way, but is tuned for each kind of device. On the CPU it is an item
+ * kernel (cpu/m2l.h). On CUDA and OpenCL an item is one thread of a group that works together
+ * (gpu_m2l.h, or cuda/tensor/m2l.cuh on tensor cores). */
+#define NBC_EACH_KERNEL(X) NBC_EACH_ITEM_KERNEL(X) X(m2l, nbc_m2l_job, 32)
 
 #define NBC_ITEM_KERNEL_ID(name, job_type, grain) NBC_RUN_##name,
 typedef enum { NBC_EACH_KERNEL(NBC_ITEM_KERNEL_ID) NBC_ITEM_KERNELS } nbc_item_kernel;
-
-enum { NBC_ITEM_BUFFERS = 9 };
 
 #endif

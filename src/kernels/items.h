@@ -4,7 +4,7 @@
 #ifndef NBC_KERNELS_ITEMS_H
 #define NBC_KERNELS_ITEMS_H
 
-#include "kernels/far_field.h"
+#include "kernels/downward.h"
 #include "kernels/indicator.h"
 #include "kernels/order.h"
 #include "kernels/pack.h"
@@ -12,5 +12,6 @@
 #include "kernels/sample.h"
 #include "kernels/step.h"
 #include "kernels/survey.h"
+#include "kernels/upward.h"
 
 #endif

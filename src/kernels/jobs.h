@@ -1,5 +1,5 @@
-/* What the host tells a kernel. Every field is eight bytes wide, so that C, CUDA and OpenCL agree
- * on the layout. */
+/* Jobs: the numbers that the host passes to a kernel. Every field is eight bytes wide, so that C,
+ * CUDA and OpenCL agree on the layout. item_list.h explains the NBC_BUFFERS_ lists. */
 #ifndef NBC_KERNELS_JOBS_H
 #define NBC_KERNELS_JOBS_H
 
@@ -21,28 +21,29 @@ typedef struct {
     int64_t first, count;
 } nbc_range;
 
-/* Some field points, at most a shape's span, and the ranges of sources that act on them. */
+/* A run of field points, no longer than nbc_shape's span, and the ranges of sources that act on it.
+ * `ranges` is a run of the launch's array of ranges. */
 typedef struct {
     nbc_range points;
     nbc_range ranges;
 } nbc_task;
 
-/* A launch runs `splits` groups for each of some tasks. Each range is cut into tiles from its
- * start, and tile t goes to the group with slot t mod splits. The launch takes those tiles that
- * begin inside its window, so however a sum is cut into launches and pieces, it gives the same
- * bits.
+/* A launch runs `splits` groups of threads for each of its tasks, and each group has its own slot
+ * of the sums. A range of sources is cut into tiles from its start, and tile t goes to slot
+ * t mod splits. A launch takes only the tiles that begin inside its `window` of sources. So a tile
+ * always lands in the same slot, and cutting a sum into more launches does not change the result.
  *
  * The sums are laid out [slot][component][total, partial][point], and a launch adds to them. */
 typedef struct {
     int64_t listed; /* 0: no lists; every `span` points are a task, over the range `sources` */
     int64_t span;
-    int64_t points; /* in the buffers */
+    int64_t points; /* how many the buffers hold */
     int64_t splits;
     nbc_range tasks;
     nbc_range sources;
     nbc_range window;
     int64_t first_loaded; /* the source at the start of the buffer */
-    nbc_number rounding;  /* of the field points, for wires */
+    nbc_number rounding;  /* the field points' rounding error, which filaments allow for */
 } nbc_sum_job;
 
 /* ---- Item kernels ---- */
@@ -52,22 +53,26 @@ typedef struct {
     int64_t is_double, offset, row_stride, column_stride;
 } nbc_layout;
 
+/* clang-format off */
+
 typedef struct {
     nbc_layout from, to;
     int64_t columns;
 } nbc_copy_job;
+#define NBC_BUFFERS_copy_row(X) X(const void, from) X(void, to)
 
 typedef struct {
     nbc_layout layout;
     int64_t rows, columns, rows_each;
-    int64_t is_direction; /* a row of zeros is then unsound too */
+    int64_t is_direction; /* if set, a row of zeros also counts as unsound */
 } nbc_survey_job;
+#define NBC_BUFFERS_survey_rows(X) X(const void, array) X(nbc_survey, surveys)
 
 typedef struct {
     nbc_number lowest[3], highest[3];
     nbc_number finest;      /* the smallest magnitude that is not zero */
     int64_t first_unsound;  /* the first row that is not finite, or -1 */
-    int64_t first_negative; /* of an array with one column, or -1 */
+    int64_t first_negative; /* the first negative row, or -1; only for one column */
 } nbc_survey;
 
 /* Kernels work in the coordinates (x - origin) * length_scale. */
@@ -75,44 +80,61 @@ typedef struct {
     nbc_number origin[3], length_scale;
 } nbc_frame;
 
-/* A field point is on a particle within `factor` times the power of two at or below its largest
- * coordinate, or within `least`. No coordinate counts as more than its axis's `cap`. */
+/* When a field point counts as lying on a particle: if their distance is at most `least`, or at
+ * most `factor` times the point's largest coordinate, rounded down to a power of two. For this
+ * purpose each coordinate's magnitude is limited to its axis's `cap`. */
 typedef struct {
     nbc_number factor, least, cap[3];
 } nbc_coincidence;
 
 enum { NBC_MAX_COLUMNS = 4 };
 
+/* The columns are a set's arrays, in the order of nbc_set_forms. */
 typedef struct {
     nbc_frame frame;
     nbc_number strength_scale;
-    nbc_number core_size; /* for sources with no column of them */
+    nbc_number core_size; /* used unless has_sizes is set */
     nbc_coincidence coincidence;
     int64_t law, has_sizes;
     int64_t first_packed; /* where row 0 goes */
     nbc_layout column[NBC_MAX_COLUMNS];
 } nbc_pack_job;
+#define NBC_BUFFERS_pack_point(X) X(const void, positions) X(real, packed)
+#define NBC_BUFFERS_pack_source(X) \
+    X(const void, column_0) X(const void, column_1) X(const void, column_2) \
+    X(const void, column_3) X(real, packed)
 
+/* If is_sorted, point i goes to row rows[i] of the output. */
 typedef struct {
     nbc_layout to;
-    nbc_number factors[2];
+    nbc_number factors[2]; /* applied in turn, as their product may be out of range */
     int64_t points, splits, components, is_sorted;
     nbc_range wanted; /* the components that make this output */
 } nbc_finish_job;
+#define NBC_BUFFERS_finish_point(X) \
+    X(const real, sums) X(void, output) X(int32_t, overflowed) X(const int32_t, rows)
 
 typedef struct {
     nbc_number dt, keep, weight, freestream[3];
     int64_t is_first, is_reformulated;
 } nbc_stage_job;
+#define NBC_BUFFERS_vortex_stage(X) \
+    X(wide, positions) X(wide, strengths) X(wide, cores) X(const wide, gradients) \
+    X(const wide, curls) X(wide, increments)
 
 typedef struct {
     nbc_number relaxation;
     nbc_number spread; /* added to the core size in quadrature */
 } nbc_settle_job;
+#define NBC_BUFFERS_vortex_settle(X) X(wide, strengths) X(wide, cores) X(const wide, gradients)
 
+/* `systems` has each particle's system, and `boxes` each system's acceleration and half width. */
 typedef struct {
     nbc_number dt;
     int64_t first;
 } nbc_ballistic_job;
+#define NBC_BUFFERS_ballistic_step(X) \
+    X(wide, positions) X(wide, velocities) X(const int32_t, systems) X(const wide, boxes)
 
+/* clang-format on */
 #endif

@@ -8,21 +8,21 @@
 #if NBC_DOUBLE
 
 /* The special-function units give 20 bits or more; one third-order step triples that. */
-PHYSICS real inverse_root(real x) {
+DEVICE_FUNCTION real inverse_root(real x) {
     real guess;
     asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
     const real error = madd(-(x * guess), guess, 1.0);
     return madd(guess * error, madd(0.375, error, 0.5), guess);
 }
 
-PHYSICS real reciprocal(real x) {
+DEVICE_FUNCTION real reciprocal(real x) {
     real guess;
     asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
     const real error = madd(-x, guess, 1.0);
     return madd(guess, madd(error, error, error), guess);
 }
 
-PHYSICS real square_root(real x) {
+DEVICE_FUNCTION real square_root(real x) {
     return x * inverse_root(x);
 }
 
@@ -30,7 +30,7 @@ PHYSICS real square_root(real x) {
 
 /* One instruction each: flushing to zero spares the scaling of subnormal arguments. */
 #define SPECIAL_FUNCTION(name, instruction)                                                        \
-    PHYSICS real name(real x) {                                                                    \
+    DEVICE_FUNCTION real name(real x) {                                                            \
         real y;                                                                                    \
         asm(instruction ".approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));                             \
         return y;                                                                                  \

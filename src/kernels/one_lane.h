@@ -7,31 +7,31 @@
 typedef scalar real;
 typedef int mask;
 
-PHYSICS real splat(scalar x) {
+DEVICE_FUNCTION real splat(scalar x) {
     return x;
 }
-PHYSICS real magnitude(real x) {
+DEVICE_FUNCTION real magnitude(real x) {
     return fabs(x);
 }
-PHYSICS real nearest_root(real x) {
+DEVICE_FUNCTION real nearest_root(real x) {
     return sqrt(x);
 }
-PHYSICS real log_one_plus(real x) {
+DEVICE_FUNCTION real log_one_plus(real x) {
     return log1p(x);
 }
-PHYSICS mask less(real a, real b) {
+DEVICE_FUNCTION mask less(real a, real b) {
     return a < b;
 }
-PHYSICS mask both(mask a, mask b) {
+DEVICE_FUNCTION mask both(mask a, mask b) {
     return a && b;
 }
-PHYSICS mask either(mask a, mask b) {
+DEVICE_FUNCTION mask either(mask a, mask b) {
     return a || b;
 }
-PHYSICS real choose(mask condition, real yes, real no) {
+DEVICE_FUNCTION real choose(mask condition, real yes, real no) {
     return condition ? yes : no;
 }
-PHYSICS int any_of(mask condition) {
+DEVICE_FUNCTION int any_of(mask condition) {
     return condition;
 }
 

@@ -6,7 +6,8 @@
 
 #include "kernels/rows.h"
 
-PHYSICS wide weight_of_row(const nbc_strata_job *job, GLOBAL const void *array, int64_t row) {
+DEVICE_FUNCTION wide weight_of_row(const nbc_strata_job *job, GLOBAL const void *array,
+                                   int64_t row) {
     wide weight = 0;
     for (int64_t c = 0; c < job->columns; c++) {
         weight += fabs(load_element(array, &job->layout, row, c));
@@ -14,14 +15,14 @@ PHYSICS wide weight_of_row(const nbc_strata_job *job, GLOBAL const void *array, 
     return weight;
 }
 
-PHYSICS void offer(nbc_candidate *best, int64_t row, wide weight, wide score) {
+DEVICE_FUNCTION void offer(nbc_candidate *best, int64_t row, wide weight, wide score) {
     if (score <= widen(best->score)) return;
     best->row = row;
     best->weight = as_number(weight);
     best->score = as_number(score);
 }
 
-PHYSICS void clear_stratum(nbc_stratum *stratum) {
+DEVICE_FUNCTION void clear_stratum(nbc_stratum *stratum) {
     stratum->norm = as_number(0);
     UNROLL
     for (int pick = 0; pick < NBC_PICKS; pick++) {
@@ -31,10 +32,10 @@ PHYSICS void clear_stratum(nbc_stratum *stratum) {
 }
 
 /* Of weights over the root of an exponential variate, each is the largest with a probability in
- * proportion to its square. An item is a run of rows and a stratum. Buffers: the array, a
- * nbc_stratum for each item, and for sorted points the rows that they belong to. */
-PHYSICS void scan_stratum(const nbc_strata_job *job, int64_t item, item_buffers buffers) {
-    GLOBAL const void *array = buffers.at[0];
+ * proportion to its square. An item is a run of rows and a stratum. */
+DEVICE_FUNCTION void scan_stratum(const nbc_strata_job *job, int64_t item,
+                                  scan_stratum_buffers buffers) {
+    GLOBAL const void *array = buffers.array;
     const int64_t start = item / NBC_STRATA * job->rows_each * NBC_STRATA;
     const int64_t first =
         start + (item % NBC_STRATA + NBC_STRATA - job->points.first % NBC_STRATA) % NBC_STRATA;
@@ -65,16 +66,15 @@ PHYSICS void scan_stratum(const nbc_strata_job *job, int64_t item, item_buffers 
     UNROLL
     for (int pick = 0; pick < NBC_PICKS; pick++) {
         if (job->is_sorted && found.pick[pick].row >= 0)
-            found.pick[pick].row = ((GLOBAL const int32_t *)buffers.at[2])[found.pick[pick].row];
+            found.pick[pick].row = buffers.rows[found.pick[pick].row];
     }
-    ((GLOBAL nbc_stratum *)
-         buffers.at[1])[item / NBC_STRATA * job->width + job->place + item % NBC_STRATA] = found;
+    buffers.strata[item / NBC_STRATA * job->width + job->place + item % NBC_STRATA] = found;
 }
 
-/* Both arrays are [run][width]. An item is a run of the second, and a place in it. Buffers: from,
- * to. */
-PHYSICS void merge_strata(const nbc_merge_job *job, int64_t item, item_buffers buffers) {
-    GLOBAL const nbc_stratum *from = (GLOBAL const nbc_stratum *)buffers.at[0] + item % job->width;
+/* Both arrays are [run][width]. An item is a run of the second, and a place in it. */
+DEVICE_FUNCTION void merge_strata(const nbc_merge_job *job, int64_t item,
+                                  merge_strata_buffers buffers) {
+    GLOBAL const nbc_stratum *from = buffers.from + item % job->width;
     const int64_t first = item / job->width * job->runs_each;
     nbc_stratum merged;
     clear_stratum(&merged);
@@ -87,7 +87,7 @@ PHYSICS void merge_strata(const nbc_merge_job *job, int64_t item, item_buffers b
                   widen(next.pick[pick].score));
         }
     }
-    ((GLOBAL nbc_stratum *)buffers.at[1])[item] = merged;
+    buffers.to[item] = merged;
 }
 
 #endif

@@ -3,37 +3,37 @@
 #ifndef NBC_KERNELS_STEP_H
 #define NBC_KERNELS_STEP_H
 
-#include "kernels/rows.h"
+#include "kernels/buffers.h"
 #include "physics/motion.h"
 
-PHYSICS void load_row(GLOBAL const void *array, int64_t row, int width, wide *to) {
+DEVICE_FUNCTION void load_row(GLOBAL const wide *array, int64_t row, int width, wide *to) {
     UNROLL
     for (int c = 0; c < width; c++) {
-        to[c] = ((GLOBAL const wide *)array)[row * width + c];
+        to[c] = array[row * width + c];
     }
 }
 
-PHYSICS void store_row(GLOBAL void *array, int64_t row, int width, const wide *from) {
+DEVICE_FUNCTION void store_row(GLOBAL wide *array, int64_t row, int width, const wide *from) {
     UNROLL
     for (int c = 0; c < width; c++) {
-        ((GLOBAL wide *)array)[row * width + c] = from[c];
+        array[row * width + c] = from[c];
     }
 }
 
-/* A stage of low-storage Runge-Kutta: q <- keep q + dt f, y <- y + weight q.
- * Buffers: position, strength, core size, gradient, curl, q. */
-PHYSICS void vortex_stage(const nbc_stage_job *job, int64_t i, item_buffers buffers) {
+/* A stage of low-storage Runge-Kutta: q <- keep q + dt f, y <- y + weight q. */
+DEVICE_FUNCTION void vortex_stage(const nbc_stage_job *job, int64_t i,
+                                  vortex_stage_buffers buffers) {
     wide state[VORTEX_STATE];
     wide gradient[9];
     wide velocity[3];
     wide rate[VORTEX_STATE];
     wide q[VORTEX_STATE] = {0, 0, 0, 0, 0, 0, 0};
-    load_row(buffers.at[0], i, 3, state);
-    load_row(buffers.at[1], i, 3, state + VORTEX_STRENGTH);
-    load_row(buffers.at[2], i, 1, state + VORTEX_CORE);
-    load_row(buffers.at[3], i, 9, gradient);
-    load_row(buffers.at[4], i, 3, velocity);
-    if (!job->is_first) load_row(buffers.at[5], i, VORTEX_STATE, q);
+    load_row(buffers.positions, i, 3, state);
+    load_row(buffers.strengths, i, 3, state + VORTEX_STRENGTH);
+    load_row(buffers.cores, i, 1, state + VORTEX_CORE);
+    load_row(buffers.gradients, i, 9, gradient);
+    load_row(buffers.curls, i, 3, velocity);
+    if (!job->is_first) load_row(buffers.increments, i, VORTEX_STATE, q);
     UNROLL
     for (int a = 0; a < 3; a++) {
         velocity[a] += widen(job->freestream[a]);
@@ -44,46 +44,46 @@ PHYSICS void vortex_stage(const nbc_stage_job *job, int64_t i, item_buffers buff
         q[c] = widen(job->keep) * q[c] + widen(job->dt) * rate[c];
         state[c] += widen(job->weight) * q[c];
     }
-    store_row(buffers.at[0], i, 3, state);
-    store_row(buffers.at[1], i, 3, state + VORTEX_STRENGTH);
-    store_row(buffers.at[2], i, 1, state + VORTEX_CORE);
-    store_row(buffers.at[5], i, VORTEX_STATE, q);
+    store_row(buffers.positions, i, 3, state);
+    store_row(buffers.strengths, i, 3, state + VORTEX_STRENGTH);
+    store_row(buffers.cores, i, 1, state + VORTEX_CORE);
+    store_row(buffers.increments, i, VORTEX_STATE, q);
 }
 
-/* What follows a step: relaxation and core spreading. Buffers as for vortex_stage. */
-PHYSICS void vortex_settle(const nbc_settle_job *job, int64_t i, item_buffers buffers) {
+/* What follows a step: relaxation and core spreading. */
+DEVICE_FUNCTION void vortex_settle(const nbc_settle_job *job, int64_t i,
+                                   vortex_settle_buffers buffers) {
     if (widen(job->relaxation) > 0) {
         wide strength[3];
         wide gradient[9];
-        load_row(buffers.at[1], i, 3, strength);
-        load_row(buffers.at[3], i, 9, gradient);
+        load_row(buffers.strengths, i, 3, strength);
+        load_row(buffers.gradients, i, 9, gradient);
         relax_strength(strength, gradient, widen(job->relaxation));
-        store_row(buffers.at[1], i, 3, strength);
+        store_row(buffers.strengths, i, 3, strength);
     }
     if (widen(job->spread) > 0) {
         wide core = 0;
-        load_row(buffers.at[2], i, 1, &core);
+        load_row(buffers.cores, i, 1, &core);
         core = hypot(core, widen(job->spread));
-        store_row(buffers.at[2], i, 1, &core);
+        store_row(buffers.cores, i, 1, &core);
     }
 }
 
-/* Buffers: position, velocity, each particle's system (int32), and each system's acceleration and
- * half width. */
-PHYSICS void ballistic_step(const nbc_ballistic_job *job, int64_t item, item_buffers buffers) {
+DEVICE_FUNCTION void ballistic_step(const nbc_ballistic_job *job, int64_t item,
+                                    ballistic_step_buffers buffers) {
     const int64_t i = job->first + item;
     wide x[3];
     wide v[3];
     wide box[4];
-    load_row(buffers.at[0], i, 3, x);
-    load_row(buffers.at[1], i, 3, v);
-    load_row(buffers.at[3], ((GLOBAL const int32_t *)buffers.at[2])[i], 4, box);
+    load_row(buffers.positions, i, 3, x);
+    load_row(buffers.velocities, i, 3, v);
+    load_row(buffers.boxes, buffers.systems[i], 4, box);
     UNROLL
     for (int a = 0; a < 3; a++) {
         fly(&x[a], &v[a], box[a], box[3], widen(job->dt));
     }
-    store_row(buffers.at[0], i, 3, x);
-    store_row(buffers.at[1], i, 3, v);
+    store_row(buffers.positions, i, 3, x);
+    store_row(buffers.velocities, i, 3, v);
 }
 
 #endif

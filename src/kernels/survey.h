@@ -15,15 +15,15 @@ typedef struct {
     wide zero[SURVEY_LANES]; /* NaN after a value that is not finite */
 } survey_lanes;
 
-PHYSICS wide lower(wide a, wide b) {
+DEVICE_FUNCTION wide lower(wide a, wide b) {
     return a < b ? a : b;
 }
 
-PHYSICS wide higher(wide a, wide b) {
+DEVICE_FUNCTION wide higher(wide a, wide b) {
     return a > b ? a : b;
 }
 
-PHYSICS void note_value(survey_lanes *seen, int lane, wide value) {
+DEVICE_FUNCTION void note_value(survey_lanes *seen, int lane, wide value) {
     seen->lowest[lane] = lower(value, seen->lowest[lane]);
     seen->highest[lane] = higher(value, seen->highest[lane]);
     seen->finest[lane] = lower(value == 0 ? (wide)INFINITY : fabs(value), seen->finest[lane]);
@@ -31,8 +31,8 @@ PHYSICS void note_value(survey_lanes *seen, int lane, wide value) {
 }
 
 /* Takes as many rows as fill the lanes, which a CPU loads as vectors, and returns the next. */
-PHYSICS int64_t note_packed(const nbc_survey_job *job, GLOBAL const void *array, int is_double,
-                            int64_t row, int64_t end, survey_lanes *seen) {
+DEVICE_FUNCTION int64_t note_packed(const nbc_survey_job *job, GLOBAL const void *array,
+                                    int is_double, int64_t row, int64_t end, survey_lanes *seen) {
     const int64_t step = SURVEY_LANES / job->columns;
     for (int64_t at = element_at(&job->layout, row, 0); row + step <= end;
          row += step, at += SURVEY_LANES) {
@@ -50,8 +50,8 @@ PHYSICS int64_t note_packed(const nbc_survey_job *job, GLOBAL const void *array,
 }
 
 /* Returns whether every value is finite. */
-PHYSICS int find_range(const nbc_survey_job *job, GLOBAL const void *array, int64_t first,
-                       int64_t end, GLOBAL nbc_survey *survey) {
+DEVICE_FUNCTION int find_range(const nbc_survey_job *job, GLOBAL const void *array, int64_t first,
+                               int64_t end, GLOBAL nbc_survey *survey) {
     survey_lanes seen;
     EACH_LANE
     for (int lane = 0; lane < SURVEY_LANES; lane++) {
@@ -90,19 +90,20 @@ PHYSICS int find_range(const nbc_survey_job *job, GLOBAL const void *array, int6
     return seen.zero[0] == 0;
 }
 
-/* An item is a run of rows. Buffers: the array, a survey for each item. */
-PHYSICS void survey_rows(const nbc_survey_job *job, int64_t item, item_buffers buffers) {
-    GLOBAL nbc_survey *survey = (GLOBAL nbc_survey *)buffers.at[1] + item;
+/* An item is a run of rows. */
+DEVICE_FUNCTION void survey_rows(const nbc_survey_job *job, int64_t item,
+                                 survey_rows_buffers buffers) {
+    GLOBAL nbc_survey *survey = buffers.surveys + item;
     const int64_t first = item * job->rows_each;
     const int64_t end = smaller(first + job->rows_each, job->rows);
-    const int is_finite = find_range(job, buffers.at[0], first, end, survey);
+    const int is_finite = find_range(job, buffers.array, first, end, survey);
     const int has_negative = job->columns == 1 && widen(survey->lowest[0]) < 0;
     survey->first_unsound = survey->first_negative = -1;
     if (is_finite && !has_negative && !job->is_direction) return;
     for (int64_t row = end - 1; row >= first; row--) {
         int is_zero = 1;
         for (int64_t c = 0; c < job->columns; c++) {
-            const wide value = load_element(buffers.at[0], &job->layout, row, c);
+            const wide value = load_element(buffers.array, &job->layout, row, c);
             if (!isfinite(value)) survey->first_unsound = row;
             if (has_negative && value < 0) survey->first_negative = row;
             is_zero &= value == 0;

@@ -4,19 +4,20 @@
 
 #include "kernels/jobs.h"
 
-PHYSICS int64_t smaller(int64_t a, int64_t b) {
+DEVICE_FUNCTION int64_t smaller(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
 /* Random bits that follow from a number alone: the mixing of SplitMix64. */
-PHYSICS uint64_t scrambled(uint64_t bits) {
+DEVICE_FUNCTION uint64_t scrambled(uint64_t bits) {
     bits = (bits + 1) * 0x9e3779b97f4a7c15UL;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9UL;
     bits = (bits ^ bits >> 27) * 0x94d049bb133111ebUL;
     return bits ^ bits >> 31;
 }
 
-PHYSICS nbc_task task_of(const nbc_sum_job *job, GLOBAL const nbc_task *tasks, int64_t group) {
+DEVICE_FUNCTION nbc_task task_of(const nbc_sum_job *job, GLOBAL const nbc_task *tasks,
+                                 int64_t group) {
     const int64_t index = job->tasks.first + group / job->splits;
     if (job->listed) return tasks[index];
     const int64_t first = index * job->span;
@@ -24,13 +25,14 @@ PHYSICS nbc_task task_of(const nbc_sum_job *job, GLOBAL const nbc_task *tasks, i
     return task;
 }
 
-PHYSICS nbc_range range_of(const nbc_sum_job *job, GLOBAL const nbc_range *ranges, int64_t index) {
+DEVICE_FUNCTION nbc_range range_of(const nbc_sum_job *job, GLOBAL const nbc_range *ranges,
+                                   int64_t index) {
     if (job->listed) return ranges[index];
     return job->sources;
 }
 
 /* The source that begins this slot's first tile in the window. */
-PHYSICS int64_t first_tile(const nbc_sum_job *job, nbc_range range, int64_t slot) {
+DEVICE_FUNCTION int64_t first_tile(const nbc_sum_job *job, nbc_range range, int64_t slot) {
     const int64_t start = range.first + slot * NBC_TILE;
     const int64_t step = job->splits * NBC_TILE;
     if (start >= job->window.first) return start;
@@ -38,12 +40,13 @@ PHYSICS int64_t first_tile(const nbc_sum_job *job, nbc_range range, int64_t slot
 }
 
 /* No tile of the range begins at or after this. */
-PHYSICS int64_t end_of_tiles(const nbc_sum_job *job, nbc_range range) {
+DEVICE_FUNCTION int64_t end_of_tiles(const nbc_sum_job *job, nbc_range range) {
     return smaller(range.first + range.count, job->window.first + job->window.count);
 }
 
 /* Where a component's totals begin. Its partial sums follow, `points` further on. */
-PHYSICS int64_t plane_of(int64_t points, int64_t components, int64_t slot, int64_t component) {
+DEVICE_FUNCTION int64_t plane_of(int64_t points, int64_t components, int64_t slot,
+                                 int64_t component) {
     return (slot * components + component) * 2 * points;
 }
 

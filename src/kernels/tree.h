@@ -1,21 +1,19 @@
 /* Item kernels that grow the tree a level at a time, and list its near field. An item is a cell.
  *
  * A cell splits its points where that is modelled to pay, and its sources wherever a neighbour
- * splits its points. Every interaction is then between cells of one level, with no balancing.
- *
- * Buffers, unless said: 0 the level's cells, 1 an int32 for each cell, 2 the level above or below,
- * 3 the sources' keys, 4 the points' keys. */
+ * splits its points. Every interaction is then between cells of one level, with no balancing. */
 #ifndef NBC_KERNELS_TREE_H
 #define NBC_KERNELS_TREE_H
 
-#include "kernels/rows.h"
+#include "kernels/buffers.h"
+#include "kernels/tiles.h"
 
 /* Keeps the upward pass parallel, and its sums short. */
 enum { MOST_SOURCES_IN_A_LEAF = 512 };
 
 /* The cell at an offset of up to three from this one, if its parent neighbours this one's. */
-PHYSICS int32_t cell_beside(GLOBAL const nbc_cell *cell, GLOBAL const nbc_cell *parents,
-                            const int32_t *offset, int needs_sources) {
+DEVICE_FUNCTION int32_t cell_beside(GLOBAL const nbc_cell *cell, GLOBAL const nbc_cell *parents,
+                                    const int32_t *offset, int needs_sources) {
     int direction = 0;
     int octant = 0;
     for (int axis = 2; axis >= 0; axis--) {
@@ -29,11 +27,11 @@ PHYSICS int32_t cell_beside(GLOBAL const nbc_cell *cell, GLOBAL const nbc_cell *
     return parents[uncle].child[octant];
 }
 
-PHYSICS int is_point_leaf(GLOBAL const nbc_cell *cell) {
+DEVICE_FUNCTION int is_point_leaf(GLOBAL const nbc_cell *cell) {
     return cell->points > 0 && !cell->splits_points;
 }
 
-PHYSICS nbc_range points_within(GLOBAL const nbc_cell *cell, nbc_range part) {
+DEVICE_FUNCTION nbc_range points_within(GLOBAL const nbc_cell *cell, nbc_range part) {
     const int64_t first = cell->first_point > part.first ? cell->first_point : part.first;
     const int64_t end = smaller((int64_t)cell->first_point + cell->points, part.first + part.count);
     const nbc_range within = {first, end > first ? end - first : 0};
@@ -46,7 +44,7 @@ typedef struct {
     int children; /* a guess, by whether the sources look like a line, a sheet or a cloud */
 } surroundings;
 
-PHYSICS surroundings look_around(GLOBAL const nbc_cell *cells, int64_t index) {
+DEVICE_FUNCTION surroundings look_around(GLOBAL const nbc_cell *cells, int64_t index) {
     surroundings near = {0, 0, 2};
     for (int n = 0; n < NBC_NEIGHBOURS; n++) {
         const int32_t other = cells[index].neighbour[n];
@@ -58,26 +56,26 @@ PHYSICS surroundings look_around(GLOBAL const nbc_cell *cells, int64_t index) {
     return near;
 }
 
-PHYSICS wide padded(int64_t points, int64_t padding) {
+DEVICE_FUNCTION wide padded(int64_t points, int64_t padding) {
     return (wide)(points + (padding - points % padding) % padding);
 }
 
 /* A GPU translates to many cells at once, so it pays for the absent sources too. */
-PHYSICS wide far_field_cost(const nbc_split_job *job, surroundings near) {
+DEVICE_FUNCTION wide far_field_cost(const nbc_split_job *job, surroundings near) {
     const int translations = job->is_for_gpu ? NBC_FAR_CELLS : near.cells * (near.children - 1);
     return (wide)translations * widen(job->translation_cost) + widen(job->cell_cost);
 }
 
 /* On a GPU one group goes through all of a leaf's near sources, and the rest would wait for it.
  * This allows half as many again as the leaves of a uniform cloud have at most. */
-PHYSICS int is_straggler(const nbc_split_job *job, surroundings near) {
+DEVICE_FUNCTION int is_straggler(const nbc_split_job *job, surroundings near) {
     return job->is_for_gpu &&
            near.sources * near.sources > 330 * 330 * widen(job->translation_cost);
 }
 
 /* A few points gain nothing from one split, as lanes stay empty, but do from several; so the gain
  * is also reckoned as if there were no padding. */
-PHYSICS int split_pays(const nbc_split_job *job, int64_t points, surroundings near) {
+DEVICE_FUNCTION int split_pays(const nbc_split_job *job, int64_t points, surroundings near) {
     if (widen(job->most_pairs) > 0) return (wide)points * near.sources > widen(job->most_pairs);
     if (is_straggler(job, near)) return 1;
     const int64_t filled = smaller(near.children, points);
@@ -88,18 +86,18 @@ PHYSICS int split_pays(const nbc_split_job *job, int64_t points, surroundings ne
     return gain * near.sources > (wide)filled * far_field_cost(job, near);
 }
 
-PHYSICS int has_far_sources(GLOBAL const nbc_cell *cells, int64_t index,
-                            GLOBAL const nbc_cell *parents, wide near_sources) {
+DEVICE_FUNCTION int has_far_sources(GLOBAL const nbc_cell *cells, int64_t index,
+                                    GLOBAL const nbc_cell *parents, wide near_sources) {
     return cells[index].points > 0 &&
            look_around(parents, cells[index].parent).sources > near_sources;
 }
 
-/* Finds a cell's neighbours, and decides on its points. Buffer 1 has each level's flags here. */
-PHYSICS void link_cell(const nbc_split_job *job, int64_t index, item_buffers buffers) {
-    GLOBAL nbc_cell *cells = (GLOBAL nbc_cell *)buffers.at[0];
-    GLOBAL const nbc_cell *parents = (GLOBAL const nbc_cell *)buffers.at[2];
+/* Finds a cell's neighbours, and decides on its points. */
+DEVICE_FUNCTION void link_cell(const nbc_split_job *job, int64_t index, link_cell_buffers buffers) {
+    GLOBAL nbc_cell *cells = buffers.cells;
+    GLOBAL const nbc_cell *parents = buffers.parents;
     GLOBAL nbc_cell *cell = cells + index;
-    GLOBAL nbc_level_flags *flags = (GLOBAL nbc_level_flags *)buffers.at[1] + job->level;
+    GLOBAL nbc_level_flags *flags = buffers.flags + job->level;
     for (int n = 0; n < NBC_NEIGHBOURS; n++) {
         const int32_t offset[3] = {n % 3 - 1, n / 3 % 3 - 1, n / 9 - 1};
         const int32_t at_root = n == NBC_NEIGHBOURS / 2 ? 0 : -1;
@@ -115,8 +113,8 @@ PHYSICS void link_cell(const nbc_split_job *job, int64_t index, item_buffers buf
 
 /* Where a run of sorted rows starts each octant. The searches go in step, so their reads overlap.
  */
-PHYSICS void cut_run(GLOBAL const uint64_t *keys, int32_t first, int32_t count, int64_t level,
-                     int32_t starts[9]) {
+DEVICE_FUNCTION void cut_run(GLOBAL const uint64_t *keys, int32_t first, int32_t count,
+                             int64_t level, int32_t starts[9]) {
     const int64_t shift = 3 * (NBC_KEY_LEVELS - 1 - level);
     UNROLL
     for (int octant = 0; octant < 8; octant++) {
@@ -134,16 +132,17 @@ PHYSICS void cut_run(GLOBAL const uint64_t *keys, int32_t first, int32_t count, 
 }
 
 /* Where each octant's sources and points start, and where the last end. */
-PHYSICS void cut_cell(GLOBAL const nbc_cell *cell, int64_t level, const item_buffers *buffers,
-                      int32_t *sources, int32_t *points) {
-    cut_run((GLOBAL const uint64_t *)buffers->at[3], cell->first_source,
-            cell->splits_sources ? cell->sources : 0, level, sources);
-    cut_run((GLOBAL const uint64_t *)buffers->at[4], cell->first_point,
-            cell->splits_points ? cell->points : 0, level, points);
+DEVICE_FUNCTION void cut_cell(GLOBAL const nbc_cell *cell, int64_t level,
+                              GLOBAL const uint64_t *source_keys, GLOBAL const uint64_t *point_keys,
+                              int32_t *sources, int32_t *points) {
+    cut_run(source_keys, cell->first_source, cell->splits_sources ? cell->sources : 0, level,
+            sources);
+    cut_run(point_keys, cell->first_point, cell->splits_points ? cell->points : 0, level, points);
 }
 
-PHYSICS void count_children(const nbc_split_job *job, int64_t index, item_buffers buffers) {
-    GLOBAL nbc_cell *cells = (GLOBAL nbc_cell *)buffers.at[0];
+DEVICE_FUNCTION void count_children(const nbc_split_job *job, int64_t index,
+                                    count_children_buffers buffers) {
+    GLOBAL nbc_cell *cells = buffers.cells;
     GLOBAL nbc_cell *cell = cells + index;
     int splits = cell->sources > MOST_SOURCES_IN_A_LEAF && job->level < NBC_KEY_LEVELS;
     for (int n = 0; n < NBC_NEIGHBOURS; n++) {
@@ -155,26 +154,26 @@ PHYSICS void count_children(const nbc_split_job *job, int64_t index, item_buffer
     int32_t points[9];
     int32_t children = 0;
     cell->source_octants = 0;
-    cut_cell(cell, job->level, &buffers, sources, points);
+    cut_cell(cell, job->level, buffers.source_keys, buffers.point_keys, sources, points);
     for (int octant = 0; octant < 8; octant++) {
         const int is_filled =
             sources[octant + 1] > sources[octant] || points[octant + 1] > points[octant];
         cell->child[octant] = is_filled ? children++ : -1;
         cell->source_octants |= (sources[octant + 1] > sources[octant]) << octant;
     }
-    ((GLOBAL int32_t *)buffers.at[1])[index] = children;
+    buffers.counts[index] = children;
 }
 
-/* Buffer 1 has been scanned. */
-PHYSICS void make_children(const nbc_split_job *job, int64_t index, item_buffers buffers) {
-    GLOBAL nbc_cell *cell = (GLOBAL nbc_cell *)buffers.at[0] + index;
+DEVICE_FUNCTION void make_children(const nbc_split_job *job, int64_t index,
+                                   make_children_buffers buffers) {
+    GLOBAL nbc_cell *cell = buffers.cells + index;
     int32_t sources[9];
     int32_t points[9];
-    cut_cell(cell, job->level, &buffers, sources, points);
+    cut_cell(cell, job->level, buffers.source_keys, buffers.point_keys, sources, points);
     for (int octant = 0; octant < 8; octant++) {
         if (cell->child[octant] < 0) continue;
-        cell->child[octant] += ((GLOBAL const int32_t *)buffers.at[1])[index];
-        GLOBAL nbc_cell *child = (GLOBAL nbc_cell *)buffers.at[2] + cell->child[octant];
+        cell->child[octant] += buffers.offsets[index];
+        GLOBAL nbc_cell *child = buffers.children + cell->child[octant];
         for (int axis = 0; axis < 3; axis++) {
             child->at[axis] = 2 * cell->at[axis] + (octant >> axis & 1);
         }
@@ -186,9 +185,9 @@ PHYSICS void make_children(const nbc_split_job *job, int64_t index, item_buffers
     }
 }
 
-/* Buffer 1: a float for every step-th sorted point, its modelled cost. */
-PHYSICS void weigh_points(const nbc_weigh_job *job, int64_t index, item_buffers buffers) {
-    GLOBAL const nbc_cell *cells = (GLOBAL const nbc_cell *)buffers.at[0];
+DEVICE_FUNCTION void weigh_points(const nbc_weigh_job *job, int64_t index,
+                                  weigh_points_buffers buffers) {
+    GLOBAL const nbc_cell *cells = buffers.cells;
     GLOBAL const nbc_cell *cell = cells + index;
     if (!is_point_leaf(cell)) return;
     const surroundings near = look_around(cells, index);
@@ -198,25 +197,25 @@ PHYSICS void weigh_points(const nbc_weigh_job *job, int64_t index, item_buffers 
         widen(job->costs.point_cost);
     for (int64_t i = (cell->first_point + job->step - 1) / job->step;
          i * job->step < (int64_t)cell->first_point + cell->points; i++) {
-        ((GLOBAL float *)buffers.at[1])[i] = (float)each;
+        buffers.weights[i] = (float)each;
     }
 }
 
-PHYSICS void count_tasks(const nbc_list_job *job, int64_t index, item_buffers buffers) {
-    GLOBAL const nbc_cell *cell = (GLOBAL const nbc_cell *)buffers.at[0] + index;
+DEVICE_FUNCTION void count_tasks(const nbc_list_job *job, int64_t index,
+                                 count_tasks_buffers buffers) {
+    GLOBAL const nbc_cell *cell = buffers.cells + index;
     const int64_t points = is_point_leaf(cell) ? points_within(cell, job->points).count : 0;
-    ((GLOBAL int32_t *)buffers.at[1])[index] = (int32_t)((points + job->span - 1) / job->span);
+    buffers.counts[index] = (int32_t)((points + job->span - 1) / job->span);
 }
 
-/* Buffer 1 has been scanned. Then: tasks, ranges, and each task's cell (int32) and pairs (float).
- */
-PHYSICS void make_tasks(const nbc_list_job *job, int64_t index, item_buffers buffers) {
-    GLOBAL const nbc_cell *cells = (GLOBAL const nbc_cell *)buffers.at[0];
+DEVICE_FUNCTION void make_tasks(const nbc_list_job *job, int64_t index,
+                                make_tasks_buffers buffers) {
+    GLOBAL const nbc_cell *cells = buffers.cells;
     const nbc_range points = points_within(cells + index, job->points);
     if (!is_point_leaf(cells + index) || points.count == 0) return;
-    int64_t t = job->first_task + ((GLOBAL const int32_t *)buffers.at[1])[index];
+    int64_t t = job->first_task + buffers.offsets[index];
     nbc_task task = {{0, 0}, {t * NBC_NEIGHBOURS, 0}};
-    GLOBAL nbc_range *ranges = (GLOBAL nbc_range *)buffers.at[3] + task.ranges.first;
+    GLOBAL nbc_range *ranges = buffers.ranges + task.ranges.first;
     int64_t sources = 0;
     int64_t end = -1;
     for (int n = 0; n < NBC_NEIGHBOURS; n++) {
@@ -234,30 +233,29 @@ PHYSICS void make_tasks(const nbc_list_job *job, int64_t index, item_buffers buf
     for (int64_t done = 0; done < points.count; done += job->span, t++) {
         task.points.first = points.first - job->points.first + done;
         task.points.count = smaller(job->span, points.count - done);
-        ((GLOBAL nbc_task *)buffers.at[2])[t] = task;
-        ((GLOBAL int32_t *)buffers.at[4])[t] = (int32_t)index;
-        ((GLOBAL float *)buffers.at[5])[t] = (float)task.points.count * (float)sources;
+        buffers.tasks[t] = task;
+        buffers.task_cells[t] = (int32_t)index;
+        buffers.task_pairs[t] = (float)task.points.count * (float)sources;
     }
 }
 
 /* Targets are the cells that need a local expansion, listed by octant and then by parent. Here an
- * item is an octant and a parent, and buffer 1 has an int32 for each. */
-PHYSICS int32_t target_of(const nbc_target_job *job, int64_t item, const item_buffers *buffers) {
-    const int32_t index =
-        ((GLOBAL const nbc_cell *)buffers->at[2])[item % job->parents].child[item / job->parents];
-    GLOBAL const nbc_cell *cells = (GLOBAL const nbc_cell *)buffers->at[0];
+ * item is an octant and a parent. */
+DEVICE_FUNCTION int32_t target_of(const nbc_target_job *job, int64_t item,
+                                  GLOBAL const nbc_cell *cells, GLOBAL const nbc_cell *parents) {
+    const int32_t index = parents[item % job->parents].child[item / job->parents];
     return index >= 0 && points_within(cells + index, job->points).count > 0 ? index : -1;
 }
 
-PHYSICS void count_target(const nbc_target_job *job, int64_t item, item_buffers buffers) {
-    ((GLOBAL int32_t *)buffers.at[1])[item] = target_of(job, item, &buffers) >= 0;
+DEVICE_FUNCTION void count_target(const nbc_target_job *job, int64_t item,
+                                  count_target_buffers buffers) {
+    buffers.counts[item] = target_of(job, item, buffers.cells, buffers.parents) >= 0;
 }
 
-/* Buffer 1 has been scanned. Buffer 3: the targets. */
-PHYSICS void list_target(const nbc_target_job *job, int64_t item, item_buffers buffers) {
-    const int32_t index = target_of(job, item, &buffers);
-    if (index >= 0)
-        ((GLOBAL int32_t *)buffers.at[3])[((GLOBAL const int32_t *)buffers.at[1])[item]] = index;
+DEVICE_FUNCTION void list_target(const nbc_target_job *job, int64_t item,
+                                 list_target_buffers buffers) {
+    const int32_t index = target_of(job, item, buffers.cells, buffers.parents);
+    if (index >= 0) buffers.targets[buffers.offsets[item]] = index;
 }
 
 #endif

@@ -17,7 +17,7 @@ typedef struct {
 } elliptic;
 
 /* By the arithmetic-geometric mean, whose differences c_n are carried as c_n/m. */
-PHYSICS elliptic elliptic_integrals(real m, real e) {
+DEVICE_FUNCTION elliptic elliptic_integrals(real m, real e) {
     real geometric = square_root(e);
     real mean = madd(REAL(0.5), geometric, REAL(0.5));
     real gap = REAL(0.25) * reciprocal(mean);
@@ -40,7 +40,7 @@ PHYSICS elliptic elliptic_integrals(real m, real e) {
     return integrals;
 }
 
-PHYSICS void add_circle(int mode, field_point point, source from, real *sum) {
+DEVICE_FUNCTION void add_circle(int mode, field_point point, source from, real *sum) {
     const real zero = REAL(0.0);
     const real one = REAL(1.0);
     const vec3 axis = from.vector;

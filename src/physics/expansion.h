@@ -8,21 +8,21 @@ typedef struct {
     int power[3];
 } term;
 
-PHYSICS int terms_up_to(int order) {
+DEVICE_FUNCTION int terms_up_to(int order) {
     return (order + 1) * (order + 2) * (order + 3) / 6;
 }
 
-PHYSICS int term_index(int a, int b, int c) {
+DEVICE_FUNCTION int term_index(int a, int b, int c) {
     return terms_up_to(a + b + c - 1) + (b + c) * (b + c + 1) / 2 + c;
 }
 
 /* From term (a, b, c) to term (a, b, c + 1). */
-PHYSICS int term_stride(int a, int b, int c) {
+DEVICE_FUNCTION int term_stride(int a, int b, int c) {
     return (a + b + c + 1) * (a + b + c + 2) / 2 + b + c + 2;
 }
 
 /* The inverse of (u + v)(u + v + 1)/2 + v: sets *v and returns u. */
-PHYSICS int pair_at(int index, int *v) {
+DEVICE_FUNCTION int pair_at(int index, int *v) {
     int sum = 0;
     while (index > sum) {
         index -= ++sum;
@@ -31,7 +31,7 @@ PHYSICS int pair_at(int index, int *v) {
     return sum - index;
 }
 
-PHYSICS term term_at(int index) {
+DEVICE_FUNCTION term term_at(int index) {
     int degree = 0;
     while (terms_up_to(degree) <= index) {
         degree++;

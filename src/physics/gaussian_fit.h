@@ -7,7 +7,7 @@
 #define GAUSSIAN_REACH (NBC_DOUBLE ? REAL(5.125) : REAL(2.5))
 
 /* Relative error under 1.5e-07. */
-PHYSICS real gaussian_potential_single(real y) {
+DEVICE_FUNCTION real gaussian_potential_single(real y) {
     const real x = madd(y, REAL(2.8), REAL(-1.8));
     real p = REAL(0.000190081054);
     p = madd(p, x, REAL(-5.6169673e-5));
@@ -25,7 +25,7 @@ PHYSICS real gaussian_potential_single(real y) {
 }
 
 /* Relative error under 1.5e-07. */
-PHYSICS real gaussian_curl_single(real y) {
+DEVICE_FUNCTION real gaussian_curl_single(real y) {
     const real x = madd(y, REAL(2.8), REAL(-1.8));
     real p = REAL(-0.00230055454);
     p = madd(p, x, REAL(0.00200618703));
@@ -44,7 +44,7 @@ PHYSICS real gaussian_curl_single(real y) {
 }
 
 /* Relative error under 1.5e-07. */
-PHYSICS real gaussian_slope_single(real y) {
+DEVICE_FUNCTION real gaussian_slope_single(real y) {
     const real x = madd(y, REAL(2.8), REAL(-1.8));
     real p = REAL(0.0103568906);
     p = madd(p, x, REAL(-0.0128457044));
@@ -64,7 +64,7 @@ PHYSICS real gaussian_slope_single(real y) {
 }
 
 /* Relative error under 3e-15. */
-PHYSICS real gaussian_potential_double(real y) {
+DEVICE_FUNCTION real gaussian_potential_double(real y) {
     const real x = madd(y, REAL(2.3902439024390244), REAL(-1.3902439024390244));
     real p = REAL(1.0537833580277871e-6);
     p = madd(p, x, REAL(-2.9589213364687908e-6));
@@ -100,7 +100,7 @@ PHYSICS real gaussian_potential_double(real y) {
 }
 
 /* Relative error under 3e-15. */
-PHYSICS real gaussian_curl_double(real y) {
+DEVICE_FUNCTION real gaussian_curl_double(real y) {
     const real x = madd(y, REAL(2.3902439024390244), REAL(-1.3902439024390244));
     real p = REAL(-3.5890379113291841e-5);
     p = madd(p, x, REAL(3.9166001647732956e-5));
@@ -140,7 +140,7 @@ PHYSICS real gaussian_curl_double(real y) {
 }
 
 /* Relative error under 3e-15. */
-PHYSICS real gaussian_slope_double(real y) {
+DEVICE_FUNCTION real gaussian_slope_double(real y) {
     const real x = madd(y, REAL(2.3902439024390244), REAL(-1.3902439024390244));
     real p = REAL(-0.00026497273439472036);
     p = madd(p, x, REAL(0.00045277801739315876));

@@ -6,7 +6,7 @@
 #include "physics/particle.h"
 #include "physics/segment.h"
 
-PHYSICS void add_source(int law, int mode, field_point point, source from, real *sum) {
+DEVICE_FUNCTION void add_source(int law, int mode, field_point point, source from, real *sum) {
     if (law == NBC_SEGMENT) {
         add_segment(mode, point, from, sum);
     } else if (law == NBC_CIRCLE) {
@@ -18,7 +18,7 @@ PHYSICS void add_source(int law, int mode, field_point point, source from, real 
 
 /* Moves a tile's partial sum into the total, and leaves what rounding lost as the start of the next
  * tile's: Kahan's compensation, without a register of its own. */
-PHYSICS void carry_over(real *total, real *partial) {
+DEVICE_FUNCTION void carry_over(real *total, real *partial) {
     const real sum = *total + *partial;
     *partial -= sum - *total;
     *total = sum;

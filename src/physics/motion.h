@@ -6,7 +6,7 @@
 enum { VORTEX_STRENGTH = 3, VORTEX_CORE = 6, VORTEX_STATE = 7 };
 
 /* Makes v a unit vector, or leaves it zero, and returns its length; no square can overflow. */
-PHYSICS wide normalize_wide(wide *v) {
+DEVICE_FUNCTION wide normalize_wide(wide *v) {
     const wide largest = fmax(fabs(v[0]), fmax(fabs(v[1]), fabs(v[2])));
     if (largest == 0) return 0;
     wide square = 0;
@@ -23,8 +23,8 @@ PHYSICS wide normalize_wide(wide *v) {
 
 /* Stretching is in the transposed form, S_a = W_b dV_b/dx_a, which keeps the total strength. The
  * reformulated model spends Z = S.W / (5 |W|^2) of it on thinning the core. */
-PHYSICS void vortex_rates(const wide *state, const wide *velocity, const wide *gradient,
-                          int is_reformulated, wide *rate) {
+DEVICE_FUNCTION void vortex_rates(const wide *state, const wide *velocity, const wide *gradient,
+                                  int is_reformulated, wide *rate) {
     const wide *strength = state + VORTEX_STRENGTH;
     wide direction[3] = {strength[0], strength[1], strength[2]};
     const wide size = is_reformulated ? normalize_wide(direction) : 0;
@@ -43,7 +43,7 @@ PHYSICS void vortex_rates(const wide *state, const wide *velocity, const wide *g
 }
 
 /* Turns a strength by `fraction` of the way towards the curl of the velocity. */
-PHYSICS void relax_strength(wide *strength, const wide *gradient, wide fraction) {
+DEVICE_FUNCTION void relax_strength(wide *strength, const wide *gradient, wide fraction) {
     wide vorticity[3] = {gradient[7] - gradient[5], gradient[2] - gradient[6],
                          gradient[3] - gradient[1]};
     wide direction[3] = {strength[0], strength[1], strength[2]};
@@ -55,7 +55,7 @@ PHYSICS void relax_strength(wide *strength, const wide *gradient, wide fraction)
 }
 
 /* One coordinate of a ballistic particle, between walls at plus and minus half_width. */
-PHYSICS void fly(wide *x, wide *v, wide acceleration, wide half_width, wide dt) {
+DEVICE_FUNCTION void fly(wide *x, wide *v, wide acceleration, wide half_width, wide dt) {
     *v += acceleration * dt;
     *x += *v * dt;
     if (fabs(*x) > half_width) {

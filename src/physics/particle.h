@@ -17,7 +17,7 @@ typedef struct {
 } radial;
 
 /* A core size in the form that its law's loop wants. */
-PHYSICS real packed_core(int law, real core) {
+DEVICE_FUNCTION real packed_core(int law, real core) {
     if (law == NBC_OFFSET) return core;
     if (law == NBC_SINGULAR) return REAL(0.0);
     return splat(law == NBC_GAUSSIAN_ERF ? NBC_GAUSSIAN_SPREAD : 1) * core * core;
@@ -31,13 +31,13 @@ typedef struct {
 } pair;
 
 /* Outside the careful modes, a smooth law's cores are wide enough to need no such test. */
-PHYSICS int tests_apartness(int law, int mode) {
+DEVICE_FUNCTION int tests_apartness(int law, int mode) {
     return law <= NBC_SINGULAR || (mode & NBC_CAREFUL);
 }
 
 /* The careful test is on the coordinates, as rho^2 may underflow. A pair that is too close for the
  * precision then shows as an overflow, and is not silently lost. */
-PHYSICS pair pair_of(int mode, field_point point, source from) {
+DEVICE_FUNCTION pair pair_of(int mode, field_point point, source from) {
     pair p;
     p.d = minus(point.position, from.position);
     p.core = from.size;
@@ -51,30 +51,30 @@ PHYSICS pair pair_of(int mode, field_point point, source from) {
 }
 
 /* 0 for a point that is on a particle with no core. */
-PHYSICS real where_finite(int law, pair p, real phi) {
+DEVICE_FUNCTION real where_finite(int law, pair p, real phi) {
     if (law == NBC_SINGULAR) return choose(p.is_apart, phi, REAL(0.0));
     return choose(either(p.is_apart, less(REAL(0.0), p.core)), phi, REAL(0.0));
 }
 
-PHYSICS real offset_k(real rho2, real core) {
+DEVICE_FUNCTION real offset_k(real rho2, real core) {
     const real rho = square_root(rho2);
     return reciprocal(rho * (rho + core) * (rho + core));
 }
 
 /* Whether (1 + c/rho)^-2 is 1 - 2 c/rho to single precision, from this rho^2 on. */
-PHYSICS mask offset_is_slight(real core, real rho2) {
+DEVICE_FUNCTION mask offset_is_slight(real core, real rho2) {
     return less(core * core, REAL(1e-8) * rho2);
 }
 
 /* Where it is, k + base takes one special function and not two. */
-PHYSICS real slight_offset_k_plus(real rho2, real core, real base) {
+DEVICE_FUNCTION real slight_offset_k_plus(real rho2, real core, real base) {
     const real inverse = inverse_root(rho2);
     const real squared = inverse * inverse;
     return madd(squared, madd(REAL(-2.0) * core, squared, inverse), base);
 }
 
 /* phi = 1/(rho + c): equation 3 of report ARL-CR-0629. */
-PHYSICS radial offset_radial(pair p) {
+DEVICE_FUNCTION radial offset_radial(pair p) {
     const real rho2 = inner(p.d, p.d);
     const real inverse = choose(p.is_apart, inverse_root(rho2), REAL(0.0));
     radial f;
@@ -87,7 +87,7 @@ PHYSICS radial offset_radial(pair p) {
 
 /* For phi = q^(-1/2), where q is rho^2 plus a constant: `singular` and `rosenhead` as they are, and
  * the base of the other smooth laws. */
-PHYSICS radial power_radial(real phi) {
+DEVICE_FUNCTION radial power_radial(real phi) {
     radial f;
     f.phi = phi;
     f.reach = f.phi * f.phi;
@@ -96,11 +96,11 @@ PHYSICS radial power_radial(real phi) {
     return f;
 }
 
-PHYSICS real power_phi(int law, int mode, pair p, real q) {
+DEVICE_FUNCTION real power_phi(int law, int mode, pair p, real q) {
     return tests_apartness(law, mode) ? where_finite(law, p, inverse_root(q)) : inverse_root(q);
 }
 
-PHYSICS real power_k(real q) {
+DEVICE_FUNCTION real power_k(real q) {
 #ifdef PREFERS_DIVISION
     return reciprocal(q * square_root(q));
 #else
@@ -108,7 +108,7 @@ PHYSICS real power_k(real q) {
 #endif
 }
 
-PHYSICS radial winckelmans_radial(real phi, real core) {
+DEVICE_FUNCTION radial winckelmans_radial(real phi, real core) {
     radial f = power_radial(phi);
     const real y = core * f.reach;
     f.phi *= madd(REAL(0.5), y, REAL(1.0));
@@ -122,7 +122,7 @@ PHYSICS radial winckelmans_radial(real phi, real core) {
 
 /* Fits in c^2/q replace erf and exp, and have no cancellation at small rho. Beyond their reach the
  * law is `singular` to rounding. */
-PHYSICS radial gaussian_radial(int mode, pair p) {
+DEVICE_FUNCTION radial gaussian_radial(int mode, pair p) {
     const real rho2 = inner(p.d, p.d);
     if (!any_of(less(rho2, madd(GAUSSIAN_REACH, p.core, DISTANCE_FLOOR))))
         return power_radial(inverse_root(rho2));
@@ -136,7 +136,7 @@ PHYSICS radial gaussian_radial(int mode, pair p) {
     return f;
 }
 
-PHYSICS radial particle_radial(int law, int mode, pair p) {
+DEVICE_FUNCTION radial particle_radial(int law, int mode, pair p) {
     if (law == NBC_OFFSET) return offset_radial(p);
     if (law == NBC_GAUSSIAN_ERF) return gaussian_radial(mode, p);
     const real q = law == NBC_SINGULAR ? inner(p.d, p.d) : inner_plus(p.d, p.d, p.core);
@@ -149,12 +149,12 @@ PHYSICS radial particle_radial(int law, int mode, pair p) {
 
 /* k for a pair that is apart, and for gaussian-erf beyond its reach. q is rho^2, plus the packed
  * core for `rosenhead` and `winckelmans`. */
-PHYSICS real distant_k(int law, real q, real core) {
+DEVICE_FUNCTION real distant_k(int law, real q, real core) {
     if (law == NBC_OFFSET) return offset_k(q, core);
     return law == NBC_WINCKELMANS ? winckelmans_radial(inverse_root(q), core).k : power_k(q);
 }
 
-PHYSICS void add_particle(int law, int mode, field_point point, source from, real *sum) {
+DEVICE_FUNCTION void add_particle(int law, int mode, field_point point, source from, real *sum) {
     const pair p = pair_of(mode, point, from);
     const vec3 swirl = crossed(from.vector, p.d);
     if (mode == 0 && tests_apartness(law, mode)) {

@@ -21,20 +21,20 @@ typedef struct {
     real for_curl, for_potential, for_gradient; /* the strength, or 0 where it adds nothing */
 } segment_view;
 
-PHYSICS vec3 magnitudes(vec3 v) {
+DEVICE_FUNCTION vec3 magnitudes(vec3 v) {
     return vec(magnitude(v.x), magnitude(v.y), magnitude(v.z));
 }
 
 /* Each component of n is judged against the coordinates that enter it, so that a point very near a
  * wire along an axis is not mistaken for one on it. */
-PHYSICS mask is_off_line(vec3 noise, vec3 e, vec3 n) {
+DEVICE_FUNCTION mask is_off_line(vec3 noise, vec3 e, vec3 n) {
     const vec3 w = magnitudes(e);
     return either(less(madd(w.y, noise.z, w.z * noise.y), magnitude(n.x)),
                   either(less(madd(w.z, noise.x, w.x * noise.z), magnitude(n.y)),
                          less(madd(w.x, noise.y, w.y * noise.x), magnitude(n.z))));
 }
 
-PHYSICS mask exceeds(vec3 offset, vec3 noise) {
+DEVICE_FUNCTION mask exceeds(vec3 offset, vec3 noise) {
     return either(less(noise.x, magnitude(offset.x)),
                   either(less(noise.y, magnitude(offset.y)), less(noise.z, magnitude(offset.z))));
 }
@@ -44,8 +44,8 @@ PHYSICS mask exceeds(vec3 offset, vec3 noise) {
  *
  * On the line, n is only rounding, so there is no curl. Exactly in line with an end, the potential
  * is still sound however close the point is, as it grows only logarithmically. */
-PHYSICS segment_view near_the_line(segment_view g, field_point point, source from, mask clear,
-                                   vec3 from_end, vec3 n) {
+DEVICE_FUNCTION segment_view near_the_line(segment_view g, field_point point, source from,
+                                           mask clear, vec3 from_end, vec3 n) {
     const real zero = REAL(0.0);
     const real one = REAL(1.0);
     const vec3 ends = times_plus(one, magnitudes(from.position), magnitudes(from.vector));
@@ -70,7 +70,7 @@ PHYSICS segment_view near_the_line(segment_view g, field_point point, source fro
     return g;
 }
 
-PHYSICS void add_segment(int mode, field_point point, source from, real *sum) {
+DEVICE_FUNCTION void add_segment(int mode, field_point point, source from, real *sum) {
     const vec3 e = minus(from.vector, from.position);
     const vec3 u = minus(point.position, from.position);
     const vec3 v = minus(point.position, from.vector);

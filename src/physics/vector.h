@@ -1,7 +1,7 @@
 /* The physics is written once, for every back end, over a dialect that each provides:
  *
  *   real, mask       a number and a truth value; on the CPU, a vector register of each
- *   PHYSICS, REAL    what declares an inline function, and a literal
+ *   DEVICE_FUNCTION, REAL    what declares an inline function, and a literal
  *   madd, magnitude, square_root, nearest_root, inverse_root, reciprocal, log_one_plus
  *   less, both, either, choose, any_of
  *   HAS_PREDICATES   defined if skipping an instruction is cheaper than choosing a value
@@ -31,51 +31,51 @@ typedef struct {
     real strength; /* a filament's */
 } source;
 
-PHYSICS vec3 vec(real x, real y, real z) {
+DEVICE_FUNCTION vec3 vec(real x, real y, real z) {
     const vec3 v = {x, y, z};
     return v;
 }
 
-PHYSICS vec3 minus(vec3 a, vec3 b) {
+DEVICE_FUNCTION vec3 minus(vec3 a, vec3 b) {
     return vec(a.x - b.x, a.y - b.y, a.z - b.z);
 }
 
-PHYSICS vec3 times(real factor, vec3 v) {
+DEVICE_FUNCTION vec3 times(real factor, vec3 v) {
     return vec(factor * v.x, factor * v.y, factor * v.z);
 }
 
-PHYSICS vec3 choose_vec(mask condition, vec3 yes, vec3 no) {
+DEVICE_FUNCTION vec3 choose_vec(mask condition, vec3 yes, vec3 no) {
     return vec(choose(condition, yes.x, no.x), choose(condition, yes.y, no.y),
                choose(condition, yes.z, no.z));
 }
 
 /* factor v + base */
-PHYSICS vec3 times_plus(real factor, vec3 v, vec3 base) {
+DEVICE_FUNCTION vec3 times_plus(real factor, vec3 v, vec3 base) {
     return vec(madd(factor, v.x, base.x), madd(factor, v.y, base.y), madd(factor, v.z, base.z));
 }
 
-PHYSICS real inner_plus(vec3 a, vec3 b, real base) {
+DEVICE_FUNCTION real inner_plus(vec3 a, vec3 b, real base) {
     return madd(a.z, b.z, madd(a.y, b.y, madd(a.x, b.x, base)));
 }
 
-PHYSICS real inner(vec3 a, vec3 b) {
+DEVICE_FUNCTION real inner(vec3 a, vec3 b) {
     return madd(a.z, b.z, madd(a.y, b.y, a.x * b.x));
 }
 
-PHYSICS vec3 crossed(vec3 a, vec3 b) {
+DEVICE_FUNCTION vec3 crossed(vec3 a, vec3 b) {
     return vec(madd(a.y, b.z, -(a.z * b.y)), madd(a.z, b.x, -(a.x * b.z)),
                madd(a.x, b.y, -(a.y * b.x)));
 }
 
 /* sum += factor v */
-PHYSICS void accumulate(real *sum, real factor, vec3 v) {
+DEVICE_FUNCTION void accumulate(real *sum, real factor, vec3 v) {
     sum[0] = madd(factor, v.x, sum[0]);
     sum[1] = madd(factor, v.y, sum[1]);
     sum[2] = madd(factor, v.z, sum[2]);
 }
 
 /* Where the condition fails, the factor need not be finite. */
-PHYSICS void accumulate_where(mask condition, real *sum, real factor, vec3 v) {
+DEVICE_FUNCTION void accumulate_where(mask condition, real *sum, real factor, vec3 v) {
 #ifdef HAS_PREDICATES
     sum[0] = choose(condition, madd(factor, v.x, sum[0]), sum[0]);
     sum[1] = choose(condition, madd(factor, v.y, sum[1]), sum[1]);
@@ -86,14 +86,14 @@ PHYSICS void accumulate_where(mask condition, real *sum, real factor, vec3 v) {
 }
 
 /* gradient[a][b] += left_a right_b */
-PHYSICS void accumulate_outer(real *gradient, vec3 left, vec3 right) {
+DEVICE_FUNCTION void accumulate_outer(real *gradient, vec3 left, vec3 right) {
     accumulate(gradient, left.x, right);
     accumulate(gradient + 3, left.y, right);
     accumulate(gradient + 6, left.z, right);
 }
 
 /* gradient += factor times the gradient of axis x r */
-PHYSICS void accumulate_turn(real *gradient, real factor, vec3 axis) {
+DEVICE_FUNCTION void accumulate_turn(real *gradient, real factor, vec3 axis) {
     gradient[1] = madd(-factor, axis.z, gradient[1]);
     gradient[2] = madd(factor, axis.y, gradient[2]);
     gradient[3] = madd(factor, axis.z, gradient[3]);

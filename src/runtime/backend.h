@@ -61,12 +61,13 @@ typedef struct {
     double near_share;       /* of the pairs, which take the plain formula anyway */
 } nbc_tensor_trial;
 
+/* One launch of an item kernel, as NBC_LAUNCH in launch.h makes it. */
 typedef struct {
     nbc_item_kernel kernel;
     bool is_double;
     int64_t items;
     const void *job;
-    void *buffers[NBC_ITEM_BUFFERS];
+    const void *handles; /* a `void *` for each entry of the kernel's NBC_BUFFERS_ list, in order */
 } nbc_items;
 
 /* A stable sort of int32 rows by the low bits of uint64 keys. Side 1 is spare room. */

@@ -1,4 +1,5 @@
 #include "runtime/memory.h"
+#include "runtime/launch.h"
 
 enum { STAGED_ROWS = 1 << 16 };
 
@@ -87,8 +88,7 @@ static nbc_status transfer(nbc_view to, nbc_view from, int64_t rows) {
 
 static nbc_status convert(nbc_view to, nbc_view from, int64_t rows) {
     const nbc_copy_job job = {from.layout, to.layout, to.columns};
-    return nbc_run(to.device,
-                   &(nbc_items){NBC_RUN_copy_row, false, rows, &job, {from.handle, to.handle}});
+    return NBC_LAUNCH(to.device, false, copy_row, rows, &job, .from = from.handle, .to = to.handle);
 }
 
 nbc_status nbc_copy(nbc_view to, nbc_view from, int64_t rows, nbc_buffer *staging) {

@@ -1,4 +1,5 @@
 /* The ballistic model: particles that bounce in their systems' boxes, all moved by one launch. */
+#include "runtime/launch.h"
 #include "step/stepper.h"
 
 #include <float.h>
@@ -111,14 +112,11 @@ static nbc_status launch(nbc_stepper *stepper, nbc_range rows, double dt) {
     const nbc_set *state = nbc_state(stepper);
     const nbc_buffer *buffers = stepper->solver->on_device.buffer;
     const nbc_ballistic_job job = {dt, rows.first};
-    return nbc_run(
-        nbc_state_device(stepper),
-        &(nbc_items){NBC_RUN_ballistic_step,
-                     false,
-                     rows.count,
-                     &job,
-                     {state->column[NBC_POSITIONS].handle, state->column[NBC_VELOCITIES].handle,
-                      buffers[NBC_MEMBERSHIP_BUFFER].handle, buffers[NBC_BOXES_BUFFER].handle}});
+    return NBC_LAUNCH(nbc_state_device(stepper), false, ballistic_step, rows.count, &job,
+                      .positions = state->column[NBC_POSITIONS].handle,
+                      .velocities = state->column[NBC_VELOCITIES].handle,
+                      .systems = buffers[NBC_MEMBERSHIP_BUFFER].handle,
+                      .boxes = buffers[NBC_BOXES_BUFFER].handle);
 }
 
 static double gpu_saving(const nbc_stepper *stepper) {

@@ -1,4 +1,5 @@
 /* The vortex particle method: Williamson's low-storage third-order Runge-Kutta scheme. */
+#include "runtime/launch.h"
 #include "step/stepper.h"
 
 #include <math.h>
@@ -79,15 +80,21 @@ static nbc_status move(nbc_stepper *stepper, nbc_item_kernel kernel, const void 
     const nbc_buffer *buffers = stepper->solver->on_device.buffer;
     nbc_view increments;
     NBC_TRY(reserve_view(stepper, NBC_INCREMENTS_BUFFER, 7, &increments));
-    NBC_TRY(nbc_run(
-        nbc_state_device(stepper),
-        &(nbc_items){kernel,
-                     false,
-                     state->summary.count,
-                     job,
-                     {state->column[NBC_POSITIONS].handle, state->column[NBC_STRENGTHS].handle,
-                      state->column[NBC_CORES].handle, buffers[NBC_GRADIENT_BUFFER].handle,
-                      buffers[NBC_VECTORS_BUFFER].handle, increments.handle}}));
+    if (kernel == NBC_RUN_vortex_stage) {
+        NBC_TRY(NBC_LAUNCH(
+            nbc_state_device(stepper), false, vortex_stage, state->summary.count,
+            (const nbc_stage_job *)job, .positions = state->column[NBC_POSITIONS].handle,
+            .strengths = state->column[NBC_STRENGTHS].handle,
+            .cores = state->column[NBC_CORES].handle,
+            .gradients = buffers[NBC_GRADIENT_BUFFER].handle,
+            .curls = buffers[NBC_VECTORS_BUFFER].handle, .increments = increments.handle));
+    } else {
+        NBC_TRY(NBC_LAUNCH(nbc_state_device(stepper), false, vortex_settle, state->summary.count,
+                           (const nbc_settle_job *)job,
+                           .strengths = state->column[NBC_STRENGTHS].handle,
+                           .cores = state->column[NBC_CORES].handle,
+                           .gradients = buffers[NBC_GRADIENT_BUFFER].handle));
+    }
     return nbc_review_state(stepper, first_particle, dt);
 }
 

@@ -1,8 +1,8 @@
 /* The loop from moments to locals on CUDA and OpenCL: a matrix product through shared memory. */
-#ifndef NBC_KERNELS_GPU_TRANSLATE_H
-#define NBC_KERNELS_GPU_TRANSLATE_H
+#ifndef NBC_KERNELS_GPU_M2L_H
+#define NBC_KERNELS_GPU_M2L_H
 
-#include "kernels/translation_share.h"
+#include "kernels/m2l_share.h"
 #include "physics/vector.h"
 
 enum {
@@ -15,13 +15,13 @@ enum {
 typedef struct {
     real4 matrix[GROUP_ROWS / NBC_ROW_BLOCK][STAGED_COLUMNS * BLOCK_QUADS];
     real moments[STAGED_COLUMNS * 3][NBC_CELL_RUN + 1]; /* padded against bank conflicts */
-    translation_sources found;
-} translation_stage;
+    m2l_sources found;
+} m2l_stage;
 
 /* The sources' moments, permuted and mirrored to suit the matrix. */
-PHYSICS void stage_moments(const nbc_translate_job *job, GLOBAL const real *moments,
-                           GLOBAL const int32_t *places, GLOBAL const real *signs, int t, int count,
-                           SHARED translation_stage *stage) {
+DEVICE_FUNCTION void stage_moments(const nbc_m2l_job *job, GLOBAL const real *moments,
+                                   GLOBAL const int32_t *places, GLOBAL const real *signs, int t,
+                                   int count, SHARED m2l_stage *stage) {
     const int number = (int)THREAD;
     if (number >= 3 * count) return;
     const int32_t stride = (int32_t)(job->channels * job->coefficients * 3);
@@ -39,8 +39,8 @@ PHYSICS void stage_moments(const nbc_translate_job *job, GLOBAL const real *mome
     }
 }
 
-PHYSICS void stage_matrix(GLOBAL const real4 *matrix, int size, int first_row, int count,
-                          SHARED translation_stage *stage) {
+DEVICE_FUNCTION void stage_matrix(GLOBAL const real4 *matrix, int size, int first_row, int count,
+                                  SHARED m2l_stage *stage) {
     UNROLL
     for (int block = 0; block < GROUP_ROWS / NBC_ROW_BLOCK; block++) {
         const int row = first_row + block * NBC_ROW_BLOCK;
@@ -50,8 +50,8 @@ PHYSICS void stage_matrix(GLOBAL const real4 *matrix, int size, int first_row, i
 }
 
 /* `row` counts from the group's first, and `signs` from the thread's. */
-PHYSICS void multiply_staged(SHARED const translation_stage *stage, int row, int count,
-                             GLOBAL const real *signs, real sums[MY_ROWS][3]) {
+DEVICE_FUNCTION void multiply_staged(SHARED const m2l_stage *stage, int row, int count,
+                                     GLOBAL const real *signs, real sums[MY_ROWS][3]) {
     SHARED const real4 *entries = stage->matrix[row / NBC_ROW_BLOCK] + row % NBC_ROW_BLOCK / 4;
     const int place = (int)THREAD % NBC_CELL_RUN;
     real partial[MY_ROWS][3] = {{REAL(0.0)}};
@@ -75,9 +75,9 @@ PHYSICS void multiply_staged(SHARED const translation_stage *stage, int row, int
     }
 }
 
-PHYSICS void translate_on_gpu(const nbc_translate_job *job, item_buffers buffers,
-                              SHARED translation_stage *stage) {
-    translation_share share;
+DEVICE_FUNCTION void m2l_on_gpu(const nbc_m2l_job *job, m2l_buffers buffers,
+                                SHARED m2l_stage *stage) {
+    m2l_share share;
     find_share(job, &buffers, GROUP_ROWS, &share);
     const int my_row = (int)THREAD / NBC_CELL_RUN * MY_ROWS;
     const int row = share.first_row + my_row;
@@ -88,13 +88,13 @@ PHYSICS void translate_on_gpu(const nbc_translate_job *job, item_buffers buffers
         const int size = stage->found.columns[t];
         for (int first = 0; first < size; first += STAGED_COLUMNS) {
             GLOBAL const nbc_translation *how = share.first + t * share.step;
-            GLOBAL const real *signs =
-                (GLOBAL const real *)buffers.at[7] + how->flips * job->padded_terms;
+            GLOBAL const real *signs = buffers.signs + how->flips * job->padded_terms;
             const int count = size - first < STAGED_COLUMNS ? size - first : STAGED_COLUMNS;
-            stage_matrix((GLOBAL const real4 *)buffers.at[5] + how->start / 4 + first * BLOCK_QUADS,
+            stage_matrix((GLOBAL const real4 *)buffers.matrices + how->start / 4 +
+                             first * BLOCK_QUADS,
                          size, share.first_row, count, stage);
-            stage_moments(job, (GLOBAL const real *)buffers.at[3], share.places + first,
-                          signs + first, t, count, stage);
+            stage_moments(job, buffers.moments, share.places + first, signs + first, t, count,
+                          stage);
             BARRIER;
             if (row < size) multiply_staged(stage, my_row, count, signs + row, sums);
             BARRIER;

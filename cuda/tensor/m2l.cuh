@@ -1,5 +1,5 @@
 /* The fast multipole method's translations on the tensor cores. Groups divide the work and leave
- * their sums as in kernels/translation_share.h.
+ * their sums as in kernels/m2l_share.h.
  *
  * A warp takes eight cells and all its group's rows. The left factor is the matrix, with rows 2 g
  * and 2 g + 1 of a block as the product's g and g + 8, so that a lane reads both at once. The right
@@ -23,7 +23,7 @@ typedef float2 row_pair;
 /* Keeps the compiler from working a pointer out again at each use, which costs more than the
  * products do. */
 template <typename Element>
-PHYSICS const Element *pinned(const Element *pointer) {
+DEVICE_FUNCTION const Element *pinned(const Element *pointer) {
 #ifdef __CUDA_ARCH__
     asm("" : "+l"(pointer));
 #endif
@@ -76,7 +76,7 @@ struct translation_reader {
 #if NBC_DOUBLE
 
 template <int blocks>
-PHYSICS void multiply_step(const step_factors<blocks> &step, bool, real sums[][3][4]) {
+DEVICE_FUNCTION void multiply_step(const step_factors<blocks> &step, bool, real sums[][3][4]) {
     UNROLL
     for (int at = 0; at < 2 * blocks * 3; at++) {
         const int half = at / 3 / blocks, block = at / 3 % blocks, n = at % 3;
@@ -102,7 +102,8 @@ struct split_floats {
 };
 
 template <int blocks>
-PHYSICS void multiply_step(const step_factors<blocks> &step, bool is_rough, real sums[][3][4]) {
+DEVICE_FUNCTION void multiply_step(const step_factors<blocks> &step, bool is_rough,
+                                   real sums[][3][4]) {
     if (is_rough) {
         UNROLL
         for (int at = 0; at < blocks * 3; at++) {
@@ -129,8 +130,8 @@ PHYSICS void multiply_step(const step_factors<blocks> &step, bool is_rough, real
 
 /* The moments come from furthest away, so they are read a step ahead. */
 template <int blocks>
-PHYSICS void take_step(translation_reader *reader, step_factors<blocks> *step, bool is_rough,
-                       real sums[][3][4]) {
+DEVICE_FUNCTION void take_step(translation_reader *reader, step_factors<blocks> *step,
+                               bool is_rough, real sums[][3][4]) {
     real next[3][2];
     reader->take_right(next);
     multiply_step(*step, is_rough, sums);
@@ -141,7 +142,7 @@ PHYSICS void take_step(translation_reader *reader, step_factors<blocks> *step, b
     }
 }
 
-PHYSICS int first_rough_term(int size) {
+DEVICE_FUNCTION int first_rough_term(int size) {
     int first = 1;
     for (int degree = ROUGH_DEGREES + 1; terms_up_to(degree) <= size; degree++) {
         first = terms_up_to(degree - ROUGH_DEGREES);
@@ -157,8 +158,9 @@ struct alignas(16) translation_note {
 /* The tensor cores truncate, so each translation has sums of its own, and the largest terms, which
  * are the first, are added last. Bit 4 g of `present` is set if cell g has a source. */
 template <int blocks>
-PHYSICS void add_translation(translation_reader reader, int first_rough, int rows,
-                             const row_pair *row_signs, unsigned present, real sums[][3][4]) {
+DEVICE_FUNCTION void add_translation(translation_reader reader, int first_rough, int rows,
+                                     const row_pair *row_signs, unsigned present,
+                                     real sums[][3][4]) {
     if constexpr (blocks > 1) {
         if (rows <= (blocks - 1) * NBC_ROW_BLOCK)
             return add_translation<blocks - 1>(reader, first_rough, rows, row_signs, present, sums);
@@ -197,10 +199,10 @@ PHYSICS void add_translation(translation_reader reader, int first_rough, int row
 }
 
 __global__ void __launch_bounds__(NBC_TRANSLATING_GROUP, 2)
-    tensor_translate_kernel(nbc_translate_job job, item_buffers buffers) {
-    __shared__ translation_sources found;
+    tensor_m2l_kernel(nbc_m2l_job job, int64_t, m2l_buffers buffers) {
+    __shared__ m2l_sources found;
     __shared__ translation_note notes[NBC_MOST_IN_A_PERMUTATION];
-    translation_share share;
+    m2l_share share;
     find_share(&job, &buffers, ROW_BLOCKS * NBC_ROW_BLOCK, &share);
     if (THREAD < share.count) {
         const nbc_translation how = share.first[THREAD * share.step];
@@ -212,8 +214,7 @@ __global__ void __launch_bounds__(NBC_TRANSLATING_GROUP, 2)
     const int my_pair = NBC_TENSOR_ROW(2 * g, lane_in_warp() % 4) / 2;
     const int first_place = (int)THREAD / WARP * WARP_CELLS;
     const int32_t cell_numbers = (int32_t)(job.channels * job.coefficients * 3);
-    const real *moments =
-        static_cast<const real *>(buffers.at[3]) + job.channel * job.coefficients * 3;
+    const real *moments = buffers.moments + job.channel * job.coefficients * 3;
 
     real sums[ROW_BLOCKS][3][4] = {};
     for (int t = 0; t < share.count; t++) {
@@ -221,11 +222,11 @@ __global__ void __launch_bounds__(NBC_TRANSLATING_GROUP, 2)
         const unsigned present = __ballot_sync(WHOLE_WARP, sources[g] >= 0);
         if (!present) continue;
         const translation_note note = notes[t];
-        translation_reader reader = {static_cast<const row_pair *>(buffers.at[5]) +
+        translation_reader reader = {reinterpret_cast<const row_pair *>(buffers.matrices) +
                                          note.first_pair + my_pair,
                                      {},
                                      share.places,
-                                     static_cast<const real *>(buffers.at[7]) + note.first_sign,
+                                     buffers.signs + note.first_sign,
                                      note.size};
         /* An absent source reads the first cell, and its products are dropped. */
         UNROLL

@@ -2,14 +2,11 @@
  *
  * A group takes a batch of cells, some rows, and a part of one permutation's translations. A
  * batch's cells are mostly of one octant, and so have the same offsets. Each part has a slot of its
- * own, [slot][batch][number][place], and add_slots adds those in a fixed order.
- *
- * Buffers: cells, slots, the parent cells, moments, translations, matrices, places, signs, targets.
- */
-#ifndef NBC_KERNELS_TRANSLATION_SHARE_H
-#define NBC_KERNELS_TRANSLATION_SHARE_H
+ * own, [slot][batch][number][place], and add_slots adds those in a fixed order. */
+#ifndef NBC_KERNELS_M2L_SHARE_H
+#define NBC_KERNELS_M2L_SHARE_H
 
-#include "kernels/far_field.h"
+#include "kernels/downward.h"
 
 /* Translation t of a group is at first[t * step]. */
 typedef struct {
@@ -17,16 +14,16 @@ typedef struct {
     GLOBAL const int32_t *places; /* of its permutation's terms in an expansion */
     GLOBAL real *slot;            /* its batch's part */
     int count, step, first_row, batch;
-} translation_share;
+} m2l_share;
 
 typedef struct {
     int32_t source[NBC_MOST_IN_A_PERMUTATION][NBC_CELL_RUN];
     int32_t columns[NBC_MOST_IN_A_PERMUTATION]; /* 0 if there is nothing to do */
-} translation_sources;
+} m2l_sources;
 
 /* Groups go [rows][slot][batch], which starts the longest first. */
-PHYSICS void find_share(const nbc_translate_job *job, const item_buffers *buffers, int group_rows,
-                        translation_share *share) {
+DEVICE_FUNCTION void find_share(const nbc_m2l_job *job, const m2l_buffers *buffers, int group_rows,
+                                m2l_share *share) {
     const int parts = (int)job->parts;
     const int batches = (int)job->batches;
     const int slot = (int)GROUP / batches % (NBC_PERMUTATIONS * parts);
@@ -35,23 +32,22 @@ PHYSICS void find_share(const nbc_translate_job *job, const item_buffers *buffer
     for (int p = 1; p < NBC_PERMUTATIONS; p++) {
         if (p == slot / parts) all = job->by_permutation[p];
     }
-    share->first = (GLOBAL const nbc_translation *)buffers->at[4] + all.first + slot % parts;
+    share->first = buffers->translations + all.first + slot % parts;
     share->count = ((int)all.count - slot % parts + parts - 1) / parts;
     share->step = parts;
     share->first_row = (int)GROUP / batches / (NBC_PERMUTATIONS * parts) * group_rows;
     share->batch = (int)GROUP % batches;
-    share->places = (GLOBAL const int32_t *)buffers->at[6] + slot / parts * job->padded_terms;
-    share->slot = (GLOBAL real *)buffers->at[1] +
+    share->places = buffers->places + slot / parts * job->padded_terms;
+    share->slot = buffers->slots +
                   ((int64_t)slot * batches + share->batch) * job->coefficients * 3 * NBC_CELL_RUN;
 }
 
-PHYSICS void find_sources(const nbc_translate_job *job, const item_buffers *buffers,
-                          const translation_share *share, SHARED translation_sources *found) {
-    GLOBAL const nbc_cell *cells = (GLOBAL const nbc_cell *)buffers->at[0];
-    GLOBAL const nbc_cell *parents = (GLOBAL const nbc_cell *)buffers->at[2];
+DEVICE_FUNCTION void find_sources(const nbc_m2l_job *job, const m2l_buffers *buffers,
+                                  const m2l_share *share, SHARED m2l_sources *found) {
+    GLOBAL const nbc_cell *cells = buffers->cells;
+    GLOBAL const nbc_cell *parents = buffers->parents;
     const int place = (int)THREAD % NBC_CELL_RUN;
-    const int32_t target =
-        target_in_batch(job, (GLOBAL const int32_t *)buffers->at[8], share->batch, place);
+    const int32_t target = target_in_batch(job, buffers->targets, share->batch, place);
     for (int t = (int)THREAD / NBC_CELL_RUN; t < share->count;
          t += NBC_TRANSLATING_GROUP / NBC_CELL_RUN) {
         const nbc_translation how = share->first[t * share->step];

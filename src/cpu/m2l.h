@@ -1,14 +1,14 @@
 /* The CPU's loop from moments to locals, as an item kernel. */
-#ifndef NBC_CPU_TRANSLATE_H
-#define NBC_CPU_TRANSLATE_H
+#ifndef NBC_CPU_M2L_H
+#define NBC_CPU_M2L_H
 
-#include "kernels/far_field.h"
+#include "kernels/expansions.h"
 
 /* A block of a translation's rows, against one cell's moments. `places` has where each of its terms
  * is in an expansion, and `signs` what mirroring does to it. */
-PHYSICS void apply_block(GLOBAL const real *matrix, GLOBAL const real *moments,
-                         GLOBAL const int32_t *places, GLOBAL const real *signs, int size,
-                         int64_t first_row, real sums[3][NBC_ROW_BLOCK]) {
+DEVICE_FUNCTION void apply_block(GLOBAL const real *matrix, GLOBAL const real *moments,
+                                 GLOBAL const int32_t *places, GLOBAL const real *signs, int size,
+                                 int64_t first_row, real sums[3][NBC_ROW_BLOCK]) {
     real x[NBC_ROW_BLOCK] = {REAL(0.0)};
     real y[NBC_ROW_BLOCK] = {REAL(0.0)};
     real z[NBC_ROW_BLOCK] = {REAL(0.0)};
@@ -31,17 +31,14 @@ PHYSICS void apply_block(GLOBAL const real *matrix, GLOBAL const real *moments,
 }
 
 /* Moments to locals, for the offsets that share a permutation of the axes. An item is a run of
- * cells, a block of rows and a cell of the run, so that the caches hold the run's moments.
- *
- * Buffers: cells, locals, the parent cells, moments, translations, matrices, places, signs. */
-PHYSICS void translate(const nbc_translate_job *job, int64_t item, item_buffers buffers) {
+ * cells, a block of rows and a cell of the run, so that the caches hold the run's moments. */
+DEVICE_FUNCTION void m2l(const nbc_m2l_job *job, int64_t item, m2l_buffers buffers) {
     const int64_t blocks = job->padded_terms / NBC_ROW_BLOCK;
     const int64_t index =
         job->cells.first + item / NBC_CELL_RUN / blocks * NBC_CELL_RUN + item % NBC_CELL_RUN;
     const int64_t first_row = item / NBC_CELL_RUN % blocks * NBC_ROW_BLOCK;
-    GLOBAL const nbc_cell *cell = (GLOBAL const nbc_cell *)buffers.at[0] + index;
-    GLOBAL const int32_t *places =
-        (GLOBAL const int32_t *)buffers.at[6] + job->permutation * job->padded_terms;
+    GLOBAL const nbc_cell *cell = buffers.cells + index;
+    GLOBAL const int32_t *places = buffers.places + job->permutation * job->padded_terms;
     if (index >= job->cells.first + job->cells.count || points_within(cell, job->points).count == 0)
         return;
 
@@ -49,23 +46,20 @@ PHYSICS void translate(const nbc_translate_job *job, int64_t item, item_buffers 
     real sums[3][NBC_ROW_BLOCK] = {{REAL(0.0)}};
     int is_changed = 0;
     for (int64_t t = 0; t < translations.count; t++) {
-        const nbc_translation how =
-            ((GLOBAL const nbc_translation *)buffers.at[4])[translations.first + t];
+        const nbc_translation how = buffers.translations[translations.first + t];
         if (first_row >= how.size) break;
-        const int64_t other =
-            cell_beside(cell, (GLOBAL const nbc_cell *)buffers.at[2], how.to_source, 1);
+        const int64_t other = cell_beside(cell, buffers.parents, how.to_source, 1);
         if (other < 0) continue;
-        apply_block((GLOBAL const real *)buffers.at[5] + how.start + first_row * how.size,
-                    (GLOBAL const real *)buffers.at[3] +
-                        (other * job->channels + job->channel) * job->coefficients * 3,
-                    places, (GLOBAL const real *)buffers.at[7] + how.flips * job->padded_terms,
-                    how.size, first_row, sums);
+        apply_block(
+            buffers.matrices + how.start + first_row * how.size,
+            buffers.moments + (other * job->channels + job->channel) * job->coefficients * 3,
+            places, buffers.signs + how.flips * job->padded_terms, how.size, first_row, sums);
         is_changed = 1;
     }
     for (int row = 0; row < NBC_ROW_BLOCK && first_row + row < job->coefficients && is_changed;
          row++) {
         GLOBAL real *local_term =
-            (GLOBAL real *)buffers.at[1] + index * job->coefficients * 3 + places[first_row + row];
+            buffers.locals + index * job->coefficients * 3 + places[first_row + row];
         UNROLL
         for (int axis = 0; axis < 3; axis++) {
             local_term[axis] += sums[axis][row];

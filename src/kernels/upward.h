@@ -1,0 +1,185 @@
+/* The upward pass: p2m makes the leaves' moments from their sources, and m2m makes the other cells'
+ * from their children's. */
+#ifndef NBC_KERNELS_UPWARD_H
+#define NBC_KERNELS_UPWARD_H
+
+#include "kernels/expansions.h"
+
+/* p2m sums this many sources and powers of z at once, which is what the registers can hold. */
+enum { SOURCE_LANES = 4, POWER_RUN = 11 };
+
+enum { SOURCES_TO_A_PARTIAL_SUM = 512 }; /* limits the growth of rounding errors */
+
+/* The part of a source that goes to a channel: Lagrange's weight at t, the source's scaled core. */
+DEVICE_FUNCTION real share_of_channel(const nbc_channels *channels, int64_t channel, wide t) {
+    wide above = 1;
+    wide below = 1;
+    for (int64_t other = 0; other < channels->count; other++) {
+        if (other == channel) continue;
+        above *= t - widen(channels->node[other]);
+        below *= widen(channels->node[channel]) - widen(channels->node[other]);
+    }
+    return (real)(above / below);
+}
+
+/* Chebyshev's recurrence for several sources: `current` is a factor times T_n(x), and `previous` is
+ * the same factor times T_(n-1)(x). */
+typedef struct {
+    real twice_x[SOURCE_LANES], current[SOURCE_LANES], previous[SOURCE_LANES];
+} recurrence;
+
+DEVICE_FUNCTION void raise_power(recurrence *t) {
+    UNROLL
+    for (int s = 0; s < SOURCE_LANES; s++) {
+        const real next = madd(t->twice_x[s], t->current[s], -t->previous[s]);
+        t->previous[s] = t->current[s];
+        t->current[s] = next;
+    }
+}
+
+/* Multiplies `current` by T_power(x), and leaves the recurrence ready for the next power of x. */
+DEVICE_FUNCTION void times_chebyshev(recurrence *t, int power, const real x[SOURCE_LANES]) {
+    UNROLL
+    for (int s = 0; s < SOURCE_LANES; s++) {
+        t->twice_x[s] = x[s] + x[s];
+        t->previous[s] = t->current[s] * x[s];
+    }
+    DO_NOT_UNROLL
+    for (int n = 0; n < power; n++) {
+        raise_power(t);
+    }
+}
+
+/* Adds up to SOURCE_LANES of the `left` remaining sources to `count` moments. The moments are those
+ * of the term `lowest` and of the terms that follow it with higher powers of z. */
+DEVICE_FUNCTION void add_sources(const nbc_upward_job *job, int64_t channel,
+                                 const cell_frame *frame, GLOBAL const real *records, int left,
+                                 term lowest, int count, real sums[POWER_RUN][4]) {
+    real position[3][SOURCE_LANES];
+    real strength[SOURCE_LANES][4];
+    recurrence t;
+    UNROLL
+    for (int s = 0; s < SOURCE_LANES; s++) {
+        GLOBAL const real *record = records + (s < left ? s * NBC_RECORD : 0);
+        UNROLL
+        for (int axis = 0; axis < 4; axis++) {
+            if (axis < 3) position[axis][s] = within_cell(frame, record, axis);
+            strength[s][axis] = record[4 + axis];
+        }
+        t.current[s] = s < left ? REAL(1.0) : REAL(0.0);
+    }
+    UNROLL
+    for (int s = 0; s < SOURCE_LANES; s++) {
+        if (job->channels.count == 1 || s >= left) continue;
+        const wide core = (wide)records[s * NBC_RECORD + 3] - widen(job->core_middle);
+        t.current[s] = share_of_channel(&job->channels, channel, core * widen(job->core_scale));
+    }
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        times_chebyshev(&t, lowest.power[axis], position[axis]);
+    }
+    UNROLL
+    for (int c = 0; c < POWER_RUN; c++) {
+        if (c >= count) continue;
+        UNROLL
+        for (int s = 0; s < SOURCE_LANES; s++) {
+            EACH_LANE
+            for (int axis = 0; axis < 4; axis++) {
+                sums[c][axis] = madd(t.current[s], strength[s][axis], sums[c][axis]);
+            }
+        }
+        raise_power(&t);
+    }
+}
+
+/* An item is a leaf, a channel and a pair of powers of x and y. It sums every power of z. */
+DEVICE_FUNCTION void p2m(const nbc_upward_job *job, int64_t item, p2m_buffers buffers) {
+    const int order = (int)job->order;
+    const int64_t pairs = (order + 1) * (order + 2) / 2;
+    const int64_t channel = item / pairs % job->channels.count;
+    GLOBAL const nbc_cell *cell = buffers.cells + item / pairs / job->channels.count;
+    if (cell->sources == 0 || cell->splits_sources) return;
+    int b = 0;
+    const int a = pair_at((int)(item % pairs), &b);
+    cell_frame frame;
+    find_frame(&job->grid, cell, &frame);
+    GLOBAL real *moments = buffers.moments + item / pairs * job->coefficients * 3;
+    GLOBAL const real *records = buffers.sources + (int64_t)cell->first_source * NBC_RECORD;
+
+    for (term lowest = {{a, b, 0}}; a + b + lowest.power[2] <= order;
+         lowest.power[2] += POWER_RUN) {
+        const int count = order + 1 - a - b - lowest.power[2];
+        for (int64_t first = 0; first < cell->sources; first += SOURCES_TO_A_PARTIAL_SUM) {
+            const int sources = (int)smaller(SOURCES_TO_A_PARTIAL_SUM, cell->sources - first);
+            real sums[POWER_RUN][4] = {{REAL(0.0)}};
+            for (int j = 0; j < sources; j += SOURCE_LANES) {
+                add_sources(job, channel, &frame, records + (first + j) * NBC_RECORD, sources - j,
+                            lowest, count, sums);
+            }
+            UNROLL
+            for (int c = 0; c < POWER_RUN; c++) {
+                if (c >= count) continue;
+                GLOBAL real *moment = moments + (int64_t)term_index(a, b, lowest.power[2] + c) * 3;
+                UNROLL
+                for (int axis = 0; axis < 3; axis++) {
+                    moment[axis] = first == 0 ? sums[c][axis] : moment[axis] + sums[c][axis];
+                }
+            }
+        }
+    }
+}
+
+/* Adds the children's part of the parent's term t to `sum`. `children` has each octant's moments,
+ * or NULL. All eight go through one loop, because their factors differ only in sign and the device
+ * can then overlap their reads. */
+DEVICE_FUNCTION void add_children(GLOBAL const real *transfer, GLOBAL const real *children[8],
+                                  term t, real share, real *sum) {
+    for (int a = 0; a <= t.power[0]; a++) {
+        for (int b = 0; b <= t.power[1]; b++) {
+            const real across =
+                share * transfer[t.power[0] * POWERS + a] * transfer[t.power[1] * POWERS + b];
+            int64_t at = term_index(a, b, 0);
+            for (int c = 0; c <= t.power[2]; at += term_stride(a, b, c++)) {
+                const real lower[3] = {mirrored(REAL(1.0), t.power[0], a),
+                                       mirrored(REAL(1.0), t.power[1], b),
+                                       mirrored(REAL(1.0), t.power[2], c)};
+                const real factor = across * transfer[t.power[2] * POWERS + c];
+                UNROLL
+                for (int octant = 0; octant < 8; octant++) {
+                    const real sign = (octant & 1 ? 1 : lower[0]) * (octant & 2 ? 1 : lower[1]) *
+                                      (octant & 4 ? 1 : lower[2]);
+                    if (children[octant]) add_scaled(sum, sign * factor, children[octant] + 3 * at);
+                }
+            }
+        }
+    }
+}
+
+/* An item is a cell, a channel and a term. A child has at least as many channels as its parent, so
+ * interpolating from the child's channels to the parent's loses nothing. */
+DEVICE_FUNCTION void m2m(const nbc_upward_job *job, int64_t item, m2m_buffers buffers) {
+    const int64_t channel = item / job->coefficients % job->channels.count;
+    GLOBAL const nbc_cell *cell = buffers.cells + item / job->coefficients / job->channels.count;
+    if (!cell->splits_sources) return;
+    const term t = term_at((int)(item % job->coefficients));
+    real sum[3] = {REAL(0.0), REAL(0.0), REAL(0.0)};
+    for (int64_t from = 0; from < job->child_channels.count; from++) {
+        const real share =
+            share_of_channel(&job->channels, channel, widen(job->child_channels.node[from]));
+        GLOBAL const real *children[8];
+        UNROLL
+        for (int octant = 0; octant < 8; octant++) {
+            const int64_t expansion = cell->child[octant] * job->child_channels.count + from;
+            children[octant] = cell->source_octants >> octant & 1
+                                   ? buffers.child_moments + expansion * job->coefficients * 3
+                                   : 0;
+        }
+        if (share != 0) add_children(buffers.transfer, children, t, share, sum);
+    }
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        buffers.moments[item * 3 + axis] = sum[axis];
+    }
+}
+
+#endif
