@@ -68,7 +68,7 @@ def main() -> None:
         for command in sorted(commands)
     ]
     # By renaming, as an editor or clang-tidy may be reading the old one.
-    partial = Path("compile_commands.json.tmp")
+    partial = Path(f"compile_commands.{os.getpid()}.tmp")
     partial.write_text(json.dumps(entries, indent=1) + "\n")
     partial.replace("compile_commands.json")
 
