@@ -45,7 +45,14 @@ def check_rounded_copy(backend, kernel, core, outputs, copy, **options):
     assert (position != field).any(axis=1).sum() > 200
     strength = strengths_for(position)
     found = results(
-        position, strength, field, outputs, backend=backend, kernel=kernel, core_size=core, **options
+        position,
+        strength,
+        field,
+        outputs,
+        backend=backend,
+        kernel=kernel,
+        core_size=core,
+        **options,
     )
     wanted = oracle.field(position, strength, None, kernel, core)
     assert_fields(found, wanted, outputs, max(limit, options.get("tolerance", 0)))
@@ -145,7 +152,9 @@ def ring_and_centre():
 
 @pytest.mark.parametrize("core_size", [0.1, 2.9e-3])
 def test_a_core_that_matters_needs_a_named_kernel(core_size):
-    with pytest.raises(ValueError, match="gaussian-erf, winckelmans, rosenhead, offset or singular"):
+    with pytest.raises(
+        ValueError, match="gaussian-erf, winckelmans, rosenhead, offset or singular"
+    ):
         nbody_curl.curl(*ring_and_centre(), core_size=core_size, backend="cpu")
     named = nbody_curl.curl(*ring_and_centre(), core_size=core_size, kernel="gaussian-erf")
     assert named[0, 2] == pytest.approx(0.5, rel=1e-12)

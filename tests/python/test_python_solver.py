@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import copy
+import inspect
 import math
 import os
 
@@ -216,3 +217,18 @@ def test_messages_name_python_methods_and_not_c_functions():
         with pytest.raises(ValueError, match=advice) as caught:
             mistake()
         assert "nbc_" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("kind", "table", "own"),
+    [
+        (nbody_curl.Solver, "options", {"epsilon", "comm", "stream", "progress"}),
+        (nbody_curl.Stepper, "stepper_options", {"solver", "freestream", "history"}),
+    ],
+)
+def test_keywords_and_help_follow_the_library(kind, table, own):
+    defaults = nbody_curl._library.column(table, "default")
+    assert set(inspect.signature(kind).parameters) - own - {"options"} <= set(defaults)
+    assert all(
+        f"{name} ({default or 'none'})" in kind.__doc__ for name, default in defaults.items()
+    )

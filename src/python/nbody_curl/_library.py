@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import itertools
 import os
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_void_p
 from pathlib import Path
@@ -61,6 +62,7 @@ _OTHER_FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "nbc_destroy": (None, [c_void_p]),
     "nbc_stepper_destroy": (None, [c_void_p]),
     "nbc_message": (c_char_p, [c_void_p]),
+    "nbc_describe": (c_char_p, [c_char_p, c_int, c_char_p]),
     "nbc_warning": (c_char_p, [c_void_p, c_int]),
 }
 
@@ -97,6 +99,17 @@ def _load(path: str) -> ctypes.CDLL:
 
 PATH = _locate()
 core = _load(PATH)
+
+
+@functools.cache
+def column(table: str, field: str) -> dict[str, str]:
+    """One field of one of the library's tables, by the rows' names; "" where a row lacks it."""
+
+    def text(row: int, wanted: str) -> str:
+        return (core.nbc_describe(table.encode(), row, wanted.encode()) or b"").decode()
+
+    names = itertools.takewhile(bool, (text(row, "name") for row in itertools.count()))
+    return {name: text(row, field) for row, name in enumerate(names)}
 
 
 @functools.cache

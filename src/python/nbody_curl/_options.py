@@ -4,16 +4,33 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Union
 
 import numpy as np
+
+from ._library import column
 
 Option = Union[str, float, Sequence[int], "np.generic", None]
 
 
 def is_number(value: object) -> bool:
     return isinstance(value, (numbers.Real, np.bool_)) or getattr(value, "ndim", None) == 0
+
+
+def given(table: str, keywords: Mapping[str, Any], others: Mapping[str, Any]) -> dict[str, Any]:
+    """The options to set: `others`, and the `keywords` that the table has. None is left out."""
+    named = {name: keywords[name] for name in column(table, "type") if name in keywords}
+    return {name: value for name, value in {**named, **others}.items() if value is not None}
+
+
+def documented(table: str, docstring: str | None) -> str:
+    """A class's docstring, followed by the table's options with their defaults and help."""
+    lines = [(docstring or "").rstrip(), "", "    Options, with their defaults:"]
+    for name, default in column(table, "default").items():
+        lines.append(f"      {name} ({default or 'none'})")
+        lines += [f"          {line}" for line in column(table, "help")[name].splitlines()]
+    return "\n".join(lines)
 
 
 def as_text(name: str, value: Any) -> str:
@@ -29,7 +46,9 @@ def as_text(name: str, value: Any) -> str:
         return str(int(value))
     if isinstance(value, numbers.Real):
         return repr(float(value))
-    if name == "device" and isinstance(value, (Sequence, np.ndarray)):
+    if column("options", "type").get(name) == "devices" and isinstance(
+        value, (Sequence, np.ndarray)
+    ):
         return ",".join(as_text("an index in device", index) for index in value)
     hint = ": give per-source cores to set_sources" if name in ("core_size", "epsilon") else ""
     raise ValueError(f"{name} takes text or one number, not a {type(value).__name__}{hint}")

@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from . import _arrays, _cuda
+from . import _arrays, _cuda, _library
 
 # The shape of each output's rows, in the order of nbc_evaluate's arguments and of their flags.
-_ROW_SHAPES = {"curl": (3,), "potential": (3,), "gradient": (3, 3)}
-NAMES = tuple(_ROW_SHAPES)
+_ROW_SHAPES = {
+    name: tuple(map(int, shape.split(",")))
+    for name, shape in _library.column("outputs", "shape").items()
+}
 
 
 @dataclass(frozen=True, eq=False)

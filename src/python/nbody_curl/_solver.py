@@ -20,31 +20,7 @@ from ._library import core
 from ._options import Option
 from ._result import Result
 
-_TEXT_FACTS = (
-    "backend",
-    "device_name",
-    "device_id",
-    "device_kind",
-    "precision",
-    "kernel",
-    "method",
-)
-_COUNT_FACTS = (
-    "device",
-    "devices",
-    "block_size",
-    "tensor_cores",
-    "threads",
-    "cores",
-    "field_points",
-    "interactions",
-    "order",
-    "levels",
-)
-_ERROR_FACTS = ("tolerance", *(f"sampled_error_{output}" for output in _result.NAMES))
-_TIME_FACTS = tuple(
-    f"seconds_{part}" for part in ("setup", "exchange", "compute", "device", "check")
-)
+_FACT_TYPES = _library.column("facts", "type")
 # Rounding a result to float32 costs up to 6e-8, which must be a small part of the tolerance.
 _TIGHTEST_FOR_FLOAT32 = 1e-6
 
@@ -63,27 +39,29 @@ class Solver:
     Bad input raises ValueError, a failing or absent device RuntimeError. The solver stays usable.
     """
 
+    __doc__ = _options.documented("options", __doc__)
+
     def __init__(
         self,
         *,
-        backend: str = "auto",
+        backend: str | None = None,
         device: int | str | Sequence[int] | None = None,
-        precision: str = "auto",
+        precision: str | None = None,
         kernel: str | None = None,
-        core_size: float | None = 0.0,
+        core_size: float | None = None,
         epsilon: float | None = None,
-        scale: float = 1.0,
-        magnetic: bool = False,
-        method: str = "auto",
+        scale: float | None = None,
+        magnetic: bool | None = None,
+        method: str | None = None,
         tolerance: float | None = None,
-        leaf_size: int = 0,
-        block_size: int = 0,
-        no_tensor_cores: bool = False,
-        threads: int = 0,
-        distribute: str = "replicate",
-        reproducible: bool = False,
-        memory_limit: float | str = 0,
-        evaluations: int = 1,
+        leaf_size: int | None = None,
+        block_size: int | None = None,
+        no_tensor_cores: bool | None = None,
+        threads: int | None = None,
+        distribute: str | None = None,
+        reproducible: bool | None = None,
+        memory_limit: float | str | None = None,
+        evaluations: int | None = None,
         comm: object = None,
         stream: object = None,
         progress: Callable[[float], object] | None = None,
@@ -96,26 +74,8 @@ class Solver:
         self._sources: tuple[int, _cuda.Allocator] = (0, np.empty)
         self._field: tuple[tuple[int, ...], _cuda.Allocator] | None = None
         self.set_stream(stream)
-        options.update(
-            backend=backend,
-            device=device,
-            precision=precision,
-            kernel=kernel,
-            core_size=_options.either_core(core_size, epsilon),
-            scale=scale,
-            magnetic=magnetic,
-            method=method,
-            tolerance=tolerance,
-            leaf_size=leaf_size,
-            block_size=block_size,
-            no_tensor_cores=no_tensor_cores,
-            threads=threads,
-            distribute=distribute,
-            reproducible=reproducible,
-            memory_limit=memory_limit,
-            evaluations=evaluations,
-        )
-        self.set_options(**{name: value for name, value in options.items() if value is not None})
+        core_size = _options.either_core(core_size, epsilon)
+        self.set_options(**_options.given("options", locals(), options))
         if comm is not None:
             self._join(comm)
 
@@ -291,17 +251,17 @@ class Solver:
 
     def fact(self, name: str) -> str | float:
         """One fact of nbody_curl.h about the last prepare() or evaluate()."""
-        if name in _TEXT_FACTS:
+        if _FACT_TYPES.get(name) == "text":
             return self._handle.text(core.nbc_get_text, to_c(name))
         value = self._handle.number(core.nbc_get_number, to_c(name))
-        return int(value) if name in _COUNT_FACTS else value
+        return int(value) if _FACT_TYPES.get(name) == "integer" else value
 
     @property
     def facts(self) -> dict[str, str | float]:
         """What ran, where, how accurately, and how long it took."""
+        known = _library.column("facts", "known")
         with self._handle.lock:
-            names = _TEXT_FACTS + _COUNT_FACTS + _ERROR_FACTS + _TIME_FACTS
-            return {name: self.fact(name) for name in names}
+            return {name: self.fact(name) for name in known if known[name] == "prepared"}
 
     @property
     def warnings(self) -> list[str]:

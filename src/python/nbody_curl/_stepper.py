@@ -16,12 +16,14 @@ from . import _arrays, _cuda, _options
 from ._arrays import ArrayLike
 from ._errors import SolverWarning
 from ._handle import to_c
-from ._library import core
+from ._library import column, core
 from ._options import Option
 from ._solver import Solver
 
-_BASELINE = ("energy", "impulse_x", "impulse_y", "impulse_z", "impulse_scale")
-_HISTORY = ("step", "began_single", *(f"baseline_{name}" for name in _BASELINE))
+# A run's history is the facts that a stepper also takes as options.
+_HISTORY = [
+    name for name in column("stepper_facts", "type") if name in column("stepper_options", "type")
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,23 +45,27 @@ class Stepper:
 
     The vortex model moves the solver's sources, and the ballistic one those of set_ballistic().
     The keywords are the stepper's options in nbody_curl.h, with the free stream as one vector.
-    `history` is that of the state() which the particles come from, and overrides `step`.
+    Those that are None keep their default. `history` is that of the state() which the particles
+    come from, and overrides `step`.
     """
+
+    __doc__ = _options.documented("stepper_options", __doc__)
 
     def __init__(
         self,
         solver: Solver,
         *,
-        model: str = "vortex",
-        formulation: str = "classic",
-        relaxation: float = 0.0,
-        viscosity: float = 0.0,
+        model: str | None = None,
+        formulation: str | None = None,
+        relaxation: float | None = None,
+        viscosity: float | None = None,
         freestream: Sequence[float] | None = None,
-        max_drift: float = 0.1,
-        launch: str = "batched",
-        copy_back: bool = False,
-        step: int = 0,
+        max_drift: float | None = None,
+        launch: str | None = None,
+        copy_back: bool | None = None,
+        step: int | None = None,
         history: Mapping[str, float] | None = None,
+        **options: Option,
     ) -> None:
         if not isinstance(solver, Solver):
             raise ValueError(f"a stepper needs a Solver, not a {type(solver).__name__}")
@@ -74,17 +80,8 @@ class Stepper:
         self._finalizer = weakref.finalize(
             self, self._handle.dropped_steppers.append, self._pointer
         )
-        self.set_options(
-            model=model,
-            formulation=formulation,
-            relaxation=relaxation,
-            viscosity=viscosity,
-            freestream=freestream,
-            max_drift=max_drift,
-            launch=launch,
-            copy_back=copy_back,
-            step=step,
-        )
+        self.set_options(freestream=freestream)
+        self.set_options(**_options.given("stepper_options", locals(), options))
         self.set_options(**(history or {}))
 
     def __reduce__(self) -> str:
