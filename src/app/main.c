@@ -1,5 +1,5 @@
-#include "app/commands.h"
-#include "app/destinations.h"
+#include "app/common/commands.h"
+#include "app/common/destinations.h"
 
 #include <nbody_curl.h>
 #include <stdlib.h>

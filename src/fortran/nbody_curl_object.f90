@@ -11,7 +11,7 @@ module nbody_curl_object
 
     type, public, abstract :: nbc_object
         type(c_ptr) :: handle = c_null_ptr ! the C object
-        type(c_ptr) :: speaker = c_null_ptr ! the solver that holds its messages
+        type(c_ptr) :: message_owner = c_null_ptr ! the solver that holds its messages
         character(:), allocatable :: problem
     contains
         procedure :: message
@@ -42,7 +42,7 @@ contains
     subroutine forget(self)
         class(nbc_object), intent(inout) :: self
         self%handle = c_null_ptr
-        self%speaker = c_null_ptr
+        self%message_owner = c_null_ptr
         if (allocated(self%problem)) deallocate (self%problem)
     end subroutine
 
@@ -84,8 +84,8 @@ contains
         character(:), allocatable :: text
         text = ''
         if (allocated(self%problem)) text = self%problem
-        if (len(text) == 0 .and. c_associated(self%speaker)) then
-            text = nbc_from_c(nbc_message(self%speaker))
+        if (len(text) == 0 .and. c_associated(self%message_owner)) then
+            text = nbc_from_c(nbc_message(self%message_owner))
         end if
     end function
 

@@ -39,7 +39,7 @@ contains
         integer(c_int) :: status
         call self%destroy()
         status = nbc_create(self%handle)
-        self%speaker = self%handle
+        self%message_owner = self%handle
         if (status /= NBC_OK) self%problem = 'no memory for a solver'
         call finish(self, status, stat)
     end subroutine

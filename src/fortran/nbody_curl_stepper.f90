@@ -26,7 +26,7 @@ contains
         class(nbc_solver), intent(in) :: solver
         integer, intent(out), optional :: stat
         call self%destroy()
-        self%speaker = solver%handle
+        self%message_owner = solver%handle
         self%problem = ''
         if (.not. c_associated(solver%handle)) self%problem = 'create the solver before its stepper'
         if (refused(self, stat)) return

@@ -31,15 +31,15 @@ bool held_input_append(struct held_input *held, enum role role, const double *ro
                        struct error *error) {
     const int64_t bytes = row_bytes(role, REAL64);
     int64_t *rows = &held->input.arrays[role].rows;
-    if (*rows == held->room[role]) {
-        const int64_t room = 2 * *rows + 16;
-        double *values = realloc(held->values[role], (size_t)(room * bytes));
+    if (*rows == held->capacity[role]) {
+        const int64_t capacity = 2 * *rows + 16;
+        double *values = realloc(held->values[role], (size_t)(capacity * bytes));
         if (!values)
             return fail(error, EXIT_RUNTIME,
                         "%s: out of memory; text is held whole, but HDF5 is read in pieces",
                         held->input.name);
         held->values[role] = values;
-        held->room[role] = room;
+        held->capacity[role] = capacity;
     }
     memcpy((char *)held->values[role] + (*rows)++ * bytes, row, (size_t)bytes);
     return true;

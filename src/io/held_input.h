@@ -7,8 +7,8 @@
 struct held_input {
     struct input input;
     double *values[ROLE_COUNT];
-    int64_t room[ROLE_COUNT];  /* in rows */
-    int64_t first[ROLE_COUNT]; /* rows before this one are hidden */
+    int64_t capacity[ROLE_COUNT]; /* in rows */
+    int64_t first[ROLE_COUNT];    /* rows before this one are hidden */
 };
 
 /* As input_create, for `size` bytes that begin with a held input. */

@@ -7,6 +7,7 @@ libnbc_io_la_SOURCES = \
     src/io/coils.c src/io/coils.h \
     src/io/column_names.c src/io/column_names.h \
     src/io/error.c src/io/error.h \
+    src/io/file_kind.c src/io/file_kind.h \
     src/io/hdf5_array.c src/io/hdf5_array.h \
     src/io/hdf5_attribute.c src/io/hdf5_attribute.h \
     src/io/hdf5_common.c src/io/hdf5_common.h \

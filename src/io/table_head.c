@@ -34,42 +34,43 @@ static bool is_used(const struct table_head *head, int column) {
 /* ---- Columns by name ---- */
 
 /* The ballistic model needs velocities in place of strengths. */
-static bool is_required(const struct search *search, const struct wish *wish) {
-    const struct wish *last = &search->layout->wish[search->layout->wishes - 1];
-    if (wish->role == ROLE_STRENGTH && !wish->is_chosen && last->role == ROLE_VELOCITY)
+static bool is_required(const struct search *search, const struct wanted_columns *wanted) {
+    const struct wanted_columns *last = &search->layout->wanted[search->layout->wanted_count - 1];
+    if (wanted->role == ROLE_STRENGTH && !wanted->is_chosen && last->role == ROLE_VELOCITY)
         return !last->is_chosen && !has_column(&search->top.names, "vx");
-    return wish->is_required;
+    return wanted->is_required;
 }
 
-static bool refuse_missing(const struct search *search, const struct wish *wish, struct span name) {
+static bool refuse_missing(const struct search *search, const struct wanted_columns *wanted,
+                           struct span name) {
     char advice[128] = "";
-    if (wish->option[0])
+    if (wanted->option[0])
         snprintf(advice, sizeof advice, "; rename the columns, or choose them with --dataset %s=%s",
-                 wish->option, role_columns(wish->role) == 3 ? "A,B,C" : "A");
+                 wanted->option, role_columns(wanted->role) == 3 ? "A,B,C" : "A");
     return fail_at(&search->top.header.where, search->error, "the header '%s' has no column %s%s%s",
                    shown(trimmed(search->top.header.text)).text, shown(name).text, advice,
-                   wish->role == ROLE_STRENGTH && search->request->purpose == FOR_SOLVE
+                   wanted->role == ROLE_STRENGTH && search->request->purpose == FOR_SOLVE
                        ? "; a wire has a column I in their place"
                        : "");
 }
 
 static bool assign_by_name(const struct search *search) {
     struct table_head *head = search->head;
-    for (int w = 0; w < search->layout->wishes; w++) {
-        const struct wish *wish = &search->layout->wish[w];
-        struct table_array array = {.role = wish->role};
+    for (int w = 0; w < search->layout->wanted_count; w++) {
+        const struct wanted_columns *wanted = &search->layout->wanted[w];
+        struct table_array array = {.role = wanted->role};
         int found = 0;
         int missing = -1;
-        for (int a = 0; a < role_columns(wish->role); a++) {
-            const int numbered = column_numbered(wish->name[a]);
+        for (int a = 0; a < role_columns(wanted->role); a++) {
+            const int numbered = column_numbered(wanted->name[a]);
             int twin = -1;
             const int named =
-                numbered < 0 ? column_named(&search->top.names, wish->name[a], &twin) : -1;
+                numbered < 0 ? column_named(&search->top.names, wanted->name[a], &twin) : -1;
             if (twin >= 0)
                 return fail_at(&search->top.header.where, search->error,
                                "two columns are called %s; rename one, or choose by number with "
                                "--dataset",
-                               shown(wish->name[a]).text);
+                               shown(wanted->name[a]).text);
             array.column[a] = named >= 0 ? named + search->head->shift : numbered;
             if (array.column[a] >= 0 && array.column[a] < head->least_cells)
                 found++;
@@ -78,8 +79,8 @@ static bool assign_by_name(const struct search *search) {
         }
         if (missing < 0)
             head->array[head->arrays++] = array;
-        else if (is_required(search, wish) || (found && wish->role == ROLE_STRENGTH))
-            return refuse_missing(search, wish, wish->name[missing]);
+        else if (is_required(search, wanted) || (found && wanted->role == ROLE_STRENGTH))
+            return refuse_missing(search, wanted, wanted->name[missing]);
     }
     return true;
 }
@@ -150,29 +151,31 @@ static bool read_with_header(const struct search *search) {
 static bool assign_by_place(const struct search *search, int first) {
     struct table_head *head = search->head;
     const struct layout *layout = search->layout;
-    const struct wish *points = &layout->wish[0];
+    const struct wanted_columns *points = &layout->wanted[0];
     head->kind = layout->kind;
     head->is_assumed = !points->is_chosen;
     int next = first;
-    for (const struct wish *wish = points; wish < points + layout->wishes; wish++) {
+    for (const struct wanted_columns *wanted = points; wanted < points + layout->wanted_count;
+         wanted++) {
         const bool is_left =
-            wish->is_required || (wish->role == ROLE_CORE_SIZE && next < head->least_cells);
-        if (!wish->is_chosen && (points->is_chosen || !is_left)) continue;
+            wanted->is_required || (wanted->role == ROLE_CORE_SIZE && next < head->least_cells);
+        if (!wanted->is_chosen && (points->is_chosen || !is_left)) continue;
         struct table_array *array = &head->array[head->arrays++];
-        array->role = wish->role;
-        for (int a = 0; a < role_columns(wish->role); a++, next++) {
-            array->column[a] = wish->is_chosen ? column_numbered(wish->name[a]) : next;
-            if (wish->is_chosen && (array->column[a] < 0 || array->column[a] >= head->least_cells))
+        array->role = wanted->role;
+        for (int a = 0; a < role_columns(wanted->role); a++, next++) {
+            array->column[a] = wanted->is_chosen ? column_numbered(wanted->name[a]) : next;
+            if (wanted->is_chosen &&
+                (array->column[a] < 0 || array->column[a] >= head->least_cells))
                 return fail_at(&search->top.row.where, search->error,
                                "has no column %s: the table has %d columns, and no header above "
                                "this line that has the names in --dataset %s",
-                               shown(wish->name[a]).text, head->least_cells, wish->option);
+                               shown(wanted->name[a]).text, head->least_cells, wanted->option);
         }
     }
-    for (int w = 1; layout->kind >= TABLE_OF_WIRES && w < layout->wishes; w++)
-        if (layout->wish[w].is_required && !has_array(head, layout->wish[w].role))
+    for (int w = 1; layout->kind >= TABLE_OF_WIRES && w < layout->wanted_count; w++)
+        if (layout->wanted[w].is_required && !has_array(head, layout->wanted[w].role))
             return fail_at(&search->top.row.where, search->error,
-                           "has no header, so give --dataset %s too", layout->wish[w].option);
+                           "has no header, so give --dataset %s too", layout->wanted[w].option);
     if (points->is_chosen || next == head->least_cells) return true;
     return fail_at(&search->top.row.where, search->error,
                    "has %d values, but a table without a header must have %s; add a header, or "
@@ -180,8 +183,8 @@ static bool assign_by_place(const struct search *search, int first) {
                    head->least_cells,
                    layout->kind != TABLE_OF_POINTS
                        ? "x,y,z,wx,wy,wz[,core_size], or with --magnetic a wire's x,y,z,I"
-                   : layout->wishes > 1 ? "x,y,z,vx,vy,vz"
-                                        : "x,y,z",
+                   : layout->wanted_count > 1 ? "x,y,z,vx,vy,vz"
+                                              : "x,y,z",
                    points->option);
 }
 
@@ -248,12 +251,12 @@ static bool read_without_header(struct search *search, struct lines *lines) {
         return fail_at(&search->top.row.where, search->error,
                        "may be a row, or the numbers of the columns; put a header such as x,y,z "
                        "above it, or in its place");
-    if (search->layout->kind == TABLE_OF_PARTICLES && !search->layout->wish[0].is_chosen) {
+    if (search->layout->kind == TABLE_OF_PARTICLES && !search->layout->wanted[0].is_chosen) {
         if (columns - first == 4 && search->request->is_magnetic) prefer(search, TABLE_OF_WIRES);
         if ((columns == 6 || columns == 7) && is_chain(search)) prefer(search, TABLE_OF_SEGMENTS);
     }
     if (search->layout->kind == TABLE_OF_SEGMENTS && columns == 6 &&
-        !search->layout->wish[0].is_chosen)
+        !search->layout->wanted[0].is_chosen)
         return fail_at(&search->top.row.where, search->error,
                        "starts a table of segments that has no currents; add a column I or, for "
                        "particles, the header x,y,z,wx,wy,wz");
@@ -267,11 +270,11 @@ static bool read_without_header(struct search *search, struct lines *lines) {
 static int names_in_order(const struct search *search, int *last) {
     int count = 0;
     *last = -1;
-    for (const struct wish *wish = search->layout->wish;
-         wish < search->layout->wish + search->layout->wishes; wish++) {
-        for (int a = 0; a < role_columns(wish->role); a++) {
+    for (const struct wanted_columns *wanted = search->layout->wanted;
+         wanted < search->layout->wanted + search->layout->wanted_count; wanted++) {
+        for (int a = 0; a < role_columns(wanted->role); a++) {
             int twin;
-            const int column = column_named(&search->top.names, wish->name[a], &twin);
+            const int column = column_named(&search->top.names, wanted->name[a], &twin);
             if (column < 0) continue;
             if (column < *last) return 0;
             *last = column;
@@ -309,7 +312,7 @@ static bool assign_columns(struct search *search, struct lines *lines) {
     const bool is_loose = !fits && has_loose_end(search, in_row);
     const bool may_have_cores = search->layout->kind == TABLE_OF_PARTICLES && in_row <= 7;
     if (is_prose && (!is_loose || may_have_cores)) return read_without_header(search, lines);
-    if (is_loose || (!fits && is_by_number(&search->layout->wish[0]))) {
+    if (is_loose || (!fits && is_by_number(&search->layout->wanted[0]))) {
         head->least_cells = head->most_cells = in_row;
     } else {
         head->header = top->header.text;

@@ -16,9 +16,10 @@ static bool split_names(const char *list, int columns, struct span name[3]) {
     return true;
 }
 
-static void add_wish(struct layout *layout, enum role role, const char *option, const char *usual,
-                     bool is_required) {
-    layout->wish[layout->wishes++] = (struct wish){role, option, usual, .is_required = is_required};
+static void add_wanted(struct layout *layout, enum role role, const char *option, const char *usual,
+                       bool is_required) {
+    layout->wanted[layout->wanted_count++] =
+        (struct wanted_columns){role, option, usual, .is_required = is_required};
 }
 
 static struct layout *add_layout(struct layouts *layouts, enum table_kind kind) {
@@ -28,8 +29,8 @@ static struct layout *add_layout(struct layouts *layouts, enum table_kind kind) 
 }
 
 static void add_filament(struct layout *layout) {
-    add_wish(layout, ROLE_SEGMENT_STRENGTH, "current", "I", true);
-    add_wish(layout, ROLE_SEGMENT_CORE_SIZE, "core_size", "core_size", false);
+    add_wanted(layout, ROLE_SEGMENT_STRENGTH, "current", "I", true);
+    add_wanted(layout, ROLE_SEGMENT_CORE_SIZE, "core_size", "core_size", false);
 }
 
 static void add_sources(struct layouts *layouts, const struct input_request *request,
@@ -41,37 +42,37 @@ static void add_sources(struct layouts *layouts, const struct input_request *req
     const bool is_advance = request->purpose == FOR_ADVANCE;
     if (!has_ends && !chosen[ROLE_SEGMENT_STRENGTH]) {
         struct layout *layout = add_layout(layouts, TABLE_OF_PARTICLES);
-        add_wish(layout, ROLE_POSITION, "position", points[spelling], true);
-        add_wish(layout, ROLE_STRENGTH, "strength", "wx,wy,wz", true);
-        add_wish(layout, ROLE_CORE_SIZE, "core_size", "core_size", false);
-        if (is_advance) add_wish(layout, ROLE_VELOCITY, "velocity", "vx,vy,vz", false);
+        add_wanted(layout, ROLE_POSITION, "position", points[spelling], true);
+        add_wanted(layout, ROLE_STRENGTH, "strength", "wx,wy,wz", true);
+        add_wanted(layout, ROLE_CORE_SIZE, "core_size", "core_size", false);
+        if (is_advance) add_wanted(layout, ROLE_VELOCITY, "velocity", "vx,vy,vz", false);
     }
     if (chosen[ROLE_STRENGTH] || chosen[ROLE_VELOCITY]) return;
     if (!has_ends && (!is_advance || chosen[ROLE_SEGMENT_STRENGTH])) {
         struct layout *layout = add_layout(layouts, TABLE_OF_WIRES);
-        add_wish(layout, ROLE_POSITION, "position", points[spelling], true);
+        add_wanted(layout, ROLE_POSITION, "position", points[spelling], true);
         add_filament(layout);
     }
     if (!chosen[ROLE_POSITION]) {
         struct layout *layout = add_layout(layouts, TABLE_OF_SEGMENTS);
-        add_wish(layout, ROLE_SEGMENT_START, "start", ends[spelling][0], true);
-        add_wish(layout, ROLE_SEGMENT_END, "end", ends[spelling][1], true);
+        add_wanted(layout, ROLE_SEGMENT_START, "start", ends[spelling][0], true);
+        add_wanted(layout, ROLE_SEGMENT_END, "end", ends[spelling][1], true);
         add_filament(layout);
     }
 }
 
-static bool name_columns(struct wish *wish, const struct input_request *request, const char *file,
-                         struct error *error) {
+static bool name_columns(struct wanted_columns *wanted, const struct input_request *request,
+                         const char *file, struct error *error) {
     const char *chosen =
-        request->datasets[wish->role == ROLE_SEGMENT_CORE_SIZE ? ROLE_CORE_SIZE : wish->role];
-    wish->is_chosen = chosen;
-    wish->is_required = wish->is_required || chosen;
-    const char *list = chosen ? chosen : wish->usual;
-    return split_names(list, role_columns(wish->role), wish->name) ||
+        request->datasets[wanted->role == ROLE_SEGMENT_CORE_SIZE ? ROLE_CORE_SIZE : wanted->role];
+    wanted->is_chosen = chosen;
+    wanted->is_required = wanted->is_required || chosen;
+    const char *list = chosen ? chosen : wanted->usual;
+    return split_names(list, role_columns(wanted->role), wanted->name) ||
            fail(error, EXIT_USAGE,
                 "%s: is a text table, so --dataset %s takes %d of its columns, by name or by "
                 "number from 1, not '%s'",
-                file, wish->option, role_columns(wish->role), list);
+                file, wanted->option, role_columns(wanted->role), list);
 }
 
 bool layouts_list(struct layouts *layouts, const struct input_request *request, const char *file,
@@ -89,13 +90,13 @@ bool layouts_list(struct layouts *layouts, const struct input_request *request, 
             continue;
         }
         struct layout *layout = add_layout(layouts, TABLE_OF_POINTS);
-        add_wish(layout, ROLE_FIELD, "field", spelling ? "r,phi,z" : "x,y,z", true);
-        if (request->purpose == FOR_REFERENCE) add_wish(layout, ROLE_CURL, "", "vx,vy,vz", true);
+        add_wanted(layout, ROLE_FIELD, "field", spelling ? "r,phi,z" : "x,y,z", true);
+        if (request->purpose == FOR_REFERENCE) add_wanted(layout, ROLE_CURL, "", "vx,vy,vz", true);
     }
     for (struct layout *layout = layouts->layout; layout < layouts->layout + layouts->count;
          layout++)
-        for (int w = 0; w < layout->wishes; w++)
-            if (!name_columns(&layout->wish[w], request, file, error)) return false;
+        for (int w = 0; w < layout->wanted_count; w++)
+            if (!name_columns(&layout->wanted[w], request, file, error)) return false;
     return layouts->count > 0 ||
            fail(error, EXIT_USAGE,
                 "%s: is a text table, which holds one kind of source; give --dataset position and "
@@ -103,22 +104,23 @@ bool layouts_list(struct layouts *layouts, const struct input_request *request, 
                 file);
 }
 
-bool is_by_number(const struct wish *wish) {
-    for (int a = 0; a < role_columns(wish->role); a++)
-        if (column_numbered(wish->name[a]) < 0) return false;
+bool is_by_number(const struct wanted_columns *wanted) {
+    for (int a = 0; a < role_columns(wanted->role); a++)
+        if (column_numbered(wanted->name[a]) < 0) return false;
     return true;
 }
 
 /* With `is_sign`, a column that is given by number must have its usual name. */
-static bool has_columns(const struct wish *wish, const struct cells *names, bool is_sign) {
+static bool has_columns(const struct wanted_columns *wanted, const struct cells *names,
+                        bool is_sign) {
     struct span usual[3] = {0};
-    if (!split_names(wish->usual, role_columns(wish->role), usual)) return false;
+    if (!split_names(wanted->usual, role_columns(wanted->role), usual)) return false;
     /* From z, which every spelling has and which is quickly ruled out. */
-    for (int a = role_columns(wish->role) - 1; a >= 0; a--) {
-        const bool by_number = column_numbered(wish->name[a]) >= 0;
+    for (int a = role_columns(wanted->role) - 1; a >= 0; a--) {
+        const bool by_number = column_numbered(wanted->name[a]) >= 0;
         int twin;
         if ((!by_number || is_sign) &&
-            column_named(names, by_number ? usual[a] : wish->name[a], &twin) < 0)
+            column_named(names, by_number ? usual[a] : wanted->name[a], &twin) < 0)
             return false;
     }
     return true;
@@ -128,11 +130,11 @@ const struct layout *layout_named(const struct layouts *layouts, const struct ce
     const struct layout *partial = NULL;
     for (const struct layout *layout = layouts->layout; layout < layouts->layout + layouts->count;
          layout++) {
-        if (!has_columns(&layout->wish[0], names, true)) continue;
+        if (!has_columns(&layout->wanted[0], names, true)) continue;
         bool is_whole = true;
-        for (const struct wish *wish = layout->wish + 1; wish < layout->wish + layout->wishes;
-             wish++)
-            is_whole = is_whole && (!wish->is_required || has_columns(wish, names, false));
+        for (const struct wanted_columns *wanted = layout->wanted + 1;
+             wanted < layout->wanted + layout->wanted_count; wanted++)
+            is_whole = is_whole && (!wanted->is_required || has_columns(wanted, names, false));
         if (is_whole) return layout;
         if (!partial) partial = layout;
     }

@@ -10,7 +10,7 @@ enum { MOST_TABLE_ARRAYS = 4, MOST_LAYOUTS = 8 };
 enum table_kind { TABLE_OF_POINTS, TABLE_OF_PARTICLES, TABLE_OF_WIRES, TABLE_OF_SEGMENTS };
 
 /* An array that a table may hold, and the names or numbers of its columns. */
-struct wish {
+struct wanted_columns {
     enum role role;
     const char *option; /* its ROLE in --dataset */
     const char *usual;
@@ -21,8 +21,8 @@ struct wish {
 
 struct layout {
     enum table_kind kind;
-    int wishes; /* the points come first, and then what must come with them */
-    struct wish wish[MOST_TABLE_ARRAYS];
+    int wanted_count; /* the points come first, and then what must come with them */
+    struct wanted_columns wanted[MOST_TABLE_ARRAYS];
 };
 
 /* Those that a request allows, the most usual first. */
@@ -38,6 +38,6 @@ bool layouts_list(struct layouts *layouts, const struct input_request *request, 
 const struct layout *layout_named(const struct layouts *layouts, const struct cells *names);
 
 /* Whether --dataset gives all of its columns by number. */
-bool is_by_number(const struct wish *wish);
+bool is_by_number(const struct wanted_columns *wanted);
 
 #endif

@@ -287,7 +287,7 @@ static bool starts_numbered_rows(struct search *search, struct span line, struct
     const bool fits = cells->count == search->width;
     bool has_point = true;
     for (int a = 0; a < 3; a++) {
-        const int column = column_numbered(search->layouts->layout[0].wish[0].name[a]);
+        const int column = column_numbered(search->layouts->layout[0].wanted[0].name[a]);
         has_point = has_point && column < cells->count && is_number(cells->cell[column]);
     }
     if (!has_point) return fits && (is_like_row || is_settled(search->found));
@@ -351,7 +351,7 @@ static char choose_delimiter(const struct preamble *found, struct cells *cells) 
 bool preamble_read(struct preamble *preamble, struct lines *lines, const struct layouts *layouts,
                    struct cells *cells, struct input *input, struct error *error) {
     struct search search = {preamble, layouts, cells, input, .error = error};
-    if (is_by_number(&layouts->layout[0].wish[0])) search.width = usual_width(*lines, cells);
+    if (is_by_number(&layouts->layout[0].wanted[0])) search.width = usual_width(*lines, cells);
     struct lines ahead = *lines;
     for (struct span line; error->code == EXIT_DONE && next_line(&ahead, &line, error);
          *lines = ahead) {

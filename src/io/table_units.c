@@ -18,9 +18,9 @@ struct labels {
 static struct span name_of(const struct labels *labels, const struct table_array *array, int a) {
     const struct cells *names = &labels->top->names;
     int column = array->column[a] - labels->head->shift;
-    for (int w = 0, twin; labels->head->is_assumed && w < labels->layout->wishes; w++)
-        if (labels->layout->wish[w].role == array->role)
-            column = column_named(names, labels->layout->wish[w].name[a], &twin);
+    for (int w = 0, twin; labels->head->is_assumed && w < labels->layout->wanted_count; w++)
+        if (labels->layout->wanted[w].role == array->role)
+            column = column_named(names, labels->layout->wanted[w].name[a], &twin);
     return column >= 0 && column < names->filled ? names->cell[column] : span_of("");
 }
 

@@ -6,9 +6,9 @@
  *   placement RANK...                     warns; see parse_place
  *   progress bar|log FRACTION ELAPSED...  shows the progress
  */
-#include "app/placement.h"
-#include "app/progress.h"
-#include "app/shares.h"
+#include "app/common/placement.h"
+#include "app/common/progress.h"
+#include "app/common/shares.h"
 #include "runtime/cgroup.h"
 
 #include <inttypes.h>

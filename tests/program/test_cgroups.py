@@ -1,4 +1,4 @@
-"""The memory and processor limits of schedulers and containers, in control groups that are made up."""
+"""The memory and processor limits of schedulers and containers, in made-up control groups."""
 
 import math
 

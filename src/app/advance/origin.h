@@ -1,0 +1,31 @@
+/* Where a run of advance starts: from its input, or from its directory's newest snapshot. All of
+ * this is on rank 0 alone. */
+#ifndef APP_ORIGIN_H
+#define APP_ORIGIN_H
+
+#include "app/advance/settings.h"
+#include "io/series.h"
+
+enum { DIGEST_PHYSICS, DIGEST_PARTICLES, DIGESTS };
+
+struct origin {
+    struct run_directory directory;
+    bool is_snapshot;
+    int64_t step;
+    char snapshot[PATH_MAX];
+    struct history history;
+    char digests[DIGESTS][WORD_SIZE]; /* of the input that began the run */
+};
+
+/* Defines the problem, and completes the options by it and by the snapshot. Writes nothing. */
+bool origin_find(struct origin *origin, struct problem *problem, struct options *options,
+                 struct job *job);
+
+/* Makes the directory ready to be written to, once nothing is left to refuse. */
+bool origin_claim(struct origin *origin, const struct problem *problem, const struct series *series,
+                  const struct options *options, struct job *job);
+
+/* Records which input began the run. */
+void origin_save(const struct origin *origin, struct saving *saving);
+
+#endif

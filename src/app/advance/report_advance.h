@@ -1,0 +1,18 @@
+/* The report of advance, on rank 0. */
+#ifndef APP_REPORT_ADVANCE_H
+#define APP_REPORT_ADVANCE_H
+
+#include "app/common/report.h"
+
+/* What this launch did of a run. */
+struct stretch {
+    int64_t first_step, last_step;
+    int64_t snapshots;
+    const char *stopped_by; /* NULL if the run is complete */
+};
+
+void print_advance_report(const struct report *report, const struct stretch *stretch);
+bool save_advance_report(const struct report *report, const struct stretch *stretch,
+                         const char *path, struct error *error);
+
+#endif

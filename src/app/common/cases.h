@@ -1,0 +1,13 @@
+/* The built-in cases, as inputs whose rows are made when they are asked for. */
+#ifndef APP_CASES_H
+#define APP_CASES_H
+
+#include "app/common/options.h"
+#include "io/input.h"
+
+/* `name` is cube, ring, leapfrog, hill or box; -n, -m, --systems and --seed shape it. `precision`
+ * is the stored type: auto, single or double. */
+struct input *case_open(const char *name, const char *precision, const struct options *options,
+                        struct error *error);
+
+#endif

@@ -1,0 +1,206 @@
+#include "app/common/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { DEFAULT_PIECE_BYTES = 4 << 20, MOST_PIECE_BYTES = 1 << 30 };
+
+double clock_now(void) {
+    struct timespec now = {0};
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void job_charge(struct job *job, enum phase phase, double *since) {
+    const double now = clock_now();
+    job->seconds[phase] += now - *since;
+    *since = now;
+}
+
+static void name_host(char host[HOST_SIZE]) {
+    if (gethostname(host, HOST_SIZE - 1) != 0) snprintf(host, HOST_SIZE, "unknown");
+    host[HOST_SIZE - 1] = '\0';
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI sets the signature. */
+static void abort_job(MPI_Comm *communicator, int *code, ...) {
+    char reason[MPI_MAX_ERROR_STRING] = "";
+    char host[HOST_SIZE];
+    int length;
+    int rank = 0;
+    MPI_Error_string(*code, reason, &length);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    name_host(host);
+    fprintf(stderr, "nbody_curl: error: rank %d on %s: MPI failed: %s\n", rank, host, reason);
+    MPI_Abort(*communicator, EXIT_RUNTIME);
+}
+
+/* Launchers' own variables for the rank within a node cannot be trusted: under mpirun, Slurm's is 0
+ * on every rank. */
+static void find_nodes(struct job *job) {
+    MPI_Comm_split_type(job->world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &job->node_ranks);
+    MPI_Comm_rank(job->node_ranks, &job->local_rank);
+    const int leads = job->local_rank == 0;
+    MPI_Allreduce(&leads, &job->nodes, 1, MPI_INT, MPI_SUM, job->world);
+    MPI_Scan(&leads, &job->node, 1, MPI_INT, MPI_SUM, job->world);
+    job->node--;
+    MPI_Bcast(&job->node, 1, MPI_INT, 0, job->node_ranks);
+}
+
+static void choose_piece_size(struct job *job) {
+    const char *text = getenv("NBODY_CURL_PIECE_BYTES");
+    char *end = NULL;
+    job->piece_bytes = text ? strtoll(text, &end, 10) : DEFAULT_PIECE_BYTES;
+    if (text && (*end || job->piece_bytes < 1 || job->piece_bytes > MOST_PIECE_BYTES))
+        record_failure(&job->error, EXIT_USAGE,
+                       "NBODY_CURL_PIECE_BYTES must be a whole number from 1 to %d, not '%s'",
+                       MOST_PIECE_BYTES, text);
+}
+
+bool job_start(struct job *job) {
+    job->started = clock_now();
+    int provided;
+    MPI_Errhandler handler;
+    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS ||
+        MPI_Comm_create_errhandler(abort_job, &handler) != MPI_SUCCESS ||
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler) != MPI_SUCCESS) {
+        fprintf(stderr, "nbody_curl: error: MPI did not start\n");
+        exit(EXIT_RUNTIME);
+    }
+    MPI_Errhandler_free(&handler);
+    job->world = MPI_COMM_WORLD;
+    MPI_Comm_rank(job->world, &job->rank);
+    MPI_Comm_size(job->world, &job->ranks);
+    name_host(job->host);
+    find_nodes(job);
+    if (job->rank == 0) choose_piece_size(job);
+    job_broadcast(job, &job->piece_bytes, sizeof job->piece_bytes);
+    return job_agree(job);
+}
+
+static bool check_count(struct job *job, const char *variable) {
+    const char *text = getenv(variable);
+    const long count = text ? strtol(text, NULL, 10) : 0;
+    if (count <= 1) return true;
+    char library[MPI_MAX_LIBRARY_VERSION_STRING] = "";
+    int length;
+    MPI_Get_library_version(library, &length);
+    return fail(&job->error, EXIT_USAGE,
+                "the launcher started %ld processes (%s), but MPI sees this one alone, so each "
+                "would do the whole run; use the mpirun or the srun --mpi that suits this build "
+                "(%.*s), or give --task-farm if they are separate runs",
+                count, variable, (int)strcspn(library, ",\n"), library);
+}
+
+bool job_check_launcher(struct job *job) {
+    if (job->ranks > 1) return true;
+    /* Under an mpirun, Slurm's step counts that launcher's daemons and not its ranks. */
+    if (!getenv("OMPI_COMM_WORLD_SIZE") && !getenv("PMI_SIZE"))
+        return check_count(job, "SLURM_STEP_NUM_TASKS");
+    return check_count(job, "OMPI_COMM_WORLD_SIZE") && check_count(job, "PMI_SIZE");
+}
+
+int job_finish(struct job *job) {
+    if (fflush(stdout) != 0 || ferror(stdout))
+        record_failure(&job->error, EXIT_RUNTIME, "standard output cannot be written");
+    if (!job_agree(job) && job->rank == 0)
+        fprintf(stderr, "nbody_curl: %s%s\n",
+                job->error.code == EXIT_STOPPED ? "" : "error: ", job->error.text);
+    /* A launcher may kill the rest as soon as one rank leaves with a failure. */
+    MPI_Barrier(job->world);
+    MPI_Comm_free(&job->node_ranks);
+    MPI_Finalize();
+    return (int)job->error.code;
+}
+
+bool job_agree(struct job *job) {
+    struct error *error = &job->error;
+    const bool has_failed = error->code != EXIT_DONE;
+    const int mine[2] = {has_failed ? job->rank : job->ranks, has_failed};
+    int least[2];
+    MPI_Allreduce(mine, least, 2, MPI_INT, MPI_MIN, job->world);
+    const int first = least[0];
+    const bool all_failed = least[1];
+    if (first == job->ranks) return true;
+
+    /* Rank 0 reads for the whole job, so bad input is no fault of that rank or its host. */
+    if (job->rank == first && !all_failed && (first > 0 || error->code == EXIT_RUNTIME)) {
+        const struct error cause = *error;
+        error->code = EXIT_DONE;
+        record_failure(error, cause.code, "rank %d on %s: %s", first, job->host, cause.text);
+    }
+    MPI_Bcast(error, sizeof *error, MPI_BYTE, first, job->world);
+    return false;
+}
+
+static void reconcile(struct job *job, const struct option_spec *spec, int giver,
+                      struct option_value *mine) {
+    struct option_value theirs = *mine;
+    MPI_Bcast(&theirs, sizeof theirs, MPI_BYTE, giver, job->world);
+    if (spec->scope == SCOPE_JOB && !mine->given)
+        *mine = theirs;
+    else if (!option_values_equal(spec, mine, &theirs))
+        record_failure(&job->error, EXIT_USAGE,
+                       "ranks disagree on %s: it is %s here, but %s on rank %d; give all the same",
+                       spec->name, mine->given ? mine->text : "not given",
+                       spec->kind == KIND_FLAG ? "given" : theirs.text, giver);
+}
+
+bool job_agree_on_options(struct job *job, struct options *options) {
+    enum command_id command = options->command;
+    job_broadcast(job, &command, sizeof command);
+    if (command != options->command)
+        record_failure(&job->error, EXIT_USAGE,
+                       "ranks disagree on the command: it is %s here, but not on rank 0",
+                       options->command_name);
+    if (!job_agree(job)) return false;
+
+    int giver[OPTION_COUNT];
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        giver[id] = option_given(options, id) ? job->rank : job->ranks;
+    MPI_Allreduce(MPI_IN_PLACE, giver, OPTION_COUNT, MPI_INT, MPI_MIN, job->world);
+    for (const struct option_spec *spec = option_specs; spec->name; spec++)
+        if ((spec->commands & command) && spec->scope != SCOPE_RANK && giver[spec->id] < job->ranks)
+            reconcile(job, spec, giver[spec->id], &options->value[spec->id]);
+    return job_agree(job);
+}
+
+void job_broadcast(const struct job *job, void *data, int bytes) {
+    MPI_Bcast(data, bytes, MPI_BYTE, 0, job->world);
+}
+
+bool job_gather(struct job *job, const void *record, int bytes, void **records) {
+    *records = job->rank == 0 ? allocate(job->ranks, bytes, "the report", &job->error) : NULL;
+    if (!job_agree(job)) {
+        free(*records);
+        *records = NULL;
+        return false;
+    }
+    MPI_Gather(record, bytes, MPI_BYTE, *records, bytes, MPI_BYTE, 0, job->world);
+    return true;
+}
+
+bool job_check_memory(struct job *job, double bytes, const char *what) {
+    double on_node = 0;
+    double under_cap = 0;
+    MPI_Comm sharing_cap = MPI_COMM_NULL;
+    MPI_Allreduce(&bytes, &on_node, 1, MPI_DOUBLE, MPI_SUM, job->node_ranks);
+    MPI_Comm_split(job->node_ranks, job->memory_cap.group, 0, &sharing_cap);
+    MPI_Allreduce(&bytes, &under_cap, 1, MPI_DOUBLE, MPI_SUM, sharing_cap);
+    MPI_Comm_free(&sharing_cap);
+
+    const double present = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    if (present > 0 && on_node > present)
+        record_failure(&job->error, EXIT_RUNTIME,
+                       "%s need at least %.3g GB of memory on %s, which has %.3g GB; use more "
+                       "nodes, with --distribute ring",
+                       what, 1e-9 * on_node, job->host, 1e-9 * present);
+    else if (under_cap > job->memory_cap.bytes)
+        record_failure(&job->error, EXIT_RUNTIME,
+                       "%s need at least %.3g GB of memory on %s, where the job is limited to %.3g "
+                       "GB; ask for more, as with Slurm's --mem, or use --distribute ring",
+                       what, 1e-9 * under_cap, job->host, 1e-9 * job->memory_cap.bytes);
+    return job_agree(job);
+}

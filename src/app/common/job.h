@@ -1,0 +1,78 @@
+/* The ranks of a run, and how they stay of one mind.
+ *
+ * A function marked "collective" is called by all ranks and returns the same on all. Anything else
+ * may fail on one rank alone, which must be followed by job_agree before the next collective step.
+ * A failure of MPI itself ends the job at once, so its calls need no checks of their own. */
+#ifndef APP_JOB_H
+#define APP_JOB_H
+
+#include "app/common/options.h"
+#include "app/common/warnings.h"
+
+#include <mpi.h>
+
+enum phase {
+    PHASE_READ,
+    PHASE_SETUP,
+    PHASE_DISTRIBUTE,
+    PHASE_COMPUTE,
+    PHASE_DEVICE,
+    PHASE_CHECK,
+    PHASE_GATHER,
+    PHASE_WRITE,
+    PHASE_TOTAL,
+    PHASE_COUNT
+};
+
+enum { HOST_SIZE = 256 };
+
+struct job {
+    MPI_Comm world, node_ranks;
+    int rank, ranks;
+    int local_rank; /* within the node */
+    int node, nodes;
+    char host[HOST_SIZE];
+    int64_t piece_bytes;   /* the most that is read, sent or written at a time */
+    bool survives_sigterm; /* it asks for a stop, and so must not abandon a file */
+    double started;
+    double seconds[PHASE_COUNT];
+    struct warnings warnings; /* on rank 0 */
+    struct {
+        double bytes;
+        int group;
+    } memory_cap; /* as the library reports it */
+    struct error error;
+};
+
+/* Seconds since some fixed moment. */
+double clock_now(void);
+
+/* Adds the time since `*since` to a phase, and moves `*since` to now. */
+void job_charge(struct job *job, enum phase phase, double *since);
+
+/* Starts MPI. Collective. */
+bool job_start(struct job *job);
+
+/* Refuses to run alone where a launcher has started several, as one of another MPI does. */
+bool job_check_launcher(struct job *job);
+
+/* Prints the failure, if any, once; ends MPI; returns the exit code. Collective. */
+int job_finish(struct job *job);
+
+/* Gives all ranks the failure of the first that has one. True if none has. Collective. */
+bool job_agree(struct job *job);
+
+/* Refuses options that contradict another rank's, and takes on those that one rank may give for
+ * all. Collective. */
+bool job_agree_on_options(struct job *job, struct options *options);
+
+/* Copies rank 0's bytes to all. Collective. */
+void job_broadcast(const struct job *job, void *data, int bytes);
+
+/* Every rank's record, in rank order, for rank 0 to free; the others get NULL. Collective. */
+bool job_gather(struct job *job, const void *record, int bytes, void **records);
+
+/* Refuses a run whose ranks need more than their node has or their job is allowed. Collective. */
+bool job_check_memory(struct job *job, double bytes, const char *what);
+
+#endif

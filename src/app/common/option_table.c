@@ -1,0 +1,150 @@
+/* Which commands take which options, in the order of the help. */
+#include "app/common/options.h"
+
+enum {
+    SOLVE = COMMAND_SOLVE,
+    GENERATE = COMMAND_GENERATE,
+    DEVICES = COMMAND_DEVICES,
+    ADVANCE = COMMAND_ADVANCE,
+    EVERY = SOLVE | GENERATE | DEVICES | ADVANCE
+};
+
+/* Far beyond any memory, and low enough that counts of bytes cannot overflow. */
+#define MOST_POINTS (INT64_C(1) << 53)
+
+#define OF_SOLVER .owner = OWNER_SOLVER
+#define OF_STEPPER .owner = OWNER_STEPPER
+#define POSITIVE .is_optional = true, .refuses_zero = true
+
+/* A name without a leading dash is the command's operand. An option that means something else to
+ * another command has a row for each. */
+struct option_spec option_specs[] = {
+    {OPTION_OPERAND, SOLVE | ADVANCE, "INPUT", .kind = KIND_TEXT},
+    {OPTION_OPERAND, GENERATE, "CASE", .argument = "cube|ring|leapfrog|hill|box",
+     .kind = KIND_CHOICE},
+
+    {OPTION_OUTPUT, SOLVE, "--output", "-o", "FILE", KIND_TEXT, SCOPE_JOB,
+     .help = "write the result: HDF5, with an XDMF file beside it, or a\ntext table if FILE ends "
+             "in .csv, .tsv, .txt or .dat"},
+    {OPTION_OUTPUT, GENERATE, "--output", "-o", "FILE", KIND_TEXT, SCOPE_JOB,
+     .help = "the HDF5 file to write"},
+    {OPTION_OUTPUT, ADVANCE, "--output", "-o", "DIR", KIND_TEXT, SCOPE_JOB,
+     .help = "the directory of the run"},
+    {OPTION_FORCE, EVERY, "--force", .kind = KIND_FLAG, .scope = SCOPE_JOB,
+     .help = "replace a file that is not an earlier output of the same kind"},
+
+    {OPTION_MODEL, ADVANCE, "--model", OF_STEPPER, .fallback = "auto",
+     .help = "auto is ballistic if INPUT has velocities but no strengths"},
+    {OPTION_DT, ADVANCE, "--dt", "", "DT", KIND_NUMBER, .help = "the time step"},
+    {OPTION_STEPS, ADVANCE, "--steps", "", "K", KIND_INTEGER, .most = MOST_POINTS,
+     .help = "the number of the last step, also on resuming"},
+    {OPTION_FORMULATION, ADVANCE, "--formulation", OF_STEPPER},
+    {OPTION_RELAXATION, ADVANCE, "--relaxation", "", "F", OF_STEPPER},
+    {OPTION_VISCOSITY, ADVANCE, "--viscosity", "", "NU", OF_STEPPER},
+    {OPTION_FREESTREAM, ADVANCE, "--freestream", "", "X,Y,Z", KIND_WORD, SCOPE_SAME, "0,0,0",
+     .help = "a uniform velocity that carries the vortices"},
+    {OPTION_MAX_DRIFT, ADVANCE, "--max-drift", "", "F", OF_STEPPER,
+     .help = "exit 3 once the energy has grown, or the impulse has\n"
+             "moved, by this fraction; 0 turns the test off"},
+    {OPTION_SAVE_EVERY, ADVANCE, "--save-every", "", "K", KIND_INTEGER, SCOPE_JOB, .least = 1,
+     .most = MOST_POINTS, .help = "save each multiple of K, beside the first and last step"},
+    {OPTION_RESUME, ADVANCE, "--resume", .kind = KIND_FLAG, .scope = SCOPE_JOB,
+     .help = "go on from DIR's newest snapshot, or from INPUT if it has none"},
+    {OPTION_WITHOUT_INPUT, ADVANCE, "--without-input", .kind = KIND_FLAG, .scope = SCOPE_JOB,
+     .help = "resume without comparing INPUT with the run's first\nparticles, as when it is gone"},
+    {OPTION_WALL_TIME, ADVANCE, "--wall-time", "", "SECONDS", KIND_NUMBER, SCOPE_JOB,
+     .help =
+         "save and exit 75 before this runs out; SIGUSR1, SIGUSR2\nand SIGTERM ask for the same"},
+    {OPTION_LAUNCH, ADVANCE, "--launch", OF_STEPPER},
+    {OPTION_COPY_BACK, ADVANCE, "--copy-back", OF_STEPPER},
+
+    {OPTION_OUTPUTS, SOLVE, "--outputs", .kind = KIND_SET, .fallback = "curl",
+     .help = "what to evaluate: one or more of these"},
+    {OPTION_KERNEL, SOLVE | GENERATE, "--kernel", "", "NAME", OF_SOLVER,
+     .help = "offset, singular, rosenhead, winckelmans or gaussian-erf;\n"
+             "auto is the file's or the case's, else offset while the\n"
+             "core size is at most 1e-3 of the problem's extent"},
+    {OPTION_KERNEL, ADVANCE, "--kernel", "", "NAME", OF_SOLVER,
+     .help = "rosenhead, winckelmans or gaussian-erf; auto is the file's"},
+    {OPTION_CORE_SIZE, SOLVE | GENERATE | ADVANCE, "--core-size", "", "S", OF_SOLVER,
+     .is_optional = true,
+     .help = "one core size for all sources, in place of the file's\nor the case's"},
+    {OPTION_MAGNETIC, SOLVE, "--magnetic", OF_SOLVER},
+    {OPTION_PRECISION, SOLVE | ADVANCE, "--precision", OF_SOLVER},
+    {OPTION_PRECISION, GENERATE, "--precision", OF_SOLVER,
+     .help = "the stored type; auto is single for cube and box, else double"},
+    {OPTION_METHOD, SOLVE | ADVANCE, "--method", OF_SOLVER,
+     .help = "auto is direct; with --tolerance, whichever is faster"},
+    {OPTION_TOLERANCE, SOLVE | ADVANCE, "--tolerance", "", "T", OF_SOLVER, POSITIVE},
+    {OPTION_LEAF_SIZE, SOLVE | ADVANCE, "--leaf-size", "", "N", OF_SOLVER, POSITIVE},
+    {OPTION_DATASET, SOLVE | ADVANCE, "--dataset", "", "ROLE=PATH", KIND_LIST, SCOPE_SAME,
+     .help = "where position, strength, core_size, field, velocity, or a\n"
+             "segment's start, end or current is: a dataset, or three\n"
+             "datasets or columns joined by commas"},
+    {OPTION_FIELD, SOLVE, "--field", "", "FILE", KIND_TEXT,
+     .help = "field points from another file, HDF5 or text"},
+    {OPTION_GRID, SOLVE, "--grid", "", "X0:X1:NX,Y0:Y1:NY,Z0:Z1:NZ", KIND_TEXT,
+     .help = "field points on a grid, both ends included, x fastest"},
+    {OPTION_CURRENTS, SOLVE, "--currents", "", "I1,I2,...", KIND_WORD,
+     .help = "scale each group of a coils file so that its first coil\ncarries this"},
+    {OPTION_COIL_CURRENT, SOLVE, "--coil-current", "", "first|rows", KIND_CHOICE, SCOPE_SAME,
+     .help = "where a coil's rows differ in current: the first row's\n"
+             "holds for the whole coil, or each for its own segment"},
+    {OPTION_MGRID, SOLVE, "--mgrid", "", "R0:R1:NR,Z0:Z1:NZ,NPHI", KIND_TEXT,
+     .help = "write -o as the mgrid file of a coils file, for VMEC"},
+    {OPTION_MGRID_MODE, SOLVE, "--mgrid-mode", "", "raw|scaled", KIND_CHOICE, SCOPE_JOB, "raw",
+     .help = "scaled gives each group's field for one ampere"},
+    {OPTION_MGRID_SCALE, SOLVE, "--mgrid-scale", "", "first|largest", KIND_CHOICE, SCOPE_JOB,
+     .help = "which coil of a group carries that ampere; needed only\nwhere they differ"},
+
+    {OPTION_SOURCES, SOLVE, "-n", "", "N", KIND_INTEGER, .most = MOST_POINTS,
+     .help = "sources of the built-in case (default: 32768)"},
+    {OPTION_SOURCES, GENERATE, "-n", "", "N", KIND_INTEGER, .most = MOST_POINTS,
+     .help = "sources (default: 32768 for cube, 100000 for box, 256 for\n"
+             "ring and leapfrog; hill takes a lattice of about N, or 4224)"},
+    {OPTION_FIELD_POINTS, SOLVE, "-m", "", "M", KIND_INTEGER, .most = MOST_POINTS,
+     .help = "field points of the built-in case (default: N)"},
+    {OPTION_FIELD_POINTS, GENERATE, "-m", "", "M", KIND_INTEGER, .most = MOST_POINTS,
+     .help =
+         "random field points (default: N for cube; the flows are\nevaluated at their sources)"},
+    {OPTION_SYSTEMS, GENERATE, "--systems", "", "S", KIND_INTEGER, .least = 1, .most = MOST_POINTS,
+     .help = "equal systems that box divides its sources into (default: 1)"},
+    {OPTION_SEED, SOLVE | GENERATE, "--seed", "", "SEED", KIND_INTEGER, SCOPE_SAME, "1",
+     .most = INT64_MAX, .help = "of the random points"},
+    {OPTION_NO_REFERENCE, GENERATE, "--no-reference", .kind = KIND_FLAG,
+     .help = "leave out the reference, which takes time as N times M"},
+
+    {OPTION_REFERENCE, SOLVE, "--reference", "", "FILE", KIND_TEXT, SCOPE_JOB,
+     .help = "compare with FILE's /result/curl, else its\n/reference/curl (default: INPUT's "
+             "reference)"},
+    {OPTION_CHECK, SOLVE, "--check", "", "K", KIND_INTEGER, SCOPE_JOB, .most = INT64_MAX,
+     .help = "compare K field points with a plain double-precision sum\n"
+             "instead (default: 256 for the built-in case, else 0)"},
+    {OPTION_MAX_ERROR, SOLVE, "--max-error", "", "E", KIND_NUMBER, SCOPE_JOB,
+     .help = "exit 3 if the normalized L2 error is above E"},
+
+    {OPTION_BACKEND, SOLVE | ADVANCE, "--backend", OF_SOLVER},
+    {OPTION_DEVICE, SOLVE | DEVICES | ADVANCE, "--device", "", "I[,J,...]", OF_SOLVER},
+    {OPTION_THREADS, SOLVE | GENERATE | ADVANCE, "--threads", "", "T", OF_SOLVER, POSITIVE},
+    {OPTION_BLOCK_SIZE, SOLVE | ADVANCE, "--block-size", "", "B", OF_SOLVER, POSITIVE},
+    {OPTION_NO_TENSOR_CORES, SOLVE | ADVANCE, "--no-tensor-cores", OF_SOLVER},
+    {OPTION_MEMORY_LIMIT, SOLVE | ADVANCE, "--memory-limit", "", "BYTES", OF_SOLVER,
+     .is_optional = true},
+    {OPTION_DISTRIBUTE, SOLVE | ADVANCE, "--distribute", OF_SOLVER},
+    {OPTION_BALANCE, SOLVE | ADVANCE, "--balance", "", "even|speed", KIND_CHOICE, SCOPE_JOB, "even",
+     .help = "share field points evenly, or by each device's rate"},
+    {OPTION_REPRODUCIBLE, SOLVE | ADVANCE, "--reproducible", OF_SOLVER},
+    {OPTION_TASK_FARM, EVERY, "--task-farm", .kind = KIND_FLAG, .scope = SCOPE_RANK,
+     .help = "the launcher's processes are separate runs of one rank each"},
+
+    {OPTION_REPEAT, SOLVE, "--repeat", "", "R", KIND_INTEGER, SCOPE_JOB, .least = 1,
+     .most = 1000000, .help = "warm up once, then report the medians of R evaluations"},
+    {OPTION_JSON, SOLVE | DEVICES | ADVANCE, "--json", "", "FILE", KIND_TEXT, SCOPE_JOB,
+     .help = "the report as JSON; with -, alone on standard output"},
+    {OPTION_QUIET, SOLVE | GENERATE | ADVANCE, "--quiet", "-q", .kind = KIND_FLAG,
+     .scope = SCOPE_JOB, .help = "no report and no progress"},
+    {OPTION_HELP, EVERY, "--help", "-h", .kind = KIND_FLAG, .scope = SCOPE_JOB,
+     .help = "show this help"},
+    {OPTION_VERSION, EVERY, "--version", .kind = KIND_FLAG, .scope = SCOPE_JOB,
+     .help = "show the version"},
+    {0}};

@@ -1,0 +1,34 @@
+/* Where a rank runs, and what is amiss with the ranks' places taken together. */
+#ifndef APP_PLACEMENT_H
+#define APP_PLACEMENT_H
+
+#include "app/common/warnings.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Holds no pointer, so that ranks can send it. */
+struct placement {
+    int node;
+    char host[256];
+    char backend[16];
+    char device_name[256];
+    char device_id[64]; /* "" if unknown */
+    bool on_gpu;
+    bool threads_given;
+    bool used_tensor_cores;
+    int device;  /* its index among those that this rank sees */
+    int devices; /* how many of that kind this rank sees */
+    int block_size;
+    int threads;
+    int cores;      /* that this rank is bound to */
+    int node_cores; /* that it could be bound to */
+    int64_t field_points;
+    double compute;
+};
+
+/* Warns where ranks share a GPU while another is idle, and where binding leaves a CPU rank one core
+ * of many. It looks at nothing but its arguments. */
+void placement_warn(const struct placement *places, int ranks, struct warnings *warnings);
+
+#endif

@@ -1,0 +1,12 @@
+/* The report of solve, on rank 0. */
+#ifndef APP_REPORT_SOLVE_H
+#define APP_REPORT_SOLVE_H
+
+#include "app/common/report.h"
+#include "app/solve/comparison.h"
+
+void print_solve_report(const struct report *report, const struct comparison *comparison);
+bool save_solve_report(const struct report *report, const struct comparison *comparison,
+                       const char *path, struct error *error);
+
+#endif

@@ -1,0 +1,204 @@
+#include "app/solve/result_file.h"
+
+#include "app/common/grid.h"
+#include "app/common/saving.h"
+#include "app/common/shares.h"
+#include "io/table_output.h"
+#include "io/xdmf.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* Field points stay in double where single would move them. */
+static struct rows saved_field(const struct problem *problem) {
+    struct rows field = problem->field;
+    if (problem->precision == REAL64) field.type = REAL64;
+    return field;
+}
+
+static void list_outputs(const struct problem *problem, enum role roles[OUTPUT_KINDS + 1]) {
+    for (int kind = 0; kind < OUTPUT_KINDS; kind++)
+        if (problem->outputs & 1 << kind) *roles++ = output_role(kind);
+    *roles = ROLE_COUNT;
+}
+
+/* ---- XDMF ---- */
+
+enum { XDMF_PATH_SIZE = PATH_MAX + sizeof ".xmf" };
+
+static const char *base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static void name_xdmf(const char *result, char path[XDMF_PATH_SIZE]) {
+    static const char *const suffixes[] = {".h5", ".hdf5", ".hdf"};
+    const char *suffix = strrchr(base_name(result), '.');
+    size_t length = strlen(result);
+    for (size_t i = 0; suffix && i < sizeof suffixes / sizeof *suffixes; i++)
+        if (strcasecmp(suffix, suffixes[i]) == 0) length = (size_t)(suffix - result);
+    snprintf(path, XDMF_PATH_SIZE, "%.*s.xmf", (int)length, result);
+}
+
+/* NULL unless the field points can be shown as a grid. On rank 0 alone. */
+static const struct axis *shown_axes(const struct result_file *file) {
+    if (!option_given(file->options, OPTION_GRID)) return NULL;
+    const struct axis *axes = grid_axes(file->problem->field_input);
+    return xdmf_takes_axes(axes) ? axes : NULL;
+}
+
+static void save_xdmf(const struct result_file *file, struct job *job) {
+    const struct problem *problem = file->problem;
+    const char *result = option_text(file->options, OPTION_OUTPUT);
+    if (!xdmf_takes_name(base_name(result))) return;
+    enum role arrays[OUTPUT_KINDS + 1];
+    list_outputs(problem, arrays);
+    const struct xdmf_view view = {.name = XDMF_RESULT_NAME,
+                                   .file = base_name(result),
+                                   .time = NAN,
+                                   .points = problem->field_points,
+                                   .axes = shown_axes(file),
+                                   .position = ROLE_FIELD,
+                                   .position_type = saved_field(problem).type,
+                                   .type = file->results->type,
+                                   .arrays = arrays};
+    char path[XDMF_PATH_SIZE];
+    name_xdmf(result, path);
+    double since = clock_now();
+    (void)xdmf_write(path, &view, &job->error);
+    job_charge(job, PHASE_WRITE, &since);
+}
+
+/* ---- Checking ---- */
+
+enum { INPUTS = 3 };
+
+static bool check_xdmf(struct job *job, const struct options *options,
+                       const struct input *const inputs[INPUTS]) {
+    const char *result = option_text(options, OPTION_OUTPUT);
+    if (!xdmf_takes_name(base_name(result))) {
+        add_warning(&job->warnings, "no XDMF file is written: it cannot refer to a name with a "
+                                    "control code or bytes that are not UTF-8");
+        return true;
+    }
+    char path[XDMF_PATH_SIZE];
+    name_xdmf(result, path);
+    bool is_taken =
+        option_given(options, OPTION_JSON) && same_file(path, option_text(options, OPTION_JSON));
+    for (int i = 0; i < INPUTS; i++)
+        is_taken = is_taken || input_draws_on(inputs[i], path);
+    if (is_taken || same_file(path, result))
+        return fail(&job->error, EXIT_USAGE,
+                    "-o %s also writes %s, which would overwrite another file of this run; choose "
+                    "another name",
+                    result, path);
+    return probe_text_file(path, &job->error) &&
+           check_replaceable(options, path, FILE_XDMF, &job->error);
+}
+
+bool result_file_check(struct job *job, const struct options *options,
+                       const struct problem *problem, const struct input *reference) {
+    const struct input *const inputs[INPUTS] = {problem->input, problem->field_input, reference};
+    for (int i = 0; i < INPUTS; i++)
+        if (!check_input_is_spared(options, inputs[i], &job->error)) return false;
+    const bool is_mgrid = option_given(options, OPTION_MGRID);
+    const int64_t point_bytes = (is_mgrid ? 0 : row_bytes(ROLE_FIELD, saved_field(problem).type)) +
+                                results_bytes(problem->outputs, problem->precision);
+    const int copies = is_mgrid ? problem->groups : 1;
+    const bool is_table = is_table_name(option_text(options, OPTION_OUTPUT));
+    const enum file_kind kind = is_mgrid ? FILE_MGRID : is_table ? FILE_TABLE : FILE_RESULT;
+    if (!check_destinations(options, kind,
+                            (double)problem->field_points * (double)point_bytes * copies,
+                            &job->error))
+        return false;
+    return !option_given(options, OPTION_OUTPUT) || kind != FILE_RESULT ||
+           check_xdmf(job, options, inputs);
+}
+
+/* ---- HDF5 ---- */
+
+static bool save_hdf5(const struct result_file *file, struct job *job) {
+    const struct problem *problem = file->problem;
+    const struct results *results = file->results;
+    struct saving saving;
+    saving_begin(&saving, job, option_text(file->options, OPTION_OUTPUT));
+    save_text(&saving, "/", "version", nbc_version());
+    save_kernel(&saving, "/", &problem->physics);
+    save_number(&saving, "/", "scale", problem->physics.scale);
+    save_text(&saving, "/", "method", file->method->name);
+    if (file->method->tolerance > 0)
+        save_number(&saving, "/", "tolerance", file->method->tolerance);
+    save_text(&saving, "/", "precision", precision_name(problem->precision));
+    save_text(&saving, "/", "backend", file->backend);
+    save_copy(&saving, ROLE_FIELD, saved_field(problem));
+    for (int kind = 0; kind < OUTPUT_KINDS; kind++)
+        if (results->values[kind])
+            save_shares(&saving, output_role(kind), results->type, results->values[kind],
+                        file->field_start);
+    if (job->rank == 0 && !shown_axes(file)) save_index(&saving, problem->field_points);
+    if (saving_end(&saving) && job->rank == 0) save_xdmf(file, job);
+    return job_agree(job);
+}
+
+/* ---- Text ---- */
+
+struct table_writing {
+    struct table_output table;
+    struct rows field;
+};
+
+static bool write_rows(void *context, int64_t first, int64_t count, const void *rows,
+                       struct error *error) {
+    struct table_writing *writing = context;
+    const struct rows field = writing->field;
+    double *points = allocate(count, row_bytes(field.role, REAL64), "the table", error);
+    const bool written = points &&
+                         input_read(field.input, field.role, first, count, REAL64, points, error) &&
+                         table_output_rows(&writing->table, count, points, rows, error);
+    free(points);
+    return written;
+}
+
+static void join_outputs(const struct results *results, int64_t points, char *rows) {
+    for (int64_t i = 0; i < points; i++) {
+        for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
+            if (!results->values[kind]) continue;
+            const int64_t bytes = row_bytes(output_role(kind), results->type);
+            memcpy(rows, (const char *)results->values[kind] + i * bytes, (size_t)bytes);
+            rows += bytes;
+        }
+    }
+}
+
+static bool save_table(const struct result_file *file, struct job *job) {
+    const struct problem *problem = file->problem;
+    const int64_t points = share_size(file->field_start, job->rank);
+    const int64_t bytes = results_bytes(problem->outputs, file->results->type);
+    char *rows = allocate(points, bytes, "the table", &job->error);
+    if (rows) join_outputs(file->results, points, rows);
+    struct table_writing writing = {.field = problem->field};
+    if (job->rank == 0) {
+        enum role outputs[OUTPUT_KINDS + 1];
+        list_outputs(problem, outputs);
+        guard_signals(job);
+        (void)table_output_begin(&writing.table, option_text(file->options, OPTION_OUTPUT), outputs,
+                                 file->results->type, &job->error);
+    }
+    (void)stream_collect(job, rows, bytes, file->field_start,
+                         (struct consumer){write_rows, &writing}, PHASE_GATHER, PHASE_WRITE);
+    free(rows);
+    if (job->rank == 0) {
+        double since = clock_now();
+        (void)table_output_end(&writing.table, &job->error);
+        restore_signals();
+        job_charge(job, PHASE_WRITE, &since);
+    }
+    return job_agree(job);
+}
+
+bool result_file_save(const struct result_file *file, struct job *job) {
+    return is_table_name(option_text(file->options, OPTION_OUTPUT)) ? save_table(file, job)
+                                                                    : save_hdf5(file, job);
+}

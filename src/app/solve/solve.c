@@ -1,0 +1,240 @@
+/* nbody_curl solve: evaluates the field, compares it, saves it and reports. */
+#include "app/common/cases.h"
+#include "app/common/commands.h"
+#include "app/common/opening.h"
+#include "app/common/placement_gather.h"
+#include "app/common/portion.h"
+#include "app/common/shares.h"
+#include "app/common/watch.h"
+#include "app/solve/mgrid.h"
+#include "app/solve/report_solve.h"
+#include "app/solve/result_file.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct solve {
+    struct job *job;
+    const struct options *options;
+    nbc_solver *solver;
+    struct problem problem;
+    struct comparison comparison;
+    struct portion portion;
+    struct results results;
+    struct placement *places;
+    struct method method;
+    struct error unmet; /* a tolerance, which is told once the result is saved */
+};
+
+static bool check_options(const struct options *options, struct error *error) {
+    if (option_given(options, OPTION_REPRODUCIBLE) && option_is(options, OPTION_DISTRIBUTE, "ring"))
+        return fail(error, EXIT_USAGE,
+                    "--reproducible cannot go with --distribute ring, whose order of summing "
+                    "depends on the ranks; leave one out");
+    static const enum option_id choosers[] = {OPTION_FIELD_POINTS, OPTION_FIELD, OPTION_GRID,
+                                              OPTION_MGRID};
+    const char *chosen = NULL;
+    for (size_t i = 0; i < sizeof choosers / sizeof *choosers; i++) {
+        if (!option_given(options, choosers[i])) continue;
+        const char *name = option_spec_of(options, choosers[i])->name;
+        if (chosen)
+            return fail(error, EXIT_USAGE, "%s and %s both choose the field points; leave one out",
+                        chosen, name);
+        chosen = name;
+    }
+    if (!option_given(options, OPTION_OPERAND) &&
+        (option_given(options, OPTION_CURRENTS) || option_given(options, OPTION_MGRID) ||
+         (option_given(options, OPTION_DATASET) && !option_given(options, OPTION_FIELD))))
+        return fail(error, EXIT_USAGE, "--dataset, --currents and --mgrid need an INPUT file");
+    if (option_given(options, OPTION_OPERAND) &&
+        (option_given(options, OPTION_SOURCES) || option_given(options, OPTION_FIELD_POINTS) ||
+         option_given(options, OPTION_SEED)))
+        return fail(error, EXIT_USAGE,
+                    "-n, -m and --seed shape the built-in case, and cannot go with the input %s",
+                    option_text(options, OPTION_OPERAND));
+    return mgrid_check_options(options, error);
+}
+
+static bool define(struct solve *run) {
+    struct job *job = run->job;
+    const struct options *options = run->options;
+    if (job->rank == 0) {
+        double since = clock_now();
+        struct input *input = option_given(options, OPTION_OPERAND)
+                                  ? open_named(job, options, FOR_SOLVE)
+                                  : case_open("cube", "auto", options, &job->error);
+        (void)problem_define(&run->problem, input, options, job);
+        job_charge(job, PHASE_READ, &since);
+    }
+    const double evaluations = 1 + (double)option_integer(options, OPTION_REPEAT);
+    (void)solver_did(job, run->solver, nbc_set_number(run->solver, "evaluations", evaluations));
+    return problem_announce(&run->problem, job) &&
+           solver_set_physics(job, run->solver, &run->problem);
+}
+
+static bool share(struct solve *run, const double *rate) {
+    const struct problem *problem = &run->problem;
+    run->portion.ring = option_is(run->options, OPTION_DISTRIBUTE, "ring");
+    run->portion.keep = option_given(run->options, OPTION_REPEAT);
+    return portion_plan(&run->portion, run->job, problem, rate,
+                        results_bytes(problem->outputs, problem->precision));
+}
+
+static bool check_files(struct solve *run) {
+    struct job *job = run->job;
+    if (!comparison_plan(&run->comparison, job, &run->problem, run->options)) return false;
+    if (job->rank == 0)
+        (void)result_file_check(job, run->options, &run->problem, run->comparison.file);
+    return job_agree(job);
+}
+
+static bool load(struct solve *run, bool with_sources) {
+    struct job *job = run->job;
+    return (!with_sources ||
+            portion_load_sources(&run->portion, job, &run->problem, run->solver)) &&
+           portion_load_field(&run->portion, job, &run->problem, run->solver) &&
+           solver_did(job, run->solver, nbc_prepare(run->solver, run->problem.outputs));
+}
+
+static bool balance(struct solve *run) {
+    struct job *job = run->job;
+    if (!option_is(run->options, OPTION_BALANCE, "speed") || job->ranks == 1) return true;
+    void *rates;
+    const bool shared = solver_measure_rates(job, run->solver, &rates) && share(run, rates);
+    free(rates);
+    return shared && load(run, run->problem.systems > 0);
+}
+
+static int ascending(const void *a, const void *b) {
+    const double first = *(const double *)a;
+    const double second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
+static double median(double *values, int64_t count) {
+    qsort(values, (size_t)count, sizeof *values, ascending);
+    return 0.5 * (values[(count - 1) / 2] + values[count / 2]);
+}
+
+static const struct {
+    const char *fact;
+    enum phase phase;
+} timings[] = {{"seconds_exchange", PHASE_DISTRIBUTE},
+               {"seconds_compute", PHASE_COMPUTE},
+               {"seconds_device", PHASE_DEVICE},
+               {"seconds_check", PHASE_CHECK}};
+enum { TIMINGS = sizeof timings / sizeof *timings };
+
+static bool evaluate(struct solve *run) {
+    struct job *job = run->job;
+    const int64_t warm_ups = option_given(run->options, OPTION_REPEAT);
+    const int64_t timed = warm_ups ? option_integer(run->options, OPTION_REPEAT) : 1;
+    const int64_t points = share_size(run->portion.field_start, job->rank);
+    double *seconds = allocate(TIMINGS * timed, sizeof *seconds, "the times", &job->error);
+    struct watch watch;
+    watch_begin(&watch, job, run->options, run->solver, "sum", warm_ups + timed);
+    bool going = results_allocate(&run->results, job, run->problem.outputs, run->problem.precision,
+                                  points) &&
+                 seconds;
+    for (; going && watch.done < watch.evaluations; watch.done++) {
+        going = (watch.done == 0 ||
+                 portion_give_again(&run->portion, job, &run->problem, run->solver)) &&
+                results_evaluate(&run->results, job, run->solver, &run->unmet);
+        for (int t = 0; going && watch.done >= warm_ups && t < TIMINGS; t++)
+            seconds[t * timed + watch.done - warm_ups] =
+                solver_number(job, run->solver, timings[t].fact);
+    }
+    watch_end(&watch, job, run->solver);
+    if (going) {
+        for (int t = 0; t < TIMINGS; t++)
+            job->seconds[timings[t].phase] += median(&seconds[t * timed], timed);
+        solver_method(job, run->solver, &run->problem, &run->method);
+        if (run->results.type != run->problem.precision) results_narrow(&run->results, points);
+    }
+    free(seconds);
+    return job_agree(job);
+}
+
+static bool compare(struct solve *run) {
+    struct watch watch;
+    watch_begin(&watch, run->job, run->options, run->solver, "check", 1);
+    (void)comparison_run(&run->comparison, run->job, run->solver, &run->results,
+                         run->portion.field_start);
+    watch_end(&watch, run->job, run->solver);
+    return job_agree(run->job);
+}
+
+static bool save_result(struct solve *run) {
+    const struct result_file file = {run->options,  &run->problem,
+                                     &run->results, run->portion.field_start,
+                                     &run->method,  run->places ? run->places[0].backend : ""};
+    return !option_given(run->options, OPTION_OUTPUT) || result_file_save(&file, run->job);
+}
+
+static bool gather_placement(struct solve *run) {
+    return placement_gather(run->job, run->options, run->solver, &run->places);
+}
+
+/* The field points stay where they are, and times and errors add up over the groups. */
+static bool sum_each_group(struct solve *run) {
+    struct job *job = run->job;
+    struct problem *problem = &run->problem;
+    struct portion *portion = &run->portion;
+    const struct problem whole = *problem;
+    struct mgrid mgrid;
+    bool going = mgrid_begin(&mgrid, job, problem, run->options);
+    for (int group = 0; going && group < whole.groups; group++) {
+        *problem = whole;
+        going = problem_select_group(problem, job, group) &&
+                portion_load_group(portion, job, problem, run->solver) && evaluate(run) &&
+                compare(run) &&
+                mgrid_save_group(&mgrid, job, problem, group, &run->results, portion->field_start);
+    }
+    problem->segments = whole.segments;
+    problem->circles = whole.circles;
+    return mgrid_end(&mgrid, job) && gather_placement(run);
+}
+
+static bool sum(struct solve *run) {
+    if (option_given(run->options, OPTION_MGRID)) return sum_each_group(run);
+    return evaluate(run) && gather_placement(run) && compare(run) && save_result(run);
+}
+
+static void judge(const struct solve *run) {
+    if (run->unmet.code) record_failure(&run->job->error, run->unmet.code, "%s", run->unmet.text);
+    if (!option_given(run->options, OPTION_MAX_ERROR)) return;
+    const double error = normalized_l2(run->comparison.norms);
+    const double most = option_number(run->options, OPTION_MAX_ERROR);
+    if (!isfinite(error) || error > most)
+        record_failure(&run->job->error, EXIT_ACCURACY,
+                       "the normalized L2 error is %.3e, which is not within --max-error %g", error,
+                       most);
+}
+
+static void conclude(struct solve *run) {
+    struct job *job = run->job;
+    const struct options *options = run->options;
+    struct report report = {job, options, &run->problem, run->places, &run->method, {0}};
+    report_take_times(&report, job, run->solver);
+    if (job->rank > 0) return;
+    if (table_wanted(options)) print_solve_report(&report, &run->comparison);
+    if (option_given(options, OPTION_JSON))
+        (void)save_solve_report(&report, &run->comparison, option_text(options, OPTION_JSON),
+                                &job->error);
+    judge(run);
+}
+
+void run_solve(struct job *job, const struct options *options) {
+    struct solve run = {.job = job, .options = options};
+    /* The placement is gathered twice: to warn before a long sum, and after it for the times. */
+    if (check_options(options, &job->error) && solver_open(job, options, &run.solver) &&
+        define(&run) && share(&run, NULL) && check_files(&run) && load(&run, true) &&
+        balance(&run) && gather_placement(&run) && sum(&run))
+        conclude(&run);
+    free(run.places);
+    results_free(&run.results);
+    portion_free(&run.portion);
+    comparison_close(&run.comparison);
+    problem_close(&run.problem);
+    nbc_destroy(run.solver);
+}
