@@ -94,7 +94,7 @@ contains
         end select
     end function
 
-    ! From the array's first element to another, in elements.
+    ! The distance from the array's first element to another, in elements.
     integer(c_int64_t) function distance(array, element)
         type(nbc_array), intent(in) :: array
         class(*), intent(in), target :: element

@@ -38,7 +38,7 @@ module nbody_curl_object
 
 contains
 
-    ! Once the C object is destroyed.
+    ! Clears the handles, once the C object has been destroyed.
     subroutine forget(self)
         class(nbc_object), intent(inout) :: self
         self%handle = c_null_ptr
@@ -48,7 +48,7 @@ contains
 
     ! ---- Errors ----
 
-    ! Begins a call. Whatever is in `problem` from here on keeps it from reaching the library.
+    ! Begins a call. If a check then puts a message in `problem`, the library is not called.
     subroutine begin(self)
         class(nbc_object), intent(inout) :: self
         self%problem = ''

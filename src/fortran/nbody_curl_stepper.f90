@@ -33,7 +33,7 @@ contains
         call finish(self, nbc_stepper_create(solver%handle, self%handle), stat)
     end subroutine
 
-    ! Before its solver.
+    ! Destroy a stepper before its solver.
     subroutine destroy(self)
         class(nbc_stepper), intent(inout) :: self
         call nbc_stepper_destroy(self%handle)

@@ -25,7 +25,8 @@ static const char *split_path(const char *path, char folder[PATH_MAX]) {
     return slash ? slash + 1 : path;
 }
 
-/* Renaming would replace anything, so what could not be opened for writing is refused here. */
+/* A rename would replace even a write-protected file, so refuse one that we could not open for
+ * writing. */
 static const char *why_irreplaceable(const char *path) {
     struct stat status;
     if (stat(path, &status) != 0) return errno == ENOENT ? NULL : strerror(errno);
@@ -80,7 +81,8 @@ bool atomic_file_end(struct atomic_file *file, struct error *error) {
     if (error->code == EXIT_DONE) {
         if (sync_path(file->temporary, O_WRONLY) && rename(file->temporary, file->path) == 0) {
             unfinished = NULL;
-            /* The file is whole either way, and a folder may be writable but not readable. */
+            /* Failing to sync the folder is no error: the file is complete, and a folder may be
+             * writable but not readable. */
             char folder[PATH_MAX];
             (void)split_path(file->path, folder);
             (void)sync_path(folder, O_RDONLY);

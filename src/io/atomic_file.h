@@ -16,19 +16,21 @@ struct atomic_file {
 /* Creates the empty file `temporary`, for the caller to open, fill and close. */
 bool atomic_file_begin(struct atomic_file *file, const char *name, struct error *error);
 
-/* Gives it its name, or removes it if `error` holds a failure. Follows every begin. */
+/* Renames the file into place, or removes it if `error` holds a failure. Call it after every
+ * begin. */
 bool atomic_file_end(struct atomic_file *file, struct error *error);
 
 /* Removes the temporary file that was last begun, if it is unfinished. Safe in a signal handler. */
 void atomic_file_abandon(void);
 
-/* Whether a name, without its folder, is a temporary file's; if so, gives the one it was to get. */
+/* Whether a name, without its folder, is a temporary file's; if so, also gives the final name. */
 bool atomic_file_meant_for(const char *temporary, char *name, size_t size);
 
 /* Whether a file of about this size could be written, leaving nothing behind. */
 bool atomic_file_probe(const char *name, double bytes, struct error *error);
 
-/* The same two for text, which may also go to "-" (standard output), a pipe or a device. */
+/* As atomic_file_probe, for text, which may also go to "-" (standard output), a pipe or a
+ * device. */
 bool probe_text_file(const char *name, struct error *error);
 bool write_text_file(const char *name, const char *text, size_t length, struct error *error);
 

@@ -66,7 +66,8 @@ char split_row(struct span line, struct cells *cells) {
     for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
         split_cells(line, *delimiter, cells);
         const int numbers = count_numbers(cells);
-        /* Or 1,5;2,5;3,5 could pass for a 1 and a 5 around some text. */
+        /* A row of numbers alone scores more. Otherwise "1,5;2,5;3,5", split at its commas, could
+         * win as a 1 and a 5 around some text. */
         const int score = 2 * numbers + (numbers >= 3 && numbers == cells->filled ? 2 : 0);
         if (score <= most) continue;
         most = score;

@@ -6,7 +6,7 @@
 
 enum { MOST_COLUMNS = 16384 };
 
-/* In the order in which they are tried. A space stands for any run of blanks. */
+/* The delimiters, in the order in which they are tried. A space stands for any run of blanks. */
 #define DELIMITERS ";,\t| "
 
 struct cells {
@@ -22,7 +22,7 @@ void split_cells(struct span line, char delimiter, struct cells *cells);
 /* Splits by the delimiter that finds the most numbers, and returns that. */
 char split_row(struct span line, struct cells *cells);
 
-/* How many of them are numbers. */
+/* How many of the cells are numbers. */
 int count_numbers(const struct cells *cells);
 
 /* Whether a line has nothing but blanks, delimiters and quotes. */

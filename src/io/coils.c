@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A point this near to a coil's first, as a part of the coil's size, repeats it. */
+/* A point repeats a coil's first point if it is this near, as a fraction of the coil's size. */
 static const double closing_tolerance = 1e-3;
 
 static const enum role segment_roles[] = {ROLE_SEGMENT_START, ROLE_SEGMENT_END,
@@ -29,7 +29,7 @@ struct reading {
     struct error *error;
     enum coil_current rule;
     bool is_counting;
-    int64_t line_with_group, line_without; /* where such a coil last ended; 0 if none has */
+    int64_t line_with_group, line_without; /* where the last coil of each kind ended, or 0 */
     int64_t unclosed;
 };
 
@@ -96,7 +96,8 @@ static bool read_head(struct reading *reading) {
 
 /* ---- Rows ---- */
 
-/* Commas part the numbers only if they part all four, so that a decimal comma is refused. */
+/* Commas count as separators only if they separate all four numbers, so that a decimal comma is
+ * refused. */
 static bool has_commas(struct span line) {
     for (int i = 0; i < 3; i++) {
         const char *comma = memchr(line.at, ',', (size_t)(line.end - line.at));
@@ -106,7 +107,7 @@ static bool has_commas(struct span line) {
     return true;
 }
 
-/* A number and a name, in either order; one may be missing. */
+/* Reads a group's number and name, in either order; one may be missing. */
 static void parse_group(struct span line, struct row *row) {
     struct span words = {NULL, NULL};
     struct span last = words;
@@ -144,7 +145,8 @@ static bool parse_row(const struct reading *reading, struct span line, struct ro
                            shown(word).text);
     }
     parse_group(line, row);
-    /* A stray word must not cut a coil in two. */
+    /* A group ends a coil, so a word without a number counts as one only on a row with no current.
+     * A stray word must not cut a coil in two. */
     return !row->has_group || row->has_number ||
            (row->current == 0 && !is_number(row->group_name)) ||
            fail_at(lines, reading->error, "'%s' after x y z I has no number of a group",
@@ -216,7 +218,7 @@ static double distance(const struct row *a, const struct row *b) {
                  a->point[2] - b->point[2]);
 }
 
-/* Twice that of the triangle. */
+/* Twice the area of the triangle. */
 static double area(const double *a, const double *b, const double *c) {
     double normal[3];
     for (int i = 0; i < 3; i++) {
@@ -243,7 +245,8 @@ static bool ends_without_group(struct reading ahead, const struct coil *coil) {
     struct row next;
     if (!next_statement(&ahead.lines, &line, &ignored) || is_end(line)) return true;
     if (coil->last.current != 0 || !parse_row(&ahead, line, &next)) return false;
-    /* A fine coil comes that near before its last row, and an idle one has no current anywhere. */
+    /* Two coils look closed too early: one with very short segments, whose next row repeats this
+     * one and has the group; and one that has no current in any row. */
     return coil->first.current != 0 && !(next.has_group && distance(&next, &coil->last) == 0);
 }
 

@@ -14,14 +14,16 @@ struct shown plain_name(struct span name) {
     struct shown plain = {""};
     for (size_t length = 0; name.at < name.end && length + 1 < sizeof plain.text; name.at++) {
         const unsigned char c = (unsigned char)*name.at;
-        /* Neither -x nor x=1 must pass for a coordinate. */
+        /* A leading minus and an equals sign are kept, so that neither -x nor x=1 passes for a
+         * coordinate. */
         if (isalnum(c) || c >= 0x80 || c == '=' || (c == '-' && length == 0))
             plain.text[length++] = (char)tolower(c);
     }
     return plain;
 }
 
-/* Leaves the name in `cell`. Without brackets, only a unit that we know is taken for one. */
+/* Splits the unit off `cell`, leaving the name there. A suffix without brackets counts as a unit
+ * only if we know it. */
 static struct span take_unit(struct span *cell) {
     const struct span whole = *cell;
     for (const char *at = whole.at; at < whole.end; at++) {
@@ -92,7 +94,8 @@ static bool may_name_axis(struct span cell, char axis) {
     return false;
 }
 
-/* 0 if it does not fit. A closer fit wins, so that x is not mistaken for x_mm beside it. */
+/* How well a cell matches a name; 0 if not at all. The closer match wins, so that x is preferred
+ * to x_mm beside it. */
 static int fit(struct span cell, const char *name) {
     const bool is_axis = name[0] >= 'x' && name[0] <= 'z';
     if (!name[0] || (is_axis && !may_name_axis(cell, name[0]))) return 0;
@@ -145,7 +148,7 @@ int column_numbered(struct span name) {
     return span_is_empty(name) ? number - 1 : -1;
 }
 
-/* As x, x1, Bz or phi; or anything with a unit. */
+/* Whether a cell is a short symbol such as x, x1, Bz or phi, or is anything with a unit. */
 static bool is_symbol(struct span cell) {
     const struct shown name = usual_name(stem_of(cell));
     const char *text = name.text;

@@ -25,19 +25,21 @@ bool has_column(const struct cells *cells, const char *name);
 /* The first column whose name is among `words`; or -1. */
 int column_among(const struct cells *cells, const char *words);
 
-/* For a name that is a number from 1; else -1. */
+/* The column that a name such as "3" stands for, counting from 0; -1 if the name is not a
+ * number. */
 int column_numbered(struct span name);
 
 /* Whether the cells are names such as "R Z psi" rather than a title's words. */
 bool look_like_names(const struct cells *cells);
 
-/* Whether the first two are, as in "x y Total pressure". */
+/* Whether the first two cells look like names, as in "x y Total pressure". */
 bool start_like_names(const struct cells *cells);
 
 /* Between blanks, a unit such as [m] belongs to the name before it. */
 void split_header(struct span line, char delimiter, struct cells *cells);
 
-/* Without the comment marks and a label, as in "# columns: x y z" or "VARIABLES = x y z". */
+/* A line without its comment marks and its label, as in "# columns: x y z" or "VARIABLES = x y
+ * z". */
 struct span names_in(struct span line);
 
 #endif

@@ -7,7 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Whatever else a file has, someone has added. `names` ends with NULL. */
+/* Whether the root holds nothing but `names`, which ends with NULL. Anything else was added by a
+ * user, and would be lost with the file. */
 static bool has_only(hid_t file, const char *const *names) {
     hsize_t found = 0;
     for (; *names; names++)

@@ -16,7 +16,7 @@ enum file_kind {
 /* The root attribute by which a FILE_CASE is known. */
 #define CASE_ATTRIBUTE "generated_case"
 
-/* By its content, never by its name. */
+/* Judges a file by its content, never by its name. */
 enum file_kind file_kind_of(const char *path);
 
 #endif

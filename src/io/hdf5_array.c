@@ -41,7 +41,7 @@ static hid_t open_with_cache(hid_t file, const char *path) {
     return dataset;
 }
 
-/* Drops `outer`. */
+/* The type of a compound's member or, for NULL, of an array's elements. Closes `outer`. */
 static hid_t inner_type(hid_t outer, const char *member) {
     const hid_t inner =
         member ? H5Tget_member_type(outer, (unsigned)H5Tget_member_index(outer, member))
@@ -95,7 +95,7 @@ static bool read_shape(struct hdf5_part *part, int columns, struct error *error)
     hdf5_drop(space);
     if (rank < 0) return false;
 
-    /* An empty array of MATLAB's holds its dimensions. */
+    /* MATLAB stores an empty array as the list of its dimensions. */
     if (null || (rank == 1 && shape[0] == 0) || H5Aexists(dataset.id, "MATLAB_empty") > 0)
         return true;
     if (!fit_shape(part, columns, rank, shape)) {
@@ -114,7 +114,8 @@ static bool read_shape(struct hdf5_part *part, int columns, struct error *error)
                 dataset.file, dataset.path, (unsigned long long)rows);
 }
 
-/* A fill value of 0 cannot be told from data. */
+/* Reads a part's fill value and netCDF's packing. A fill value of 0 is ignored, as it cannot be
+ * told from data. */
 static bool read_conventions(struct hdf5_part *part, struct error *error) {
     const struct hdf5_owner dataset = part->dataset;
     const hid_t creation = H5Dget_create_plist(dataset.id);
@@ -198,7 +199,8 @@ static bool find_parts(struct hdf5_array *array, const struct input *input, hid_
     return true;
 }
 
-/* The axes of a netCDF grid look like three columns. */
+/* Whether a dataset is an axis of a netCDF grid. Three such axes must not pass for three
+ * columns. */
 static bool is_axis(const struct hdf5_part *part) {
     char class[WORD_SIZE] = "";
     struct error ignored = {0};
@@ -212,7 +214,8 @@ static void note_units(const struct hdf5_array *array, struct input *input) {
         const struct hdf5_part *part = &array->parts[array->part_count == 3 ? c : 0];
         char unit[UNIT_SIZE] = "";
         struct error no_unit = {0};
-        /* The attribute of a compound dataset cannot be that of each member. */
+        /* A compound dataset has one unit for all its members, so it is believed only for
+         * coordinates. */
         if (part->place.member[0] && array->role != ROLE_POSITION && array->role != ROLE_FIELD)
             return;
         if (hdf5_read_text(part->dataset, "unit", unit, sizeof unit, &no_unit) &&
@@ -266,7 +269,7 @@ static hid_t type_in_memory(const struct hdf5_part *part, enum real_type type) {
     return made ? record : H5I_INVALID_HID;
 }
 
-/* In the file's order. */
+/* Reads a part's values in the order in which the file stores them. */
 static bool read_part(struct hdf5_part *part, int64_t first, int64_t count, enum real_type type,
                       void *values, struct error *error) {
     if (!part->is_checked && !hdf5_check_written(part->dataset, error)) return false;

@@ -6,7 +6,8 @@
 #include "io/hdf5_path.h"
 #include "io/hdf5_storage.h"
 
-/* What a shape shows: (N, 3), (3, N), or nothing. SQUARE, for (3, 3), is read as rows. */
+/* The layout that a shape implies: (N, 3), (3, N), or neither. SQUARE, for (3, 3), is read as
+ * rows. */
 enum order { ANY_ORDER, SQUARE, IN_ROWS, TRANSPOSED };
 
 struct hdf5_part {
@@ -16,7 +17,7 @@ struct hdf5_part {
     int row_axis; /* -1 if the whole dataset is one row */
     enum order order;
     bool is_scalar;
-    bool is_checked;       /* as written */
+    bool is_checked;       /* by hdf5_check_written */
     hsize_t element_width; /* 0 unless each element is an array */
     bool is_wide;          /* float32 would lose something */
     double fill;           /* NaN if there is none */
@@ -37,7 +38,7 @@ bool hdf5_array_open(struct hdf5_array *array, struct input *input, hid_t file, 
 bool hdf5_array_read(struct hdf5_array *array, int64_t first, int64_t count, enum real_type type,
                      void *rows, struct error *error);
 
-/* Also of one that is all zeros. */
+/* An array that is zeroed and was never opened may be closed too. */
 void hdf5_array_close(struct hdf5_array *array);
 
 #endif

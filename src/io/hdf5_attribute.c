@@ -12,7 +12,7 @@ static bool refuse(struct hdf5_owner owner, const char *name, const char *wanted
                 owner.path, wanted);
 }
 
-/* Negative unless it opens and holds exactly one value. */
+/* Opens an attribute; negative unless it holds exactly one value. */
 static hid_t open_single(hid_t owner, const char *name) {
     const hid_t attribute = H5Aopen(owner, name, H5P_DEFAULT);
     const hid_t space = attribute < 0 ? H5I_INVALID_HID : H5Aget_space(attribute);
@@ -62,7 +62,7 @@ static char *read_string(hid_t object, hid_t type) {
     return NULL;
 }
 
-/* Frees `text`. False if it does not fit. */
+/* Copies `text` without its padding, and frees it. False if it does not fit. */
 static bool take_trimmed(char *text, char *value, size_t size) {
     const char *start = text + strspn(text, " \t\r\n");
     size_t length = strlen(start);

@@ -12,13 +12,13 @@ struct hdf5_owner {
     const char *path;
 };
 
-/* The first refuses a value that is not finite. */
+/* hdf5_read_number refuses a value that is not finite; hdf5_read_any_number takes it. */
 bool hdf5_read_number(struct hdf5_owner owner, const char *name, double *value,
                       struct error *error);
 bool hdf5_read_any_number(struct hdf5_owner owner, const char *name, double *value,
                           struct error *error);
 
-/* Without the spaces that pad it. */
+/* Reads a text, without the spaces that pad it. */
 bool hdf5_read_text(struct hdf5_owner owner, const char *name, char *value, size_t size,
                     struct error *error);
 

@@ -19,7 +19,7 @@ bool hdf5_fail(struct error *error, enum exit_code code, const char *file, const
  * knows of, or that is only glanced at. The caller drops it; negative on failure. */
 hid_t hdf5_unlocked_access(void);
 
-/* Lets go of an identifier of any kind; one that is not positive is ignored. */
+/* Closes an identifier of any kind; one that is not positive is ignored. */
 void hdf5_drop(hid_t id);
 
 static inline hid_t hdf5_native(enum real_type type) {

@@ -61,7 +61,7 @@ static bool is_flowvpm(hid_t file) {
            hdf5_has(file, "/sigma") && !hdf5_has(file, "/sources");
 }
 
-/* NULL if the file does not have it. */
+/* Where the file keeps a role's array, among the usual places; NULL if it is in none. */
 static const char *usual_paths(hid_t file, enum role role) {
     if (role_path(role) && hdf5_has(file, role_path(role))) return role_path(role);
     if (flowvpm_paths[role] && is_flowvpm(file))
@@ -78,7 +78,8 @@ static const char *paths_for(hid_t file, const struct input_request *request, en
     if (request->purpose == FOR_FIELD && role != ROLE_FIELD) return NULL;
     const char *paths = usual_paths(file, role);
     if (paths || role != ROLE_FIELD) return paths;
-    /* To pass over it would move the field points to the sources in silence. */
+    /* Take a /field of any layout, even if opening it then fails: ignoring it would silently put
+     * the field points at the sources. */
     if (hdf5_has(file, "/field") && !request->datasets[ROLE_POSITION]) return "/field";
     return request->purpose == FOR_FIELD ? usual_paths(file, ROLE_POSITION) : NULL;
 }

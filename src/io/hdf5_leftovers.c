@@ -164,7 +164,8 @@ static herr_t visit_attribute(hid_t owner, const char *name, const H5A_info_t *i
         return !fail(walk->error, EXIT_USAGE, "%s: the attribute %s of %s would be passed over; %s",
                      walk->input->name, shown(span_of(name)).text,
                      is_root ? "/" : shown(span_of(walk->path)).text, advice);
-    /* Text describes a file, and a dataset's attributes mostly say how it is stored. */
+    /* Only numeric attributes of groups are worth a warning: text describes a file, and a
+     * dataset's attributes mostly say how it is stored. */
     double value;
     struct error no_number = {0};
     if (is_among(name, KERNEL_NAMES " " CORE_SIZE_NAMES) ||

@@ -28,7 +28,8 @@ static size_t unpack(unsigned flags, size_t parameters, const unsigned *paramete
     return 0;
 }
 
-/* If this fails, reading such data fails, and names the filter. */
+/* A failure to register is not reported here. Reading such data then fails, and names the
+ * filter. */
 void hdf5_offer_lzf(void) {
     static const H5Z_class2_t lzf = {.version = H5Z_CLASS_T_VERS,
                                      .id = 32000,

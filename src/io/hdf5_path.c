@@ -27,7 +27,7 @@ static herr_t match_link(hid_t group, const char *name, const H5L_info_t *link, 
     return spelling->is_found;
 }
 
-/* These two respell `name` as the file does. */
+/* This and the next function ignore letter case, and rewrite `name` as the file spells it. */
 static bool find_link(hid_t group, char *name) {
     if (H5Lexists(group, name, H5P_DEFAULT) > 0) return true;
     struct spelling spelling = {name, false};

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A link may have led to another file. */
+/* Adds the file that holds an object to the input's files, since a link may have led to another
+ * one. */
 static bool note_file_of(struct input *input, hid_t object, struct error *error) {
     char path[PATH_MAX] = "";
     if (H5Fget_name(object, path, sizeof path) < 0)

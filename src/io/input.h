@@ -27,7 +27,7 @@ enum quantity { LENGTH, CURRENT, ANGLE, QUANTITIES };
 struct stated_units {
     char general[QUANTITIES][UNIT_SIZE]; /* for the whole file */
     char column[ROLE_COUNT][3][UNIT_SIZE];
-    double factor[ROLE_COUNT][3]; /* that input_read applies; 0 for none */
+    double factor[ROLE_COUNT][3]; /* what input_read multiplies by; 0 for none */
 };
 
 /* Whose current a segment carries, where the rows of a coil or wire leave doubt. */
@@ -57,7 +57,7 @@ struct input {
     char warning[768]; /* about how it was read; "" if there is none */
     bool (*read)(struct input *input, enum role role, int64_t first, int64_t count,
                  enum real_type type, void *rows, struct error *error);
-    void (*release)(struct input *input); /* of what it holds beside itself; may be NULL */
+    void (*release)(struct input *input); /* frees what the input points to; may be NULL */
 };
 
 /* Opens a file of any known format. `path` must outlive the input. */
@@ -73,7 +73,7 @@ void input_warn(struct input *input, const char *format, ...) __attribute__((for
 /* For the kinds of input: notes a file that it draws on. */
 bool input_add_file(struct input *input, const char *path, struct error *error);
 
-/* Whether writing to `path` would destroy any of it. `input` may be NULL. */
+/* Whether writing to `path` would destroy one of the input's files. `input` may be NULL. */
 bool input_draws_on(const struct input *input, const char *path);
 
 /* NULL is allowed. */

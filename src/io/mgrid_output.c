@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Those of each variable are consecutive. */
+/* The file's dimensions, in an order in which those of each variable are consecutive. */
 enum { GROUPS, STRING, ONE, COILS, PHI, ZEE, RAD, DIMENSIONS };
 
 bool mgrid_is_available(struct error *error) {

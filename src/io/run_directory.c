@@ -43,7 +43,7 @@ static bool is_ours(const char *name) {
            strcmp(name, DIAGNOSTICS_NAME) == 0 || strcmp(name, LOCK_NAME) == 0;
 }
 
-/* Failures above it show when the directory itself is made. */
+/* A parent that cannot be made is not reported, as making the directory itself then fails. */
 static bool make_with_parents(const char *path) {
     char parent[PATH_MAX];
     for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -68,7 +68,8 @@ bool run_directory_open(struct run_directory *directory, const char *path, bool 
     return fail(error, EXIT_RUNTIME, "%s: cannot be read: %s", path, strerror(errno));
 }
 
-/* A run removes the file as it leaves, so one that was opened just before locks nothing. */
+/* Whether the open lock file still has its name. A run removes the file as it leaves, so a lock on
+ * one that we opened just before would exclude nobody. */
 static bool is_current_lock(int folder, int lock) {
     struct stat opened;
     struct stat named;

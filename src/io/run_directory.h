@@ -17,7 +17,7 @@ struct run_directory {
     const char *path;
     DIR *handle; /* NULL until it exists */
     bool is_locked;
-    int lock;       /* the open LOCK_NAME, if so */
+    int lock;       /* LOCK_NAME's descriptor, while locked */
     int64_t *steps; /* of the snapshots that were found, ascending */
     int64_t snapshots;
 };

@@ -114,7 +114,8 @@ static bool is_header(const struct series *series, const char *line) {
     return strcspn(line, "\r\n") == strlen(header) && strncmp(line, header, strlen(header)) == 0;
 }
 
-/* Writing it anew would lose a note or an added column, but not a last row that was cut short. */
+/* Whether diagnostics.csv holds only what we wrote, so that rewriting it loses no note or added
+ * column. A last row that was cut short still counts as ours. */
 static bool is_our_table(const struct series *series, FILE *file) {
     char line[LINE_SIZE];
     struct series_row row;

@@ -29,7 +29,7 @@ struct series {
     int64_t count;
 };
 
-/* What is there under the names of the two files. */
+/* What the directory holds under the name of each of the two files. */
 enum series_file { SERIES_ABSENT, SERIES_OURS, SERIES_FOREIGN };
 enum series_file series_find_table(const struct series *series);
 enum series_file series_find_collection(const struct series *series);

@@ -8,7 +8,7 @@ struct table_array {
     enum role role;
     int column[3];
     bool is_cylindrical; /* R, phi, Z */
-    double radians;      /* in a unit of phi; 0 if none is stated */
+    double radians;      /* in one unit of phi; 0 if none is stated */
 };
 
 struct table_head {
@@ -23,7 +23,7 @@ struct table_head {
     struct table_array array[MOST_TABLE_ARRAYS];
 };
 
-/* Leaves `lines` before the first row of numbers. `cells` is room to work in. */
+/* Leaves `lines` before the first row of numbers. `cells` is scratch space. */
 bool table_head_find(struct table_head *head, struct lines *lines, struct cells *cells,
                      const struct input_request *request, struct input *input, struct error *error);
 

@@ -15,7 +15,7 @@
 
 #define DIGITS "0123456789"
 
-/* The first number that has a certain decimal mark. */
+/* Where a given decimal mark, point or comma, was first seen. */
 struct sighting {
     struct lines where;
     struct span cell; /* NULL until there is one */
@@ -65,8 +65,8 @@ static size_t separator_length(const char *at) {
     return 0;
 }
 
-/* As in 1'234, or with a no-break space; or in 1,234.5, where the decimal mark shows what the other
- * one is. */
+/* Reads a number with separators of thousands: 1'234, one with a no-break space, or 1,234.5, where
+ * the decimal point shows what the comma is. */
 static bool read_grouped(struct span cell, double *value, char *mark) {
     char text[64];
     if (cell.end - cell.at >= (ptrdiff_t)sizeof text) return false;
@@ -117,7 +117,7 @@ static bool split_record(struct table *table, struct span line, struct error *er
 
 static bool make_cartesian(const struct table *table, const struct table_array *array,
                            double point[3], struct error *error) {
-    /* A full turn may have been rounded up. */
+    /* The limit is a little over 2 pi, as a full turn may have been rounded up. */
     if (array->radians == 0 && fabs(point[1]) > 6.3)
         return fail_at(&table->lines, error,
                        "the angle %g is more than a turn in radians; call its column phi [deg] or "

@@ -110,12 +110,14 @@ bool is_by_number(const struct wanted_columns *wanted) {
     return true;
 }
 
-/* With `is_sign`, a column that is given by number must have its usual name. */
+/* Whether a header has the wanted columns. Those given by number need no name, unless `is_sign`:
+ * they then identify the layout, and must have their usual names. */
 static bool has_columns(const struct wanted_columns *wanted, const struct cells *names,
                         bool is_sign) {
     struct span usual[3] = {0};
     if (!split_names(wanted->usual, role_columns(wanted->role), usual)) return false;
-    /* From z, which every spelling has and which is quickly ruled out. */
+    /* The search starts from z, which every spelling has, so that most lines are ruled out at
+     * once. */
     for (int a = role_columns(wanted->role) - 1; a >= 0; a--) {
         const bool by_number = column_numbered(wanted->name[a]) >= 0;
         int twin;

@@ -21,11 +21,11 @@ struct wanted_columns {
 
 struct layout {
     enum table_kind kind;
-    int wanted_count; /* the points come first, and then what must come with them */
+    int wanted_count; /* the points first, then what must come with them */
     struct wanted_columns wanted[MOST_TABLE_ARRAYS];
 };
 
-/* Those that a request allows, the most usual first. */
+/* The layouts that a request allows, the most usual first. */
 struct layouts {
     int count;
     struct layout layout[MOST_LAYOUTS];
@@ -34,7 +34,8 @@ struct layouts {
 bool layouts_list(struct layouts *layouts, const struct input_request *request, const char *file,
                   struct error *error);
 
-/* The first whose required columns a header has, else the first whose points it has; else NULL. */
+/* The first layout whose required columns a header has, else the first whose points it has; else
+ * NULL. */
 const struct layout *layout_named(const struct layouts *layouts, const struct cells *names);
 
 /* Whether --dataset gives all of its columns by number. */

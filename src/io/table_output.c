@@ -13,7 +13,7 @@ static const char *const headings[ROLE_COUNT] = {
     [ROLE_POTENTIAL] = ",ax,ay,az",
     [ROLE_GRADIENT] = ",dvxdx,dvxdy,dvxdz,dvydx,dvydy,dvydz,dvzdx,dvzdy,dvzdz"};
 
-/* 0 if the name is not a table's. */
+/* The separator that a file's ending calls for; 0 if the ending is not a table's. */
 static char separator_of(const char *path) {
     static const struct {
         const char *ending;
@@ -46,8 +46,9 @@ static bool is_printed_with(int digits, const char *cell, size_t length) {
            strncmp(printed, cell, length) == 0;
 }
 
-/* Measured or initial velocities have the same header, so the digits must be ours as well: all that
- * the type holds, which for a sum is hardly ever a round number, unless it is 0. */
+/* A user's table of velocities may have the same header as our result, so the numbers must look
+ * like ours too. We print every digit of the type, and a sum is hardly ever round unless it is
+ * 0. */
 bool table_starts_result(const char *text) {
     if (!text[0]) return false;
     const char separator = text[1];

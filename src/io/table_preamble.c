@@ -17,7 +17,7 @@ struct search {
     struct input *input;
     struct error *error;
     int width;            /* of most rows, if the points are given by number; else 0 */
-    int64_t skipped_line; /* the first with numbers that was taken for no row */
+    int64_t skipped_line; /* the first line that has numbers but was not taken as a row */
     int kept;
     struct found_line keep[KEPT_LINES]; /* the nearest first */
 };
@@ -34,7 +34,8 @@ static bool is_rule(struct span line) {
     return strokes >= 3;
 }
 
-/* Every number in it follows an equals sign, and it ends with a value, unlike "n=1,NA,NA,NA". */
+/* Whether a line is a setting: every number in it follows an equals sign, and it ends with a
+ * value, unlike "n=1,NA,NA,NA". */
 static bool is_setting(struct span line) {
     if (span_is_empty(line) || !isalpha((unsigned char)*line.at) ||
         !memchr(line.at, '=', (size_t)(line.end - line.at)))
@@ -72,7 +73,8 @@ bool is_passed_over(struct span line, const struct lines *where, struct input *i
     return true;
 }
 
-/* A row with a slip in it counts too, so that it is refused rather than skipped as a title. */
+/* A row with a typing error counts as a row too, so that it is refused rather than skipped as a
+ * title. */
 static bool looks_like_row(struct span line, struct cells *cells) {
     (void)split_row(line, cells);
     const int numbers = count_numbers(cells);
@@ -85,7 +87,7 @@ static bool has_only_counts(struct span line) {
     return true;
 }
 
-/* Empty at the end of the file. */
+/* The next line that is not blank; empty at the end of the file. */
 static struct span next_filled_line(struct lines *lines) {
     struct error ignored = {0};
     for (struct span line; next_line(lines, &line, &ignored);)
@@ -102,7 +104,7 @@ static struct span legend_name(struct span line, int number) {
     struct span rest = line;
     const struct span name = next_token(&rest, ":.)=");
     if (span_is_empty(name) || !isalpha((unsigned char)*name.at)) return none;
-    /* One more number may be a scale, but two would make it a row. */
+    /* A legend may give one more number, such as a scale. With two, the line is a row. */
     for (int numbers = 0; word = next_token(&rest, DELIMITERS), !span_is_empty(word);)
         if (is_number(word) && ++numbers == 2) return none;
     return trimmed((struct span){name.at, line.end});
@@ -201,7 +203,8 @@ static bool try_header(struct search *search, struct found_line names, bool is_c
     return false;
 }
 
-/* Directly under the header it may hold any units; elsewhere, it needs some that we know. */
+/* Takes a line as the row of units. Directly under the header any units will do; elsewhere some
+ * must be ones that we know. */
 static bool try_units(struct search *search, struct found_line line, bool is_comment) {
     struct preamble *found = search->found;
     const bool is_below = is_settled(found) && !is_comment && search->kept == 0;
@@ -216,7 +219,8 @@ static bool try_units(struct search *search, struct found_line line, bool is_com
     return false;
 }
 
-/* A header that does not name the points still counts: they are then refused or taken by number. */
+/* Looks for a header that does not name the points. Their columns are then taken by number, or the
+ * file is refused. */
 static void find_other_header(struct search *search) {
     struct preamble *found = search->found;
     struct cells *cells = search->cells;
@@ -245,7 +249,7 @@ static void find_other_header(struct search *search) {
 
 /* ---- The first row ---- */
 
-/* By a running vote, which each line of text starts again. */
+/* The number of cells in most rows, by a majority vote that each line of text starts again. */
 static int usual_width(struct lines lines, struct cells *cells) {
     enum { VOTERS = 100 };
     int width = 1;
@@ -305,7 +309,7 @@ static bool starts_rows(struct search *search, struct span line, struct lines ah
         return false;
     if (search->width) return starts_numbered_rows(search, line, ahead);
     if (!found->header.text.at) return looks_like_row(line, search->cells);
-    /* A lone count may close a legend. */
+    /* A single number after a legend is the count of rows, not the first row. */
     return found->header_delimiter || !(has_only_counts(line) && is_number(trimmed(line)));
 }
 
@@ -315,7 +319,7 @@ static void keep(struct search *search, struct found_line line) {
     search->keep[0] = line;
 }
 
-/* False for the first row. */
+/* Takes in one line of the preamble; false if it is the first row instead. */
 static bool take_line(struct search *search, struct span line, struct lines *ahead) {
     struct preamble *found = search->found;
     const struct span text = trimmed(line);

@@ -18,7 +18,7 @@ struct preamble {
     struct cells names; /* of the header */
 };
 
-/* Leaves `lines` before the first row. `cells` is room to work in. */
+/* Leaves `lines` before the first row. `cells` is scratch space. */
 bool preamble_read(struct preamble *preamble, struct lines *lines, const struct layouts *layouts,
                    struct cells *cells, struct input *input, struct error *error);
 

@@ -28,7 +28,8 @@ static struct span without_brackets(struct span cell) {
     return !span_is_empty(cell) && strchr("[(", *cell.at) ? unit_in(cell) : cell;
 }
 
-/* Leaves a cell for each column. A row of units that has not is taken for the whole file. */
+/* Splits the row of units into a cell for each column. If it has too few or too many, its units
+ * are taken for the whole file instead. */
 static bool split_units(const struct labels *labels) {
     const struct preamble *top = labels->top;
     struct cells *cells = labels->cells;

@@ -5,8 +5,8 @@
 #include "io/table_head.h"
 #include "io/table_preamble.h"
 
-/* Notes their units in `input`, and in `head` whether the points are cylindrical. `cells` is room
- * to work in. */
+/* Notes the columns' units in `input`, and in `head` whether the points are cylindrical. `cells`
+ * is scratch space. */
 bool table_note_units(struct table_head *head, const struct preamble *top,
                       const struct layout *layout, struct cells *cells, struct input *input,
                       struct error *error);

@@ -12,7 +12,7 @@ static bool has_mark(struct span bytes, const char *mark) {
            memcmp(bytes.at, mark, strlen(mark)) == 0;
 }
 
-/* Files that people take for one of ours. */
+/* Refuses, by their first bytes, formats that users mistake for one that we read. */
 static bool check_signature(const char *name, struct span bytes, struct error *error) {
     static const char classic[] = "is a classic netCDF file; convert it with 'nccopy -k nc4'";
     static const struct {
@@ -31,7 +31,8 @@ static bool check_signature(const char *name, struct span bytes, struct error *e
     return true;
 }
 
-/* Points `*text` to the same as UTF-8, in memory that is returned for the caller to free. */
+/* Converts UTF-16 to UTF-8, and points `*text` to the result. The caller frees what is
+ * returned. */
 static char *decode_utf16(const char *name, struct span *text, struct error *error) {
     size_t left = (size_t)(text->end - text->at);
     size_t room = 2 * left;

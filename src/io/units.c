@@ -48,10 +48,12 @@ static double metres_in(const char *name) {
     return unit_size(span_of(name), LENGTH);
 }
 
-/* Parts the factors of a unit such as m^3/s; the last four bytes make up UTF-8's dot and powers. */
+/* What separates the factors of a unit such as m^3/s. The last four bytes make up UTF-8's dot and
+ * powers. */
 #define BETWEEN_FACTORS "*./^-_()0123456789\xc2\xb7\xb2\xb3"
 
-/* Of "kA" or "A-turns" in amperes; with `times_length`, of "A mm" or "Am" in ampere metres. */
+/* The size of a unit such as "kA" or "A-turns" in amperes; with `times_length`, of "A mm" or "Am"
+ * in ampere metres. */
 static double strength_size(struct span name, bool times_length) {
     for (const char *at = name.at; at < name.end; at++) {
         if ((*at | 0x20) != 'a' && at + 1 < name.end && isalpha((unsigned char)at[1])) continue;
@@ -217,7 +219,8 @@ static bool convert_column(struct input *input, enum role role, int column, stru
     return true;
 }
 
-/* With x [m], y and z [mm], nothing tells the unit of y. */
+/* Refuses a column without a unit between different ones: with x [m], y and z [mm], nothing tells
+ * the unit of y. */
 static bool check_gaps(const struct input *input, enum role role, struct error *error) {
     const char(*name)[UNIT_SIZE] = input->units.column[role];
     for (int c = 0; is_point(role) && c < 3; c++) {

@@ -5,7 +5,7 @@
 #include "io/input.h"
 #include "io/text.h"
 
-/* In metres, amperes or radians; 0 if it is no unit of that quantity. */
+/* A unit's size in metres, amperes or radians; 0 if it is no unit of that quantity. */
 double unit_size(struct span name, enum quantity quantity);
 
 /* Whether it is a unit of length, current or angle, or of current times length. */
@@ -21,8 +21,8 @@ bool units_state_general(struct input *input, struct span name, struct error *er
 /* The same from a line such as "Length unit: mm" or "coordinates in mm". */
 bool units_read_line(struct input *input, struct span line, struct error *error);
 
-/* For a result in tesla, has input_read give metres and amperes from now on. Otherwise nothing is
- * converted, and the lengths must agree. */
+/* For a result in tesla, makes input_read convert to metres and amperes from now on. Otherwise
+ * nothing is converted, and the units of length must agree. */
 bool units_settle(struct input *input, bool in_tesla, struct error *error);
 bool units_are_converted(const struct input *input);
 

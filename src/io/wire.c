@@ -11,7 +11,7 @@ static double distance(const struct wire_row *a, const struct wire_row *b) {
                  a->point[2] - b->point[2]);
 }
 
-/* To within the rounding of a printed number. */
+/* Whether two points are the same, to within the rounding of a printed number. */
 static bool coincide(const struct wire *wire, const struct wire_row *a, const struct wire_row *b) {
     return distance(a, b) <= 1e-3 * wire->longest;
 }

@@ -24,7 +24,7 @@ struct wire {
 
 bool wire_add(struct wire *wire, const struct wire_row *row, struct error *error);
 
-/* After the last row. */
+/* Call it after the last row. */
 bool wire_finish(struct wire *wire, struct error *error);
 
 #endif

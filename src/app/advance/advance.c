@@ -113,7 +113,8 @@ static bool rebalance(struct advance *run) {
 
 /* ---- Saving ---- */
 
-/* Both files are written whole, so a long series of quick saves has them written less often. */
+/* diagnostics.csv and series.xmf are rewritten whole each time. In a long series, pause between
+ * rewrites, so that they take at most a tenth of the time. */
 static void write_series(struct advance *run, struct error *error) {
     enum { SHORT_SERIES = 100, RESTS_PER_WRITE = 10 };
     double since = clock_now();
@@ -193,7 +194,7 @@ static bool save(struct advance *run) {
     return job_agree(job);
 }
 
-/* Also after a failure, so that what was saved is listed. */
+/* Runs after a failure too, so that the snapshots that were saved are listed. */
 static bool close_series(struct advance *run) {
     struct error error = {0};
     if (run->series_lags) write_series(run, &error);
@@ -217,8 +218,8 @@ static int on_steps(void *context, double fraction) {
     return stop_is_due(&run->stop);
 }
 
-/* A stop cuts it short, even within a step: the library then goes back to the last whole one. Only
- * steps can be cancelled, never the diagnostics of a save. */
+/* A leg is one call of nbc_stepper_advance. A stop cuts it short, even within a step: the library
+ * then goes back to the last whole one. The diagnostics of a save are never cancelled. */
 static bool take_leg(struct advance *run, int64_t steps) {
     struct job *job = run->job;
     nbc_solver *solver = run->solver;
@@ -247,8 +248,9 @@ static int64_t next_save(const struct advance *run) {
     return next < final_step(run) ? next : final_step(run);
 }
 
-/* The first step is given a second whatever the wall time, so that resuming gets somewhere. A
- * resumed run has yet to time a save, and takes it for a step and as much again as reading took. */
+/* The first step gets one second whatever --wall-time says, so that each resumption makes
+ * progress. A resumed run has not yet timed a save, so it guesses one step plus the time that
+ * reading took. */
 static bool take_first_step(struct advance *run) {
     const double *seconds = run->job->seconds;
     run->stop.not_before = clock_now() + 1;

@@ -45,7 +45,7 @@ static bool mix_piece(void *context, int64_t first, int64_t count, const void *r
     return true;
 }
 
-/* What the run does not use is left out, and so is never read. */
+/* An array that the model does not use is left out of the digests, so that it is never read. */
 static bool is_used(enum role role, bool vortex) {
     if (role == ROLE_POSITION || role == ROLE_SYSTEM_SIZE) return true;
     return vortex == (role == ROLE_STRENGTH || role == ROLE_CORE_SIZE);
@@ -115,7 +115,8 @@ static struct input *open_particles(struct job *job, const struct options *optio
 
 /* ---- Resuming ---- */
 
-/* The snapshot is enough to go on from, but whoever names another input expects another run. */
+/* Refuses an INPUT other than the one that began the run. The snapshot alone would do, but a user
+ * who names another input expects another run. */
 static bool check_input(const struct origin *origin, const struct options *options,
                         struct job *job) {
     const char *path = option_text(options, OPTION_OPERAND);
@@ -250,7 +251,8 @@ bool origin_find(struct origin *origin, struct problem *problem, struct options 
            (origin->is_snapshot || digest_input(job, input, is_vortex(options), origin->digests));
 }
 
-/* A run replaces the two lists only if they are its own. Without snapshots, they are another's. */
+/* A run replaces diagnostics.csv and series.xmf only if they are its own. In a directory without
+ * snapshots, they cannot be. */
 static bool check_lists(const struct origin *origin, const struct series *series,
                         const struct options *options, struct error *error) {
     static const char *const names[] = {DIAGNOSTICS_NAME, SERIES_NAME};

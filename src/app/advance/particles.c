@@ -42,8 +42,8 @@ bool particles_read_systems(struct particles *particles, const struct problem *p
 
 /* ---- Loading ---- */
 
-/* Ballistic work goes with the particles, not their pairs: each cut moves to the nearest end of a
- * system. */
+/* Ballistic work is proportional to the particles, not their pairs. So share the particles, and
+ * move each cut to the nearest end of a system. */
 static void share_by_particles(struct portion *portion, const struct job *job,
                                const struct problem *problem, const double *rate) {
     int64_t *start = portion->field_start;

@@ -4,7 +4,7 @@
 
 #include "app/common/report.h"
 
-/* What this launch did of a run. */
+/* The part of a run that this invocation of the program did. */
 struct stretch {
     int64_t first_step, last_step;
     int64_t snapshots;

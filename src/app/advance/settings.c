@@ -116,7 +116,8 @@ static bool is_numeric(const struct option_spec *spec) {
     return spec->kind == KIND_NUMBER || spec->kind == KIND_INTEGER || spec->kind == KIND_FLAG;
 }
 
-/* As it would be typed; "" for an option that was not given and has no default. */
+/* Reads a recorded value as it would be typed; "" for an option that was not given and has no
+ * default. */
 static bool read_recorded(const struct root *snapshot, const struct setting *setting,
                           const struct option_spec *spec, char *text, size_t size,
                           struct error *error) {
@@ -162,7 +163,8 @@ bool settings_resume(struct options *options, const struct root *snapshot, const
             !resume_setting(options, setting, snapshot, path, error))
             return false;
     }
-    /* It set the first cores, and must not replace those that the particles have by now. */
+    /* --core-size set the first cores, and must not replace those that the particles have by
+     * now. */
     if (is_vortex(options)) options->value[OPTION_CORE_SIZE].given = false;
     return tidy_freestream(options, error);
 }

@@ -1,5 +1,5 @@
-/* The options that a snapshot records: one table serves saving them, taking them up again on
- * resuming, and handing them to the stepper. */
+/* The options that a snapshot records: one table serves saving them and taking them up again on
+ * resuming. */
 #ifndef APP_SETTINGS_H
 #define APP_SETTINGS_H
 
@@ -21,7 +21,7 @@ bool settings_check_model(const struct options *options, struct error *error);
 bool settings_note_problem(struct options *options, const struct problem *problem,
                            struct error *error);
 
-/* Gives all ranks rank 0's. Collective. */
+/* Gives all ranks rank 0's settings. Collective. */
 void settings_announce(struct options *options, const struct job *job);
 
 bool settings_pass(const struct options *options, struct job *job, nbc_solver *solver,
@@ -38,11 +38,12 @@ struct history {
 bool history_read(struct history *history, const struct root *snapshot, struct error *error);
 void history_save(struct saving *saving, const nbc_solver *solver, nbc_stepper *stepper);
 
-/* It holds for the particles that are loaded next. Collective. */
+/* Gives the stepper the history, which then applies to the particles that are loaded next.
+ * Collective. */
 bool history_pass(const struct history *history, struct job *job, const nbc_solver *solver,
                   nbc_stepper *stepper);
 
-/* Of options that have been checked. */
+/* The three numbers of --freestream, which settings_check has accepted. */
 void settings_freestream(const struct options *options, double velocity[3]);
 
 static inline bool is_vortex(const struct options *options) {

@@ -22,7 +22,7 @@ void stop_listen(struct job *job);
 /* Whether this rank wants to stop. */
 bool stop_is_due(struct stop *stop);
 
-/* Whether any rank does; all then have the same cause. Collective. */
+/* Whether any rank wants to stop; all then have the same cause. Collective. */
 bool stop_is_agreed(struct stop *stop, const struct job *job);
 
 /* As in "SIGUSR1" or "--wall-time". */

@@ -6,7 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-/* Where rows go. Values pass through the stored type, whatever type is asked for. */
+/* Where generated rows go. Values are rounded to the stored type first, whatever type is asked
+ * for. */
 struct sink {
     void *rows;
     enum real_type type, stored;
@@ -37,8 +38,8 @@ static void put(struct sink *sink, double value) {
     set_real(sink->rows, sink->type, sink->filled++, sink->stored == REAL32 ? (float)value : value);
 }
 
-/* Streams are numbered here, not by role, as a seed must give the same points for ever. With a
- * width that is a power of two, nothing is rounded. */
+/* The random streams have fixed numbers, not those of the roles, as a seed must give the same
+ * points in every version. With a width that is a power of two, nothing is rounded. */
 static void make_uniform(const struct built_in *self, uint64_t stream, double low, double width,
                          int64_t first, int64_t count, struct sink *sink) {
     const int digits = sink->stored == REAL32 ? 24 : 53;

@@ -14,7 +14,7 @@ bool check_replaceable(const struct options *options, const char *path, enum fil
 bool check_input_is_spared(const struct options *options, const struct input *input,
                            struct error *error);
 
-/* Of -o, which is to be a file of this kind and about so many bytes, and of --json. */
+/* Checks -o, which is to be a file of this kind and about so many bytes, and --json. */
 bool check_destinations(const struct options *options, enum file_kind kind, double bytes,
                         struct error *error);
 

@@ -20,7 +20,8 @@ double grid_angle(const struct input *grid, int64_t plane) {
     return 2 * M_PI * (double)plane / planes;
 }
 
-/* Every point has the rounding of the ends, even one next to the origin. */
+/* A point is interpolated between the ends, so it inherits their rounding even next to the
+ * origin. */
 double grid_rounding(const struct input *grid) {
     double largest = 0;
     for (const struct axis *axis = grid_axes(grid); axis < grid_axes(grid) + 3; axis++)

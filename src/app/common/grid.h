@@ -11,7 +11,7 @@ struct input *grid_open(const char *text, struct error *error);
 /* `text` is R0:R1:NR,Z0:Z1:NZ,NPHI: planes about z that divide one of so many field periods. */
 struct input *grid_open_cylindrical(const char *text, int periods, struct error *error);
 
-/* Of an input from either: x, y and z, or R, Z and phi. */
+/* The axes of a grid: x, y and z, or R, Z and phi. */
 const struct axis *grid_axes(const struct input *grid);
 
 /* The angle about z of a cylindrical grid's plane. */

@@ -125,7 +125,8 @@ bool job_agree(struct job *job) {
     const bool all_failed = least[1];
     if (first == job->ranks) return true;
 
-    /* Rank 0 reads for the whole job, so bad input is no fault of that rank or its host. */
+    /* The message names the rank and host, unless all failed or rank 0 met bad input: it reads for
+     * the whole job, so that is no fault of its own. */
     if (job->rank == first && !all_failed && (first > 0 || error->code == EXIT_RUNTIME)) {
         const struct error cause = *error;
         error->code = EXIT_DONE;

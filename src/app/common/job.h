@@ -1,8 +1,11 @@
-/* The ranks of a run, and how they stay of one mind.
+/* The ranks of a run, and how they agree on failures and options.
  *
  * A function marked "collective" is called by all ranks and returns the same on all. Anything else
  * may fail on one rank alone, which must be followed by job_agree before the next collective step.
- * A failure of MPI itself ends the job at once, so its calls need no checks of their own. */
+ * The library agrees in the same way, but the program must also do so before it has a solver.
+ *
+ * job_start sets an error handler that aborts the job, and every communicator inherits it. So no
+ * other MPI call of the program checks its result. */
 #ifndef APP_JOB_H
 #define APP_JOB_H
 
@@ -33,7 +36,7 @@ struct job {
     int node, nodes;
     char host[HOST_SIZE];
     int64_t piece_bytes;   /* the most that is read, sent or written at a time */
-    bool survives_sigterm; /* it asks for a stop, and so must not abandon a file */
+    bool survives_sigterm; /* SIGTERM only asks for a stop, so it must not abandon a file */
     double started;
     double seconds[PHASE_COUNT];
     struct warnings warnings; /* on rank 0 */
@@ -53,7 +56,8 @@ void job_charge(struct job *job, enum phase phase, double *since);
 /* Starts MPI. Collective. */
 bool job_start(struct job *job);
 
-/* Refuses to run alone where a launcher has started several, as one of another MPI does. */
+/* Refuses to run as one rank where the launcher started several processes. That happens when the
+ * launcher belongs to another MPI. */
 bool job_check_launcher(struct job *job);
 
 /* Prints the failure, if any, once; ends MPI; returns the exit code. Collective. */

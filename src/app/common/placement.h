@@ -1,4 +1,4 @@
-/* Where a rank runs, and what is amiss with the ranks' places taken together. */
+/* A placement says where one rank runs: its host, its device and its cores. */
 #ifndef APP_PLACEMENT_H
 #define APP_PLACEMENT_H
 

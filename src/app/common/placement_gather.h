@@ -5,8 +5,8 @@
 #include "app/common/placement.h"
 #include "app/common/solver.h"
 
-/* Replaces `*places` on rank 0 with those of all ranks, as of their solvers' last preparation or
- * evaluation and with the job's compute time, and warns of what is amiss. Collective. */
+/* Replaces `*places` on rank 0 with every rank's placement, as of its solver's last preparation or
+ * evaluation, and warns of poor ones. Collective. */
 bool placement_gather(struct job *job, const struct options *options, nbc_solver *solver,
                       struct placement **places);
 

@@ -32,11 +32,12 @@ bool portion_load_sources(struct portion *portion, struct job *job, const struct
 bool portion_load_field(struct portion *portion, struct job *job, const struct problem *problem,
                         nbc_solver *solver);
 
-/* Gives it other filaments, once the problem has been left with one group of coils. Collective. */
+/* Gives the solver the filaments of the group that problem_select_group chose. Collective. */
 bool portion_load_group(struct portion *portion, struct job *job, const struct problem *problem,
                         nbc_solver *solver);
 
-/* Gives it sources and field points anew, from the arrays that were kept. Collective. */
+/* Gives the solver its sources and field points anew, from the arrays that were kept.
+ * Collective. */
 bool portion_give_again(const struct portion *portion, struct job *job,
                         const struct problem *problem, nbc_solver *solver);
 

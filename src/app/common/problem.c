@@ -36,7 +36,7 @@ static bool is_singular(const struct physics *physics) {
     return physics->core_size == 0 || strcmp(physics->kernel, "singular") == 0;
 }
 
-/* An attribute may have been stored as float32. */
+/* Whether two numbers are equal, allowing for an attribute that was stored as float32. */
 static bool alike(double a, double b) {
     return a == b || (isnan(a) && isnan(b)) || a == (float)b || b == (float)a ||
            fabs(a - b) <= 1e-15 * fabs(a);
@@ -224,7 +224,7 @@ static bool find_systems(struct problem *problem, struct error *error) {
     return found;
 }
 
-/* The library refuses these too, but only once everything has been read. */
+/* The library refuses the fmm in these cases too, but only once the whole input has been read. */
 static bool check_method(const struct problem *problem, const struct options *options,
                          struct error *error) {
     const char *obstacle = option_is(options, OPTION_DISTRIBUTE, "ring") ? "--distribute ring"
@@ -247,7 +247,8 @@ static bool has_double_positions(const struct problem *problem) {
     return has;
 }
 
-/* Settled here, as a rank with no points could not tell. While it is open, this is its widest. */
+/* Rank 0 settles precision auto, as a rank with no points could not tell. With a tolerance the
+ * library chooses later, and until then the precision counts as double. */
 static void choose_precision(struct problem *problem, const struct options *options) {
     const bool is_auto = option_is(options, OPTION_PRECISION, "auto");
     problem->precision_is_open = is_auto && (option_given(options, OPTION_TOLERANCE) ||

@@ -34,10 +34,10 @@ struct problem {
 bool problem_define(struct problem *problem, struct input *input, const struct options *options,
                     struct job *job);
 
-/* Tells the other ranks, unless one has failed. Collective. */
+/* Sends rank 0's problem to the other ranks, unless one has failed. Collective. */
 bool problem_announce(struct problem *problem, struct job *job);
 
-/* Leaves the problem with one group of its coils. Collective. */
+/* Restricts the problem to one group of its coils. Collective. */
 bool problem_select_group(struct problem *problem, struct job *job, int group);
 
 void problem_close(struct problem *problem);

@@ -23,10 +23,10 @@ void report_take_times(struct report *report, struct job *job, nbc_solver *solve
 /* Source and field-point pairs; within systems, if there are any. */
 double report_interactions(const struct report *report);
 
-/* That of the first rank that has one; else 0. */
+/* The block size of the first rank that has one; else 0. */
 int report_block_size(const struct report *report);
 
-/* Whether any rank did. */
+/* Whether any rank used tensor cores. */
 bool report_used_tensor_cores(const struct report *report);
 
 /* The parts that any command's report has. */

@@ -13,22 +13,23 @@ static inline enum role output_role(int kind) {
     return (enum role)(ROLE_CURL + kind);
 }
 
-/* For one field point. */
+/* The bytes that the outputs take at one field point. */
 int64_t results_bytes(int outputs, enum real_type type);
 
 /* Collective. */
 bool results_allocate(struct results *results, struct job *job, int outputs, enum real_type type,
                       int64_t points);
 
-/* By the tuned sum. A tolerance that cannot be met goes to `unmet`, and is no failure yet: the
+/* Calls nbc_evaluate. A tolerance that cannot be met goes to `unmet`, and is no failure yet: the
  * results are then the best attempt. Collective. */
 bool results_evaluate(struct results *results, struct job *job, nbc_solver *solver,
                       struct error *unmet);
 
-/* From double to single, in place. */
+/* Converts the results from double to single, in place. */
 void results_narrow(struct results *results, int64_t points);
 
-/* By the plain sum, at the points that `rows` lists (NULL: the first `count`). Collective. */
+/* Calls nbc_evaluate_reference, at the points that `rows` lists (NULL: the first `count`).
+ * Collective. */
 bool results_evaluate_plainly(struct results *results, struct job *job, nbc_solver *solver,
                               int64_t count, const int64_t *rows);
 

@@ -22,7 +22,7 @@ static void abandon_and_end(int number) {
     (void)raise(number);
 }
 
-/* Done only now, as OpenCL's compilers replace handlers when they start. */
+/* The handlers are installed for each file, as OpenCL's compilers replace them when they start. */
 void guard_signals(const struct job *job) {
     const struct sigaction action = {.sa_handler = abandon_and_end};
     for (int i = 0; i < ENDINGS; i++)

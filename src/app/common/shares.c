@@ -9,7 +9,7 @@ int64_t even_start(int64_t items, int64_t parts, int64_t part) {
     return items / parts * part + (part < left_over ? part : left_over);
 }
 
-/* Zero unless the rates can be used. */
+/* The sum of the rates; 0 if they are absent or cannot be used. */
 static double total_rate(int parts, const double *rate) {
     double total = 0;
     for (int p = 0; rate && p < parts; p++) {
@@ -57,7 +57,8 @@ void share_systems(int64_t systems, const int64_t *size, int parts, const double
     for (int64_t s = 0; s < systems; s++)
         pairs += (double)size[s] * (double)size[s];
 
-    /* Bisection on the deadline. The fastest part alone would meet the upper one twice over. */
+    /* Bisect for the earliest deadline that can be met. The upper bound is twice the time that the
+     * average part would take alone. */
     double missed = 0;
     double met = 2 * pairs / (rate ? total / parts : 1);
     for (int step = 0; step < 60; step++) {

@@ -25,7 +25,7 @@ bool solver_pass_options(struct job *job, const struct options *options, nbc_sol
     return solver_did(job, solver, status);
 }
 
-/* Known now, rather than after a long read. */
+/* A back end that is named but absent fails here, rather than after a long read. */
 static bool find_backend(struct job *job, const struct options *options, nbc_solver *solver) {
     if (!option_is(options, OPTION_BACKEND, "cuda") &&
         !option_is(options, OPTION_BACKEND, "opencl"))

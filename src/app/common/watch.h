@@ -1,4 +1,4 @@
-/* Shows a solver's progress through one or more evaluations. Rank 0's stands for the job's. */
+/* Shows a solver's progress through one or more evaluations. Only rank 0's progress is shown. */
 #ifndef APP_WATCH_H
 #define APP_WATCH_H
 

@@ -54,7 +54,7 @@ static bool define(struct generate *run) {
            solver_set_physics(job, run->solver, &run->problem);
 }
 
-/* By a model, so that it can be said before anything is summed. */
+/* The time is estimated from typical rates, so that the warning can come before the sum. */
 static void warn_if_long(const struct generate *run) {
     struct job *job = run->job;
     const struct problem *problem = &run->problem;

@@ -59,7 +59,7 @@ static bool take_nothing(void *context, int64_t first, int64_t count, const void
     return true;
 }
 
-/* Reads it through once, so that a flaw is found before the sum. */
+/* Reads the reference through once, so that a flaw in it is found before the sum. */
 static bool adopt_reference(struct comparison *comparison, struct job *job,
                             const struct problem *problem, struct input *input, enum role role) {
     comparison->against = AGAINST_REFERENCE;
@@ -194,7 +194,8 @@ static bool tally_pairs(void *context, int64_t first, int64_t count, const void 
     return true;
 }
 
-/* One point at random from each of `points` equal runs: spread out, yet in step with no grid. */
+/* One point at random from each of `points` equal stretches. The sample is thus spread out, but
+ * cannot fall in step with a grid. */
 static int64_t sampled_row(int64_t field_points, int64_t points, int64_t k) {
     const int64_t first = even_start(field_points, points, k);
     const int64_t run = even_start(field_points, points, k + 1) - first;

@@ -9,7 +9,7 @@
 struct mgrid {
     struct mgrid_output output;
     bool is_scaled;
-    double currents[MOST_MGRID_GROUPS]; /* that stand for the groups; scaled divides by them */
+    double currents[MOST_MGRID_GROUPS]; /* one for each group; a scaled mgrid divides by them */
     double *components;                 /* of one output: all of R, then of phi, then of Z */
 };
 

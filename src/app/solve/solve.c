@@ -23,7 +23,7 @@ struct solve {
     struct results results;
     struct placement *places;
     struct method method;
-    struct error unmet; /* a tolerance, which is told once the result is saved */
+    struct error unmet; /* a missed tolerance, reported once the result is saved */
 };
 
 static bool check_options(const struct options *options, struct error *error) {

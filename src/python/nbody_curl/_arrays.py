@@ -202,7 +202,7 @@ def stream_after(views: tuple[View, ...], chosen: int | None) -> int:
         if view.array.memory != _CUDA or view.stream is not None:
             continue
         owner: Any = view.owner
-        # Only from version 3 does naming no stream promise that no work is pending.
+        # From version 3 of the interface on, an array that names no stream has no work pending.
         is_vouched_for = chosen or owner.__cuda_array_interface__.get("version", 0) >= 3
         if not _cuda.wait_for_producer(owner, stream) and not is_vouched_for:
             raise ValueError(

@@ -39,7 +39,7 @@ def allocator_like(value: Any) -> Allocator | None:
 
 def stream_of(value: Any, interface: dict[str, Any]) -> int | None:
     """The stream on which work on this array may be pending."""
-    if torch := _package_of(value, "torch", "Tensor"):  # its interface names none
+    if torch := _package_of(value, "torch", "Tensor"):  # its interface names no stream
         return stream_handle(torch.cuda.current_stream(value.device))
     return interface.get("stream")
 

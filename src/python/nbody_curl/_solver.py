@@ -70,7 +70,8 @@ class Solver:
         if progress is not None and not callable(progress):
             raise ValueError("progress must be a function of the fraction done")
         self._handle = Handle(progress)
-        # How many sources, the shape of field points of their own, and where results go for each.
+        # The count of the sources and the shape of the field points (None: at the sources). Each
+        # comes with the allocator that puts results where those arrays were.
         self._sources: tuple[int, _cuda.Allocator] = (0, np.empty)
         self._field: tuple[tuple[int, ...], _cuda.Allocator] | None = None
         self.set_stream(stream)
@@ -106,7 +107,7 @@ class Solver:
     def set_stream(self, stream: object) -> None:
         """A CuPy or torch stream, or a cudaStream_t as an integer. None: the arrays' own."""
         self._stream_handle = None if stream is None else _cuda.stream_handle(stream)
-        self._stream = stream  # the handle dies with it
+        self._stream = stream  # kept alive, as its handle is valid no longer than it is
 
     def _pass(self, function: Callable[..., int], counts: Sequence[int], *views: View) -> None:
         """Calls function(solver, *counts, *arrays) in the order of the right stream."""
