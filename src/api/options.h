@@ -50,11 +50,11 @@ typedef enum {
  * and NBC_BYTES, an nbc_device_list for NBC_DEVICES, and otherwise an int. */
 typedef struct {
     const char *name;
-    nbc_option_type type;
     const char *initial; /* the default, as text; a number without one starts as NaN */
-    size_t offset;
+    nbc_option_type type;
     bool is_shared; /* all ranks must have the same value */
     bool zero_too;  /* 0 is allowed although it is below `lowest` */
+    size_t offset;
     const char *alias;
     const char *const *words; /* of a choice */
     double lowest, highest, multiple_of;
