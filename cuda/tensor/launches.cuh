@@ -85,10 +85,13 @@ auto tensor_kernel_for(const nbc_sum *sum) {
                                     : tensor_kernel<NBC_GAUSSIAN_ERF>;
 }
 
-/* Not on an older card, or in a build for one. */
+/* The tensor kernels need code for compute capability 8.0 or later. This empty kernel is compiled
+ * with them, so it tells which code the card would run, and is much cheaper to load. */
+__global__ void probe_kernel() {}
+
 cudaError_t can_run(bool *answer) {
     cudaFuncAttributes attributes = {};
-    NBC_CUDA_TRY(cudaFuncGetAttributes(&attributes, tensor_m2l_kernel));
+    NBC_CUDA_TRY(cudaFuncGetAttributes(&attributes, probe_kernel));
     *answer = attributes.ptxVersion >= 80;
     return cudaSuccess;
 }

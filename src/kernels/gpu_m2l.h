@@ -16,9 +16,22 @@ typedef struct {
     real4 matrix[GROUP_ROWS / NBC_ROW_BLOCK][STAGED_COLUMNS * BLOCK_QUADS];
     real moments[STAGED_COLUMNS * 3][NBC_CELL_RUN + 1]; /* padded against bank conflicts */
     m2l_sources found;
+    int32_t columns[NBC_MOST_IN_A_PERMUTATION]; /* 0 for a translation that no target needs */
 } m2l_stage;
 
-/* The sources' moments, permuted and mirrored to suit the matrix. */
+DEVICE_FUNCTION void find_columns(const m2l_share *share, SHARED m2l_stage *stage) {
+    if (THREAD < share->count) {
+        const int place = (int)THREAD % NBC_CELL_RUN; /* threads start apart, in different banks */
+        int has_source = 0;
+        for (int other = 0; other < NBC_CELL_RUN; other++) {
+            has_source |= stage->found.source[THREAD][(other + place) % NBC_CELL_RUN] >= 0;
+        }
+        stage->columns[THREAD] = has_source ? share->first[THREAD * share->step].size : 0;
+    }
+    BARRIER;
+}
+
+/* Copies the source cells' moments to shared memory, permuted and mirrored to suit the matrix. */
 DEVICE_FUNCTION void stage_moments(const nbc_m2l_job *job, GLOBAL const real *moments,
                                    GLOBAL const int32_t *places, GLOBAL const real *signs, int t,
                                    int count, SHARED m2l_stage *stage) {
@@ -82,10 +95,11 @@ DEVICE_FUNCTION void m2l_on_gpu(const nbc_m2l_job *job, m2l_buffers buffers,
     const int my_row = (int)THREAD / NBC_CELL_RUN * MY_ROWS;
     const int row = share.first_row + my_row;
     find_sources(job, &buffers, &share, &stage->found);
+    find_columns(&share, stage);
 
     real sums[MY_ROWS][3] = {{REAL(0.0)}};
     for (int t = 0; t < share.count; t++) {
-        const int size = stage->found.columns[t];
+        const int size = stage->columns[t];
         for (int first = 0; first < size; first += STAGED_COLUMNS) {
             GLOBAL const nbc_translation *how = share.first + t * share.step;
             GLOBAL const real *signs = buffers.signs + how->flips * job->padded_terms;

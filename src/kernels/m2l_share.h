@@ -16,9 +16,10 @@ typedef struct {
     int count, step, first_row, batch;
 } m2l_share;
 
+/* The source cell for each of a group's translations and targets, or -1 if there is nothing to do.
+ */
 typedef struct {
     int32_t source[NBC_MOST_IN_A_PERMUTATION][NBC_CELL_RUN];
-    int32_t columns[NBC_MOST_IN_A_PERMUTATION]; /* 0 if there is nothing to do */
 } m2l_sources;
 
 /* Groups go [rows][slot][batch], which starts the longest first. */
@@ -44,24 +45,15 @@ DEVICE_FUNCTION void find_share(const nbc_m2l_job *job, const m2l_buffers *buffe
 
 DEVICE_FUNCTION void find_sources(const nbc_m2l_job *job, const m2l_buffers *buffers,
                                   const m2l_share *share, SHARED m2l_sources *found) {
-    GLOBAL const nbc_cell *cells = buffers->cells;
-    GLOBAL const nbc_cell *parents = buffers->parents;
     const int place = (int)THREAD % NBC_CELL_RUN;
     const int32_t target = target_in_batch(job, buffers->targets, share->batch, place);
     for (int t = (int)THREAD / NBC_CELL_RUN; t < share->count;
          t += NBC_TRANSLATING_GROUP / NBC_CELL_RUN) {
         const nbc_translation how = share->first[t * share->step];
-        found->source[t][place] = target >= 0 && share->first_row < how.size
-                                      ? cell_beside(cells + target, parents, how.to_source, 1)
-                                      : -1;
-    }
-    BARRIER;
-    if (THREAD < share->count) {
-        int has_source = 0;
-        for (int other = 0; other < NBC_CELL_RUN; other++) {
-            has_source |= found->source[THREAD][(other + place) % NBC_CELL_RUN] >= 0;
-        }
-        found->columns[THREAD] = has_source ? share->first[THREAD * share->step].size : 0;
+        found->source[t][place] =
+            target >= 0 && share->first_row < how.size
+                ? cell_beside(buffers->cells + target, buffers->parents, how.to_source, 1)
+                : -1;
     }
     BARRIER;
 }
