@@ -16,7 +16,7 @@ nbc_status nbc_cl_check(nbc_error *error, cl_int result, const char *doing) {
         is_memory ? " (out of memory; a memory limit makes the data go through in pieces)" : "");
 }
 
-/* A runtime's threads stay behind in the parent, so a forked child would wait for them for ever. */
+/* A forked child lacks the OpenCL runtime's threads, and would wait for them for ever. */
 static bool watches_forks, is_inherited;
 
 static void note_fork(void) {
@@ -33,7 +33,7 @@ static nbc_status check_process(nbc_error *error) {
                            "not survive; fork before the first sum, or spawn the process instead");
 }
 
-/* Counting starts the runtimes, and comes before a device is described or opened. */
+/* Counting is what starts the OpenCL runtimes, so the watch for forks begins here. */
 static nbc_status opencl_count(int *count, nbc_error *error) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     *count = 0;
@@ -47,7 +47,7 @@ static cl_command_queue queue_of(nbc_device *device) {
     return ((nbc_cl_device *)device)->queue;
 }
 
-/* Failures while giving things back have no remedy. */
+/* A failure to release something has no remedy, so it is ignored. */
 static void opencl_close(nbc_device *device) {
     nbc_cl_device *cl = (nbc_cl_device *)device;
     if (!is_inherited) {

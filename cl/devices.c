@@ -16,7 +16,7 @@ typedef struct {
     int count;
 } device_list;
 
-/* A platform that cannot answer has no devices for us, and must not hide the others'. */
+/* A platform whose query fails is skipped, so that the other platforms' devices stay usable. */
 static void add_devices(cl_platform_id platform, bool gpus, device_list *list) {
     cl_device_id found[MAX_DEVICES];
     cl_uint count = 0;
@@ -97,7 +97,7 @@ nbc_status nbc_cl_describe(int index, nbc_device_info *info, nbc_error *error) {
     if (type & CL_DEVICE_TYPE_CPU) info->kind = NBC_CPU_DEVICE;
     if (type & CL_DEVICE_TYPE_GPU) info->kind = NBC_GPU_DEVICE;
 
-    /* Devices that lack these features refuse the question. */
+    /* On a device that lacks one of these features, the query for it fails. */
     cl_device_fp_config doubles = 0;
     unsigned char uuid[16];
     info->has_double = clGetDeviceInfo(id, CL_DEVICE_DOUBLE_FP_CONFIG, sizeof doubles, &doubles,

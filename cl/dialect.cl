@@ -35,7 +35,7 @@ DEVICE_FUNCTION nbc_number as_number(wide x) {
 
 #else
 
-/* The host's doubles are taken apart and put together by hand. */
+/* Without a double type, the host's doubles are converted to and from float by their bits. */
 typedef float wide;
 typedef ulong nbc_number;
 
@@ -66,7 +66,8 @@ DEVICE_FUNCTION real madd(real a, real b, real c) {
     return fma(a, b, c);
 }
 
-/* The standard leaves the accuracy of the native functions open, so other makes take exact ones. */
+/* The standard does not bound the error of the native_ functions, so other vendors' devices use the
+ * accurate ones. */
 #if NBC_NVIDIA
 #include "kernels/nvidia_roots.h"
 #else

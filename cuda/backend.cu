@@ -27,7 +27,7 @@ cuda_device *self(nbc_device *device) {
     return reinterpret_cast<cuda_device *>(device);
 }
 
-/* Whether this process was forked from one that had started CUDA. Then no call of it is safe. */
+/* Whether this process was forked from one that had started CUDA. If so, no CUDA call is safe. */
 bool is_inherited;
 
 nbc_status check_process(nbc_error *error) {
@@ -43,7 +43,7 @@ nbc_status watch_forks(nbc_error *error) {
 
 nbc_status check(nbc_error *error, cudaError_t result, const char *doing) {
     if (result == cudaSuccess) return NBC_OK;
-    (void)cudaGetLastError(); /* or the caller's next check would find it */
+    (void)cudaGetLastError(); /* clear it, or the caller's own next check would report it */
     const char *advice = "";
     if (result == cudaErrorMemoryAllocation)
         advice = "; a memory limit makes the data go through in pieces";
@@ -52,7 +52,7 @@ nbc_status check(nbc_error *error, cudaError_t result, const char *doing) {
     return NBC_FAIL(error, "CUDA failed %s: %s%s", doing, cudaGetErrorString(result), advice);
 }
 
-/* Does `work` with our device current, and then gives the calling thread its own back. */
+/* Does `work` with our device current, and then restores the calling thread's current device. */
 template <typename Work>
 nbc_status on_device(nbc_device *device, const char *doing, Work work) {
     NBC_TRY(check_process(device->error));
@@ -61,7 +61,8 @@ nbc_status on_device(nbc_device *device, const char *doing, Work work) {
     if (callers == device->index) return check(device->error, work(), doing);
     NBC_TRY(check(device->error, cudaSetDevice(device->index), doing));
     const cudaError_t result = work();
-    /* A new thread is on device 0, which another process may hold. Then it had nothing to lose. */
+    /* Restoring can fail: a new thread defaults to device 0, which another process may hold
+     * exclusively. Such a caller was not using that device, so the failure is ignored. */
     if (cudaSetDevice(callers) != cudaSuccess) (void)cudaGetLastError();
     return check(device->error, result, doing);
 }
@@ -93,7 +94,7 @@ nbc_status cuda_describe(int index, nbc_device_info *info, nbc_error *error) {
     return NBC_OK;
 }
 
-/* Failures while giving things back have no remedy, and must not replace an earlier message. */
+/* A failure to release something has no remedy, and must not replace an earlier message. */
 template <typename Work>
 void quietly(nbc_device *device, Work work) {
     const nbc_error kept = *device->error;

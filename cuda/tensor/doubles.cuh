@@ -1,4 +1,4 @@
-/* A far tile in double precision, which the tensor cores take as it is. */
+/* A far tile in double precision. The tensor cores take doubles, so nothing has to be split. */
 #pragma once
 
 const int mass_exponent = 0;

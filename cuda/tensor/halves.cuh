@@ -24,8 +24,9 @@ DEVICE_FUNCTION void split(float first, float second, uint32_t *high, uint32_t *
     *low = as_halves(first - high_half(first), second - high_half(second));
 }
 
-/* A term of a distance is the product (high, high, low, 1) . (high, low, high, constant). Rounding
- * the high half to nearest keeps the missing low x low small, and unbiased. */
+/* Prepares one operand of the product (high, high, low, 1) . (high, low, high, constant), which is
+ * a term of a squared distance. The product omits low x low; rounding the high half to nearest
+ * keeps that small and unbiased. */
 DEVICE_FUNCTION void split_for_distance(float value, bool is_left, float constant, uint32_t *first,
                                         uint32_t *second) {
     const float low = value - first_half(as_halves(value, value));
@@ -87,7 +88,8 @@ struct by_row {
     }
 };
 
-/* Returns k at the tile's centre, over that of the singular law. */
+/* Runs both products with the law's own k. Returns k at the tile's centre divided by the singular
+ * law's k there. */
 DEVICE_FUNCTION real multiply_by_law(int law, const tile_head *head, real inverse,
                                      const step_operands *steps, const uint32_t left[ROW_SETS][4],
                                      real sums[ROW_SETS][4]) {

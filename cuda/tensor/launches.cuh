@@ -27,13 +27,13 @@ namespace {
 
 const int64_t most_sample_splits = 1024;
 
-/* The whole key parts clumps down to 2^-16 of the extent, but few points would not repay its sort.
- */
+/* The full key separates clumps down to 2^-16 of the extent. With few field points its longer sort
+ * would cost more than it saves. */
 int key_bits(const nbc_sum *sum) {
     return sum->job.points < (1 << 16) ? 32 : 3 * CURVE_LEVELS;
 }
 
-/* One buffer, carved up. */
+/* The parts of the sum's `tiles` buffer. With no buffer, this only measures its size. */
 struct workspace {
     char *start;
     size_t used = 0;
@@ -44,7 +44,7 @@ struct workspace {
     real *weights, *sample_sums;
     double *stands_for;
     compared_point *found;
-    void *scratch; /* the sort's, which takes the rest */
+    void *scratch; /* for the sort: the rest of the buffer */
 
     template <typename Element>
     Element *take(int64_t elements) {
@@ -109,8 +109,9 @@ cudaError_t launch_tiled_sum(const nbc_sum *sum, cudaStream_t stream) {
                            (const real4 *)sum->points, (real *)sum->sums);
 }
 
-/* A close pair that was drawn by luck would inflate the size, and hide any difference. So the point
- * that adds the most to the size stands for itself alone. */
+/* Estimates the norms over all points from the sample. One sampled point with a very close source
+ * would inflate the size and hide any difference. So the point that adds the most to the size is
+ * counted only once. */
 nbc_tensor_trial add_up(compared_point found[SAMPLE]) {
     compared_point *largest = found;
     for (compared_point *point = found; point < found + SAMPLE; point++) {

@@ -1,4 +1,4 @@
-/* The fast multipole method's translations on the tensor cores. Groups divide the work and leave
+/* m2l on the tensor cores. Groups divide the work and leave
  * their sums as in kernels/m2l_share.h.
  *
  * A warp takes eight cells and all its group's rows. The left factor is the matrix, with rows 2 g
@@ -10,7 +10,8 @@ enum {
     ROW_BLOCKS = NBC_TENSOR_ROWS(NBC_DOUBLE) / NBC_ROW_BLOCK,
     COLUMN_PAIRS = NBC_ROW_BLOCK / 2,
     WARP_CELLS = 8,
-    /* A matrix's highest degrees are so small that 11 bits of them lose less than its cut does. */
+    /* A matrix's highest degrees are multiplied with only 11 bits. They are so small that this
+       loses less than truncating the matrix does. */
     ROUGH_DEGREES = 3
 };
 
@@ -20,8 +21,8 @@ typedef double2 row_pair;
 typedef float2 row_pair;
 #endif
 
-/* Keeps the compiler from working a pointer out again at each use, which costs more than the
- * products do. */
+/* Keeps a pointer in a register. The compiler would otherwise recompute it at each use, which costs
+ * more than the products do. */
 template <typename Element>
 DEVICE_FUNCTION const Element *pinned(const Element *pointer) {
 #ifdef __CUDA_ARCH__
@@ -30,13 +31,13 @@ DEVICE_FUNCTION const Element *pinned(const Element *pointer) {
     return pointer;
 }
 
-/* For terms t and t + 4 of a step. */
+/* The operands that lane 4 g + t holds for a step: those of the step's terms t and t + 4. */
 template <int blocks>
 struct step_factors {
     real left[blocks][4], right[3][2];
 };
 
-/* A lane's way through one translation, from its last step to its first. */
+/* Reads one lane's operands of a translation, from the last step back to the first. */
 struct translation_reader {
     const row_pair *matrix;
     const real *moments[3];
@@ -87,7 +88,8 @@ DEVICE_FUNCTION void multiply_step(const step_factors<blocks> &step, bool, real 
 
 #else
 
-/* Two parts of 11 bits each, of which the tensor cores lose nothing that matters. */
+/* Splits floats into a high and a low part. The tensor cores read 11 bits of each, which together
+ * are nearly the whole float. */
 template <int count>
 struct split_floats {
     float high[count], low[count];
@@ -128,7 +130,7 @@ DEVICE_FUNCTION void multiply_step(const step_factors<blocks> &step, bool is_rou
 
 #endif
 
-/* The moments come from furthest away, so they are read a step ahead. */
+/* The moments are the slowest operands to load, so they are read a step ahead. */
 template <int blocks>
 DEVICE_FUNCTION void take_step(translation_reader *reader, step_factors<blocks> *step,
                                bool is_rough, real sums[][3][4]) {
@@ -155,8 +157,9 @@ struct alignas(16) translation_note {
     int32_t size, first_pair, first_sign, first_rough;
 };
 
-/* The tensor cores truncate, so each translation has sums of its own, and the largest terms, which
- * are the first, are added last. Bit 4 g of `present` is set if cell g has a source. */
+/* The tensor cores round towards zero. To limit that bias, each translation is summed on its own,
+ * and its first terms, which are the largest, are added last. Bit 4 g of `present` is set if target
+ * cell g has a source cell. */
 template <int blocks>
 DEVICE_FUNCTION void add_translation(translation_reader reader, int first_rough, int rows,
                                      const row_pair *row_signs, unsigned present,

@@ -3,8 +3,8 @@
 
 enum { CURVE_LEVELS = 16, SAMPLE = NBC_TENSOR_BLOCK };
 
-/* Far points are twice a tile's radius from its centre, so that no pair is nearer than that radius.
- */
+/* A point is far from a tile beyond this many radii from its centre. It is then at least one radius
+ * from every source. */
 const real far_radii = 2;
 
 /* The place of a cell along Hilbert's curve, which unlike Morton's never jumps. At each level the
@@ -44,7 +44,8 @@ __global__ void key_kernel(nbc_grid box, const real4 *records, nbc_sorting sorti
     static_cast<int32_t *>(sorting.rows[0])[row] = (int32_t)row;
 }
 
-/* A point from each of equal runs, at a scattered place, so that no period in the rows hides. */
+/* Cuts the points into SAMPLE equal runs and picks one from run `which`. The place in the run is
+ * scattered, so that a period in the points' order cannot bias the sample. */
 DEVICE_FUNCTION real4 sampled_point(const real4 *points, int64_t count, int64_t which) {
     const uint32_t scattered = (uint32_t)which * 2654435769U >> 16;
     return points[(which * 65536 + scattered) * count / (SAMPLE * 65536)];
@@ -59,7 +60,8 @@ DEVICE_FUNCTION real middle_of(real mine) {
     return (over_block(mine, greatest()) - over_block(-mine, greatest())) / 2;
 }
 
-/* From the tile's squared radius, and its least and greatest packed cores. */
+/* The squared distance beyond which points are far, given the tile's squared radius and its least
+ * and greatest packed cores. */
 DEVICE_FUNCTION real far_from(int law, real squared_radius, real least, real most) {
     /* rho^-3 is finite from here on. */
     const real squared = fmax(far_radii * far_radii * squared_radius, 16 * DISTANCE_FLOOR);

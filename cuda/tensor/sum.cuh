@@ -1,8 +1,8 @@
 /* The loop over tiles. A thread owns a field point, whose sum does not depend on any other's. */
 #pragma once
 
-/* The sorted tiles. The last is filled up with sources of no strength, and the loop reads one step
- * ahead of it. */
+/* The sorted tiles. The last is padded with sources of zero strength. `steps` has one spare
+ * element, because the loop reads a step ahead. */
 struct tiled_sources {
     tile_head *heads;
     step_operands *steps;
@@ -25,7 +25,7 @@ DEVICE_FUNCTION void add_near_tile(int law, int mode, const real4 *records, fiel
     }
 }
 
-/* The warp shares out the tile's sources, and every lane gets the sum. */
+/* The plain formula for one point. The lanes divide the tile's sources, and all get the sum. */
 DEVICE_FUNCTION vec3 near_curl(int law, int mode, const real4 *records, field_point point) {
     real sum[3] = {};
     add_near_tile(law, mode, records + 2 * lane_in_warp(), point, sum);
@@ -57,7 +57,7 @@ DEVICE_FUNCTION vec3 tile_curl(int law, tiled_sources tiles, int64_t tile, real4
     return curl;
 }
 
-/* A dense nbc_sum_job, but that its tiles are these. */
+/* Runs a dense nbc_sum_job over the sorted tiles, which have NBC_TENSOR_TILE sources each. */
 template <int law>
 __global__ void __launch_bounds__(NBC_TENSOR_BLOCK, NBC_DOUBLE ? 4 : 6)
     tensor_kernel(nbc_sum_job job, tiled_sources tiles, const real4 *points, real *sums) {

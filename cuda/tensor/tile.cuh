@@ -4,8 +4,8 @@
  *
  *   |r - s|^2 = |r|^2 - 2 r.s + |s|^2        sum k W x (r - s) = (sum k W) x r - sum k (W x s)
  *
- * are two matrix products with k in between. Both cancel near the tile, so points there take the
- * plain formula.
+ * are two matrix products with k in between. Both lose digits by cancellation near the tile, so
+ * points there take the plain formula.
  *
  *   prepare.cuh   makes the tiles
  *   trial.cuh     tries them on a sample
@@ -26,7 +26,7 @@ enum {
 
 struct alignas(16) tile_head {
     vec3 centre;
-    real far_from;     /* the squared distance from it beyond which the products serve */
+    real far_from;     /* points beyond this squared distance use the products */
     real length, mass; /* the units of s and of W in the operands: powers of two */
     real core;         /* the least packed core */
     real strength;     /* the root of the sum of |W|^2 */
@@ -50,7 +50,8 @@ struct alignas(16) warp_exchange {
     real sums[WARP][COLUMNS];
 };
 
-/* A far point is at least half its distance from every source, and must not be on any of them. */
+/* Whether a point may use the products. Such a point is at least half as far from every source as
+ * from the centre, so the test on point.w ensures that it is on none of them. */
 DEVICE_FUNCTION bool is_far_from(real far_from, real squared, real4 point) {
     return squared > fmax(far_from, 4 * point.w);
 }

@@ -45,8 +45,9 @@ struct latest {
     }
 };
 
-/* Of weights over exponential variates, each is the largest with a probability in proportion to it.
- * A block is a stratum. `stands_for` is the inverse of a point's probability. */
+/* A block draws the two points of a stratum. Each weight is divided by an exponential variate and
+ * the largest quotient wins, which draws in proportion to weight. `stands_for` is the inverse of a
+ * point's probability of being drawn. */
 __global__ void draw_kernel(const real *weights, const real4 *points, int64_t count, real4 *sample,
                             double *stands_for) {
     const int64_t members = (count - GROUP + STRATA - 1) / STRATA;
@@ -80,7 +81,7 @@ __global__ void draw_kernel(const real *weights, const real4 *points, int64_t co
 /* What the trial finds at a sampled point. */
 struct compared_point {
     double difference, size, stands_for;
-    double near_share; /* of the pairs, for a part of the tiles */
+    double near_share; /* this block's part of the share of near pairs */
 };
 
 /* A block adds up the slots of a sampled point, and a share of the tiles' counts. The plain loop's

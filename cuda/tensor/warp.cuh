@@ -12,7 +12,7 @@ DEVICE_FUNCTION int lane_in_warp() {
     return (int)(threadIdx.x % WARP);
 }
 
-/* Every lane gets the same bits. */
+/* A reduction over the warp. Every lane gets exactly the same result. */
 template <typename Value, typename Combine>
 DEVICE_FUNCTION Value over_warp(Value value, Combine combine) {
     UNROLL

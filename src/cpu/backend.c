@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Ending the threads came with OpenMP 5.0; GCC has it from version 9, without claiming 5.0. */
+/* omp_pause_resource_all came with OpenMP 5.0. GCC has it from version 9, without claiming 5.0. */
 #if defined(_OPENMP) && (_OPENMP >= 201811 || __GNUC__ >= 9)
 #define CAN_END_THREADS
 #include <omp.h>
@@ -14,7 +14,7 @@
 
 enum {
     ALIGNMENT = 64,
-    GROUPS_WANTED = 256 /* not the number of threads, on which the bits would then depend */
+    GROUPS_WANTED = 256 /* fixed, so that results do not depend on the number of threads */
 };
 
 typedef struct {
@@ -97,7 +97,8 @@ static nbc_status cpu_describe(int index, nbc_device_info *info, nbc_error *erro
 
 #ifdef CAN_END_THREADS
 /* A forked child has none of its parent's threads, and GCC's OpenMP would wait for them for ever.
- * So they end before a fork, and each process starts its own at its next parallel loop. */
+ * So the threads are ended before a fork, and each process starts its own at its next parallel
+ * loop. */
 static void end_idle_threads(void) {
     (void)omp_pause_resource_all(omp_pause_soft);
 }
@@ -172,8 +173,8 @@ static nbc_status cpu_shape(nbc_device *device, nbc_variant variant, bool listed
     (void)device;
     (void)listed;
     (void)block_size;
-    /* Wide tasks share the cost of loading sources, but split small sums further, which is dear
-     * with the gradient's many sums. */
+    /* A task with more points spreads the cost of loading its sources. But fewer tasks mean that a
+     * small sum needs more slots, and with the gradient each slot is large. */
     const int64_t span = variant.mode & NBC_WITH_GRADIENT ? NBC_CPU_SPAN / 2 : NBC_CPU_SPAN;
     *shape = (nbc_shape){.block_size = 0, .span = span, .groups_wanted = GROUPS_WANTED};
     return NBC_OK;

@@ -1,6 +1,6 @@
-/* AVX-512. The divider works beside the multipliers, so the roots and reciprocals are shared
- * between it and refined 14-bit estimates. AMD's takes a root in half the time of Intel's
- * (NBC_FAST_DIVIDER), and gets more of the work. */
+/* AVX-512. The divider runs in parallel with the multipliers, so some roots and reciprocals use it,
+ * and the others refine a 14-bit estimate. AMD's divider takes a root in half the time of Intel's,
+ * so with NBC_FAST_DIVIDER it gets more of the work. */
 #ifndef NBC_CPU_LANES_AVX512_H
 #define NBC_CPU_LANES_AVX512_H
 

@@ -1,11 +1,10 @@
-/* The CPU's loop from moments to locals, as an item kernel. */
+/* The CPU's m2l, as an item kernel. */
 #ifndef NBC_CPU_M2L_H
 #define NBC_CPU_M2L_H
 
 #include "kernels/expansions.h"
 
-/* A block of a translation's rows, against one cell's moments. `places` has where each of its terms
- * is in an expansion, and `signs` what mirroring does to it. */
+/* Adds to `sums` the product of a block of a translation's rows and one cell's moments. */
 DEVICE_FUNCTION void apply_block(GLOBAL const real *matrix, GLOBAL const real *moments,
                                  GLOBAL const int32_t *places, GLOBAL const real *signs, int size,
                                  int64_t first_row, real sums[3][NBC_ROW_BLOCK]) {
@@ -30,8 +29,8 @@ DEVICE_FUNCTION void apply_block(GLOBAL const real *matrix, GLOBAL const real *m
     }
 }
 
-/* Moments to locals, for the offsets that share a permutation of the axes. An item is a run of
- * cells, a block of rows and a cell of the run, so that the caches hold the run's moments. */
+/* Applies the translations that share one permutation of the axes. Items go [run of cells][block of
+ * rows][cell], so that the moments around a run stay in the caches. */
 DEVICE_FUNCTION void m2l(const nbc_m2l_job *job, int64_t item, m2l_buffers buffers) {
     const int64_t blocks = job->padded_terms / NBC_ROW_BLOCK;
     const int64_t index =

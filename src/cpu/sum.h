@@ -21,12 +21,12 @@ DEVICE_FUNCTION source spread(const scalar *record) {
                     splat(record[7])};
 }
 
-/* AVX2 cannot broadcast within an arithmetic instruction, and on AMD's cores a broadcast takes the
- * place of one. So sources are spread over the lanes once for all of a task's vectors; but not for
- * the gradient, whose loop is short of registers and only slows. */
+/* AVX2 needs a separate instruction to broadcast a number, and on AMD's cores that displaces an
+ * arithmetic one. So each source is broadcast once, ahead of time, for all of a task's vectors. The
+ * gradient's loop is short of registers and would only slow down, so it does not do this. */
 #define SPREADS_AHEAD(mode) (VECTOR_BYTES == 32 && !((mode)&NBC_WITH_GRADIENT))
 
-/* As much of a tile as stays in the nearest cache while it serves the vectors. */
+/* How many sources fit in the L1 cache while every vector of points passes over them. */
 #define BATCH(mode) (SPREADS_AHEAD(mode) ? NBC_TILE / 2 : NBC_TILE)
 
 typedef struct {

@@ -14,7 +14,7 @@ DEVICE_FUNCTION real transfer_of(GLOBAL const real *transfer, GLOBAL const nbc_c
     return child->at[axis] & 1 ? entry : mirrored(entry, a, b);
 }
 
-/* Starts a local expansion from the parent's. An item is a cell and a term. */
+/* An item is a cell and a term. The factor 1/2 is the ratio of the two cells' half widths. */
 DEVICE_FUNCTION void l2l(const nbc_downward_job *job, int64_t item, l2l_buffers buffers) {
     GLOBAL const nbc_cell *cell = buffers.cells + item / job->coefficients;
     GLOBAL const real *transfer = buffers.transfer;
@@ -39,16 +39,17 @@ DEVICE_FUNCTION void l2l(const nbc_downward_job *job, int64_t item, l2l_buffers 
     }
 }
 
-/* A GPU translates to batches of NBC_CELL_RUN targets. This is -1 past the last. */
+/* A GPU's m2l works on batches of NBC_CELL_RUN target cells. Returns the cell at a place in a
+ * batch, or -1 if the last batch does not reach that far. */
 DEVICE_FUNCTION int32_t target_in_batch(const nbc_m2l_job *job, GLOBAL const int32_t *targets,
                                         int64_t batch, int place) {
     const int64_t at = batch * NBC_CELL_RUN + place;
     return at < job->cells.count ? targets[job->cells.first + at] : -1;
 }
 
-/* Adds what a GPU's translations left in their slots to the locals. An item is eight places of a
- * batch, a number of the expansion and one of those places, so that neighbouring items are close in
- * both. */
+/* Adds the slots that a GPU's m2l has filled to the locals. An item is one number of one target's
+ * expansion. Items go [eight targets][number][target], so that neighbouring threads touch nearby
+ * memory both in the slots and in the locals. */
 DEVICE_FUNCTION void add_slots(const nbc_m2l_job *job, int64_t item, add_slots_buffers buffers) {
     const int64_t numbers = 3 * job->coefficients;
     const int64_t number = item / 8 % numbers;
@@ -129,7 +130,8 @@ DEVICE_FUNCTION real curl_of(real slopes[3][3][3][3], int a, int along) {
            slopes[(c == 0) + (along == 0)][(c == 1) + (along == 1)][(c == 2) + (along == 2)][b];
 }
 
-/* Starts a point's sums from its leaf's expansion. An item is a task and a point of it. */
+/* Writes the far field as the first value of a point's sums; the near field is added later. An item
+ * is a task and one of its points. */
 DEVICE_FUNCTION void l2p(const nbc_downward_job *job, int64_t item, l2p_buffers buffers) {
     const int64_t t = job->first_task + item / job->span;
     const nbc_range points = buffers.tasks[t].points;

@@ -1,4 +1,4 @@
-/* The loop from moments to locals on CUDA and OpenCL: a matrix product through shared memory. */
+/* m2l on CUDA and OpenCL: a matrix product through shared memory. */
 #ifndef NBC_KERNELS_GPU_M2L_H
 #define NBC_KERNELS_GPU_M2L_H
 
@@ -8,7 +8,7 @@
 enum {
     MY_ROWS = NBC_ROWS_PER_THREAD(NBC_DOUBLE),
     GROUP_ROWS = MY_ROWS * NBC_TRANSLATING_GROUP / NBC_CELL_RUN,
-    STAGED_COLUMNS = NBC_DOUBLE ? 14 : 28, /* so that it all fits in OpenCL's least 32 KiB */
+    STAGED_COLUMNS = NBC_DOUBLE ? 14 : 28, /* fits the 32 KiB that OpenCL guarantees */
     BLOCK_QUADS = NBC_ROW_BLOCK / 4
 };
 
@@ -62,7 +62,7 @@ DEVICE_FUNCTION void stage_matrix(GLOBAL const real4 *matrix, int size, int firs
     }
 }
 
-/* `row` counts from the group's first, and `signs` from the thread's. */
+/* `row` is the thread's first row within the group's rows. `signs` starts at that row. */
 DEVICE_FUNCTION void multiply_staged(SHARED const m2l_stage *stage, int row, int count,
                                      GLOBAL const real *signs, real sums[MY_ROWS][3]) {
     SHARED const real4 *entries = stage->matrix[row / NBC_ROW_BLOCK] + row % NBC_ROW_BLOCK / 4;

@@ -4,8 +4,9 @@
 
 #include "physics/variant.h"
 
-/* Several points share each read of a source, as far as the registers for their sums allow. The
- * narrow loop is for short tasks, which would leave most of four places empty. */
+/* A thread takes several points, which share each read of a source. The registers for their sums
+ * limit how many. The narrow loop takes at most two: it is for short tasks, such as leaves, which
+ * would not fill four. */
 #define NBC_POINTS_PER_THREAD(law, mode, is_narrow)                                                \
     ((law) >= NBC_SEGMENT                        ? ((mode)&NBC_WITH_GRADIENT ? 1 : 2)              \
      : (is_narrow) || ((mode)&NBC_WITH_GRADIENT) ? 2                                               \

@@ -59,7 +59,7 @@ DEVICE_FUNCTION void sum_on_gpu(int law, int mode, int each, const nbc_sum_job *
     const int64_t slot = GROUP % job->splits;
     sums += plane_of(job->points, NBC_COMPONENTS(mode), slot, 0) + task.points.first;
 
-    /* Spare threads repeat the last point, as they must reach the barriers anyway. */
+    /* Spare threads repeat the task's last point, as they must reach the barriers anyway. */
     point_state mine[NBC_MAX_POINTS_PER_THREAD];
     UNROLL
     for (int p = 0; p < each; p++) {

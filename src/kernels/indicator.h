@@ -11,7 +11,7 @@
 #include "physics/variant.h"
 #include "physics/vector.h"
 
-/* So many sources next to a point in Morton order stand for its closest pairs. */
+/* This many of a point's neighbours in Morton order stand in for its closest sources. */
 enum { CLOSEST_SOURCES = 8 };
 
 DEVICE_FUNCTION float magnitude_of(GLOBAL const real *values, int count) {
@@ -22,7 +22,8 @@ DEVICE_FUNCTION float magnitude_of(GLOBAL const real *values, int count) {
     return (float)sum;
 }
 
-/* The lowest moments drive the error of the locals, and the highest stand for those left out. */
+/* One number for the size of a cell's moments. The lowest degrees drive the error of the locals,
+ * and the two highest stand in for the degrees that the expansion leaves out. */
 DEVICE_FUNCTION float size_of_moments(GLOBAL const real *moments, int order) {
     const int top = terms_up_to(order - 2);
     const int count = terms_up_to(order) - top;
@@ -30,17 +31,15 @@ DEVICE_FUNCTION float size_of_moments(GLOBAL const real *moments, int order) {
            4 * magnitude_of(moments + 3 * top, 3 * count) / (float)count;
 }
 
-/* An item is a cell, after its children. */
+/* An item is a cell. The level below must have been done first. */
 DEVICE_FUNCTION void size_sources(const nbc_summary_job *job, int64_t index,
                                   size_sources_buffers buffers) {
     GLOBAL const nbc_cell *cell = buffers.cells + index;
     GLOBAL nbc_cell_summary *summaries = buffers.summaries;
-    GLOBAL const real *moments = buffers.moments;
-    GLOBAL const real *sources = buffers.sources;
     float size[2] = {0, 0};
     for (int64_t channel = 0; channel < job->channels && cell->sources > 0; channel++) {
         const int64_t expansion = index * job->channels + channel;
-        size[0] += size_of_moments(moments + expansion * terms_up_to((int)job->order) * 3,
+        size[0] += size_of_moments(buffers.moments + expansion * terms_up_to((int)job->order) * 3,
                                    (int)job->order);
     }
     UNROLL
@@ -50,7 +49,7 @@ DEVICE_FUNCTION void size_sources(const nbc_summary_job *job, int64_t index,
     }
     UNROLL_BY_4
     for (int64_t j = 0; j < (cell->splits_sources ? 0 : cell->sources); j++) {
-        size[1] += magnitude_of(sources + (cell->first_source + j) * NBC_RECORD + 4, 3);
+        size[1] += magnitude_of(buffers.sources + (cell->first_source + j) * NBC_RECORD + 4, 3);
     }
     GLOBAL nbc_cell_summary *summary = summaries + job->first + index;
     UNROLL
@@ -67,8 +66,8 @@ DEVICE_FUNCTION void size_sources(const nbc_summary_job *job, int64_t index,
     }
 }
 
-/* Adds up the cells that a cell translates from, the nearest with the most weight. An item is a
- * cell. */
+/* Adds up the sizes in a cell's interaction list, giving the nearest cells the most weight. An item
+ * is a cell. */
 DEVICE_FUNCTION void size_far_sources(const nbc_summary_job *job, int64_t index,
                                       size_far_sources_buffers buffers) {
     GLOBAL const nbc_cell *cell = buffers.cells + index;
@@ -91,7 +90,8 @@ DEVICE_FUNCTION void size_far_sources(const nbc_summary_job *job, int64_t index,
                 squared += offset * offset;
             }
             if (squared < 4 || !(parents[uncle].source_octants >> octant & 1)) continue;
-            /* The more distant matrices are cut, to about a tenth of the nearest one's error. */
+            /* The matrices of more distant offsets are truncated, which leaves them about a tenth
+             * of the nearest one's error. */
             const float weight = squared == 4   ? 1.0F
                                  : squared <= 6 ? fmax(decay, 0.1F)
                                                 : fmax(decay * decay, 0.05F);
@@ -103,7 +103,8 @@ DEVICE_FUNCTION void size_far_sources(const nbc_summary_job *job, int64_t index,
     summaries[index].far[1] = far[1];
 }
 
-/* Adds an error of the potential, and of its derivatives, to the outputs in their order. */
+/* Adds an error of the potential to the errors of curl, potential and gradient. Each derivative
+ * multiplies it by `slope`. */
 DEVICE_FUNCTION void add_with_slopes(float *errors, float error, float slope) {
     errors[0] += error * slope;
     errors[1] += error;
@@ -131,8 +132,9 @@ DEVICE_FUNCTION void add_truncation(const nbc_indicator_job *job,
     }
 }
 
-/* Close pairs have large terms, whose rounding stays where they cancel. They also feel the rounding
- * of double positions to single precision. */
+/* Adds the rounding error of a point's closest pairs. Their terms are large, so their rounding
+ * remains even if they cancel. They are also the most sensitive to positions that were narrowed
+ * from double to single precision. */
 DEVICE_FUNCTION void add_rounding(const nbc_indicator_job *job, GLOBAL const nbc_cell_summary *leaf,
                                   GLOBAL const real *point, uint64_t key,
                                   GLOBAL const real *sources, GLOBAL const uint64_t *source_keys,
@@ -150,7 +152,8 @@ DEVICE_FUNCTION void add_rounding(const nbc_indicator_job *job, GLOBAL const nbc
         const vec3 d = vec(point[0] - from[0], point[1] - from[1], point[2] - from[2]);
         const real squared = inner(d, d);
         const real core = job->law == NBC_OFFSET ? from[3] * from[3] : from[3];
-        /* Narrowing may have merged a real pair, unless it is a particle with itself. */
+        /* A source that now coincides with the point may have been apart from it before narrowing.
+         * The exception is j == first, which may be the point's own particle. */
         const real lost = job->is_narrowed && j != first ? (real)(moved / per_root) * ROUNDING : 0;
         if (squared <= point[3] && lost == 0) continue;
         const float inverse = 1 / ((float)sqrt(squared + core + lost * lost) * per_root);

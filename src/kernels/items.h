@@ -1,6 +1,10 @@
-/* The text of every item kernel. The dialect adds GLOBAL; `wide` (double, where the device has it),
- * with widen and as_number to go between that and nbc_number; EACH_LANE, before a short loop that
- * belongs in registers; and on a CPU VECTOR_LANES, the length that suits such a loop. */
+/* The text of every item kernel. Besides what physics/vector.h lists, the dialect must provide:
+ *
+ *   GLOBAL             the qualifier of pointers to buffers
+ *   wide               double, or float on a device without it
+ *   widen, as_number   conversions from nbc_number to wide, and back
+ *   EACH_LANE          put before a short loop whose values should stay in registers
+ *   VECTOR_LANES       on a CPU, the length that suits such a loop */
 #ifndef NBC_KERNELS_ITEMS_H
 #define NBC_KERNELS_ITEMS_H
 

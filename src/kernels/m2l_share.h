@@ -1,18 +1,19 @@
-/* How the translations from moments to locals are dealt out on CUDA and OpenCL.
+/* How m2l is divided among groups of threads on CUDA and OpenCL.
  *
- * A group takes a batch of cells, some rows, and a part of one permutation's translations. A
- * batch's cells are mostly of one octant, and so have the same offsets. Each part has a slot of its
- * own, [slot][batch][number][place], and add_slots adds those in a fixed order. */
+ * A group takes a batch of target cells, some rows of their expansions, and a part of one
+ * permutation's translations. The cells of a batch are mostly of one octant, so their interaction
+ * lists have the same offsets. Each part writes its own slot, laid out
+ * [slot][batch][number][place], and add_slots adds the slots in a fixed order. */
 #ifndef NBC_KERNELS_M2L_SHARE_H
 #define NBC_KERNELS_M2L_SHARE_H
 
 #include "kernels/downward.h"
 
-/* Translation t of a group is at first[t * step]. */
+/* One group's work. Its translation t is first[t * step]. */
 typedef struct {
     GLOBAL const nbc_translation *first;
-    GLOBAL const int32_t *places; /* of its permutation's terms in an expansion */
-    GLOBAL real *slot;            /* its batch's part */
+    GLOBAL const int32_t *places; /* where its permutation's terms are in an expansion */
+    GLOBAL real *slot;            /* where its results go */
     int count, step, first_row, batch;
 } m2l_share;
 
@@ -22,7 +23,8 @@ typedef struct {
     int32_t source[NBC_MOST_IN_A_PERMUTATION][NBC_CELL_RUN];
 } m2l_sources;
 
-/* Groups go [rows][slot][batch], which starts the longest first. */
+/* Groups are numbered [rows][slot][batch]. Every translation has the first rows, so the groups with
+ * the most work start first. */
 DEVICE_FUNCTION void find_share(const nbc_m2l_job *job, const m2l_buffers *buffers, int group_rows,
                                 m2l_share *share) {
     const int parts = (int)job->parts;

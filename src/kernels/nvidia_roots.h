@@ -1,5 +1,4 @@
-/* A dialect's roots and reciprocal on NVIDIA's cards, whose CUDA and OpenCL both take inline PTX.
- */
+/* Roots and reciprocals for NVIDIA's cards, in inline PTX, which CUDA and OpenCL both accept. */
 #ifndef NBC_KERNELS_NVIDIA_ROOTS_H
 #define NBC_KERNELS_NVIDIA_ROOTS_H
 

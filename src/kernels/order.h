@@ -39,7 +39,8 @@ DEVICE_FUNCTION void total_chunk(const nbc_chunk_job *job, int64_t chunk,
     buffers.totals[job->first_total + chunk] = total;
 }
 
-/* Replaces each value by the sum of those before it, and puts the sum of all after the last. */
+/* An exclusive scan: replaces each value by the sum of those before it, and writes the grand total
+ * after the last. `totals` must already be scanned. */
 DEVICE_FUNCTION void scan_chunk(const nbc_chunk_job *job, int64_t chunk,
                                 scan_chunk_buffers buffers) {
     GLOBAL int32_t *values = buffers.values + job->first_value;

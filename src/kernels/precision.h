@@ -1,4 +1,4 @@
-/* What follows from NBC_DOUBLE (0 or 1), in every dialect. */
+/* The types and constants that depend on NBC_DOUBLE (0 or 1). Every dialect includes them. */
 #ifndef NBC_KERNELS_PRECISION_H
 #define NBC_KERNELS_PRECISION_H
 

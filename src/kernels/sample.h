@@ -31,11 +31,11 @@ DEVICE_FUNCTION void clear_stratum(nbc_stratum *stratum) {
     }
 }
 
-/* Of weights over the root of an exponential variate, each is the largest with a probability in
- * proportion to its square. An item is a run of rows and a stratum. */
+/* An item is a run of rows and a stratum. To draw by weight, each weight is divided by the root of
+ * an exponential variate, and the largest quotient wins. A point then wins with a probability in
+ * proportion to its squared weight. */
 DEVICE_FUNCTION void scan_stratum(const nbc_strata_job *job, int64_t item,
                                   scan_stratum_buffers buffers) {
-    GLOBAL const void *array = buffers.array;
     const int64_t start = item / NBC_STRATA * job->rows_each * NBC_STRATA;
     const int64_t first =
         start + (item % NBC_STRATA + NBC_STRATA - job->points.first % NBC_STRATA) % NBC_STRATA;
@@ -44,7 +44,7 @@ DEVICE_FUNCTION void scan_stratum(const nbc_strata_job *job, int64_t item,
     clear_stratum(&found);
     for (int64_t i = first; i < end; i += NBC_STRATA) {
         const int64_t point = job->points.first + i;
-        const wide weight = weight_of_row(job, array, i);
+        const wide weight = weight_of_row(job, buffers.array, i);
         offer(&found.pick[NBC_LARGEST], point, weight, weight);
         if (!job->draws) continue;
         const uint64_t bits = scrambled((uint64_t)point);
@@ -53,12 +53,12 @@ DEVICE_FUNCTION void scan_stratum(const nbc_strata_job *job, int64_t item,
         offer(&found.pick[NBC_BY_CHANCE], point, weight, (wide)((bits & 0xffffffffffUL) + 1));
     }
 
-    /* Squares are taken in a unit that keeps them in range. */
+    /* Values are divided by the largest weight, so that their squares cannot overflow. */
     const wide unit = found.pick[NBC_LARGEST].row < 0 ? 1 : widen(found.pick[NBC_LARGEST].weight);
     wide squares = 0;
     for (int64_t i = first; i < end; i += NBC_STRATA) {
         for (int64_t c = 0; c < job->columns; c++) {
-            const wide value = load_element(array, &job->layout, i, c) / unit;
+            const wide value = load_element(buffers.array, &job->layout, i, c) / unit;
             squares += value * value;
         }
     }
@@ -71,7 +71,8 @@ DEVICE_FUNCTION void scan_stratum(const nbc_strata_job *job, int64_t item,
     buffers.strata[item / NBC_STRATA * job->width + job->place + item % NBC_STRATA] = found;
 }
 
-/* Both arrays are [run][width]. An item is a run of the second, and a place in it. */
+/* Merges every `runs_each` runs of strata into one. Both arrays are [run][width], and an item is an
+ * element of `to`. */
 DEVICE_FUNCTION void merge_strata(const nbc_merge_job *job, int64_t item,
                                   merge_strata_buffers buffers) {
     GLOBAL const nbc_stratum *from = buffers.from + item % job->width;

@@ -1,5 +1,6 @@
-/* Item kernels that move particles. The state is always double, as a step may be far below the
- * rounding of a float, so they never run on a device that lacks the type. */
+/* Item kernels that move particles. The state is always double, because a step may move a particle
+ * by less than a float can resolve. These kernels therefore never run on a device without double
+ * precision. */
 #ifndef NBC_KERNELS_STEP_H
 #define NBC_KERNELS_STEP_H
 

@@ -30,7 +30,8 @@ DEVICE_FUNCTION void note_value(survey_lanes *seen, int lane, wide value) {
     seen->zero[lane] += 0 * value;
 }
 
-/* Takes as many rows as fill the lanes, which a CPU loads as vectors, and returns the next. */
+/* Notes contiguous rows in whole sets of lanes, which a CPU loads as vectors. Returns the first row
+ * that is left over. */
 DEVICE_FUNCTION int64_t note_packed(const nbc_survey_job *job, GLOBAL const void *array,
                                     int is_double, int64_t row, int64_t end, survey_lanes *seen) {
     const int64_t step = SURVEY_LANES / job->columns;

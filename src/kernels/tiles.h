@@ -8,7 +8,7 @@ DEVICE_FUNCTION int64_t smaller(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-/* Random bits that follow from a number alone: the mixing of SplitMix64. */
+/* A hash that serves as reproducible random bits: the mixing function of SplitMix64. */
 DEVICE_FUNCTION uint64_t scrambled(uint64_t bits) {
     bits = (bits + 1) * 0x9e3779b97f4a7c15UL;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9UL;

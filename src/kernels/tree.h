@@ -1,17 +1,20 @@
-/* Item kernels that grow the tree a level at a time, and list its near field. An item is a cell.
+/* Item kernels that build the tree a level at a time, and list its near field. An item is a cell.
  *
- * A cell splits its points where that is modelled to pay, and its sources wherever a neighbour
- * splits its points. Every interaction is then between cells of one level, with no balancing. */
+ * A cell passes its field points on to its children if the cost model says that the near pairs
+ * saved outweigh the extra translations. It passes its sources on if any neighbour passes on its
+ * points, because that neighbour's children will need them. Every interaction is then between cells
+ * of one level, and the tree needs no balancing. */
 #ifndef NBC_KERNELS_TREE_H
 #define NBC_KERNELS_TREE_H
 
 #include "kernels/buffers.h"
 #include "kernels/tiles.h"
 
-/* Keeps the upward pass parallel, and its sums short. */
+/* A cell with more sources is split anyway, so that p2m has many short items. */
 enum { MOST_SOURCES_IN_A_LEAF = 512 };
 
-/* The cell at an offset of up to three from this one, if its parent neighbours this one's. */
+/* The cell at this offset on the same level. Returns -1 if it is absent, if its parent is not a
+ * neighbour of this cell's parent, or if it has no sources and `needs_sources` is set. */
 DEVICE_FUNCTION int32_t cell_beside(GLOBAL const nbc_cell *cell, GLOBAL const nbc_cell *parents,
                                     const int32_t *offset, int needs_sources) {
     int direction = 0;
@@ -39,9 +42,9 @@ DEVICE_FUNCTION nbc_range points_within(GLOBAL const nbc_cell *cell, nbc_range p
 }
 
 typedef struct {
-    int cells; /* that have sources */
+    int cells; /* neighbours that have sources */
     wide sources;
-    int children; /* a guess, by whether the sources look like a line, a sheet or a cloud */
+    int children; /* expected in a cell: 2 if sources lie on a line, 4 on a sheet, 8 in a cloud */
 } surroundings;
 
 DEVICE_FUNCTION surroundings look_around(GLOBAL const nbc_cell *cells, int64_t index) {
@@ -60,21 +63,23 @@ DEVICE_FUNCTION wide padded(int64_t points, int64_t padding) {
     return (wide)(points + (padding - points % padding) % padding);
 }
 
-/* A GPU translates to many cells at once, so it pays for the absent sources too. */
+/* A GPU translates to a batch of cells at once, so absent source cells cost as much as present
+ * ones. */
 DEVICE_FUNCTION wide far_field_cost(const nbc_split_job *job, surroundings near) {
     const int translations = job->is_for_gpu ? NBC_FAR_CELLS : near.cells * (near.children - 1);
     return (wide)translations * widen(job->translation_cost) + widen(job->cell_cost);
 }
 
-/* On a GPU one group goes through all of a leaf's near sources, and the rest would wait for it.
- * This allows half as many again as the leaves of a uniform cloud have at most. */
+/* On a GPU one group sums all of a leaf's near sources, so a leaf with very many would keep the
+ * device waiting. The limit is 1.5 times the most that a leaf of a uniform cloud has. */
 DEVICE_FUNCTION int is_straggler(const nbc_split_job *job, surroundings near) {
     return job->is_for_gpu &&
            near.sources * near.sources > 330 * 330 * widen(job->translation_cost);
 }
 
-/* A few points gain nothing from one split, as lanes stay empty, but do from several; so the gain
- * is also reckoned as if there were no padding. */
+/* Points are padded to fill the lanes, so a cell with few points may gain nothing from one split
+ * and still gain from several. So the gain is taken to be at least half of what it would be without
+ * padding. */
 DEVICE_FUNCTION int split_pays(const nbc_split_job *job, int64_t points, surroundings near) {
     if (widen(job->most_pairs) > 0) return (wide)points * near.sources > widen(job->most_pairs);
     if (is_straggler(job, near)) return 1;
@@ -92,27 +97,27 @@ DEVICE_FUNCTION int has_far_sources(GLOBAL const nbc_cell *cells, int64_t index,
            look_around(parents, cells[index].parent).sources > near_sources;
 }
 
-/* Finds a cell's neighbours, and decides on its points. */
+/* Finds a cell's neighbours, and decides whether it splits its points. */
 DEVICE_FUNCTION void link_cell(const nbc_split_job *job, int64_t index, link_cell_buffers buffers) {
     GLOBAL nbc_cell *cells = buffers.cells;
-    GLOBAL const nbc_cell *parents = buffers.parents;
     GLOBAL nbc_cell *cell = cells + index;
     GLOBAL nbc_level_flags *flags = buffers.flags + job->level;
     for (int n = 0; n < NBC_NEIGHBOURS; n++) {
         const int32_t offset[3] = {n % 3 - 1, n / 3 % 3 - 1, n / 9 - 1};
         const int32_t at_root = n == NBC_NEIGHBOURS / 2 ? 0 : -1;
-        cell->neighbour[n] = job->level > 0 ? cell_beside(cell, parents, offset, 0) : at_root;
+        cell->neighbour[n] =
+            job->level > 0 ? cell_beside(cell, buffers.parents, offset, 0) : at_root;
     }
     surroundings near = look_around(cells, index);
-    if (job->level > 0 && has_far_sources(cells, index, parents, near.sources))
+    if (job->level > 0 && has_far_sources(cells, index, buffers.parents, near.sources))
         flags->has_translations = 1;
-    if (job->level < 2) near.children = 8; /* too few neighbours to tell */
+    if (job->level < 2) near.children = 8; /* these levels have too few cells to judge by */
     cell->splits_points = job->may_split && cell->points > 0 && split_pays(job, cell->points, near);
     if (is_point_leaf(cell)) flags->has_point_leaves = 1;
 }
 
-/* Where a run of sorted rows starts each octant. The searches go in step, so their reads overlap.
- */
+/* Finds where each octant starts in a run of sorted keys. The seven binary searches advance
+ * together, so that the device can overlap their reads. */
 DEVICE_FUNCTION void cut_run(GLOBAL const uint64_t *keys, int32_t first, int32_t count,
                              int64_t level, int32_t starts[9]) {
     const int64_t shift = 3 * (NBC_KEY_LEVELS - 1 - level);
@@ -187,10 +192,9 @@ DEVICE_FUNCTION void make_children(const nbc_split_job *job, int64_t index,
 
 DEVICE_FUNCTION void weigh_points(const nbc_weigh_job *job, int64_t index,
                                   weigh_points_buffers buffers) {
-    GLOBAL const nbc_cell *cells = buffers.cells;
-    GLOBAL const nbc_cell *cell = cells + index;
+    GLOBAL const nbc_cell *cell = buffers.cells + index;
     if (!is_point_leaf(cell)) return;
-    const surroundings near = look_around(cells, index);
+    const surroundings near = look_around(buffers.cells, index);
     const wide far = job->costs.level < 2 ? 0 : far_field_cost(&job->costs, near);
     const wide each =
         (padded(cell->points, job->costs.padding) * near.sources + far) / (wide)cell->points +
@@ -239,8 +243,8 @@ DEVICE_FUNCTION void make_tasks(const nbc_list_job *job, int64_t index,
     }
 }
 
-/* Targets are the cells that need a local expansion, listed by octant and then by parent. Here an
- * item is an octant and a parent. */
+/* Targets are the cells that need a local expansion, listed by octant and then by parent. An item
+ * is an octant and a parent. Returns that child if it is a target, or else -1. */
 DEVICE_FUNCTION int32_t target_of(const nbc_target_job *job, int64_t item,
                                   GLOBAL const nbc_cell *cells, GLOBAL const nbc_cell *parents) {
     const int32_t index = parents[item % job->parents].child[item / job->parents];

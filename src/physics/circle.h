@@ -50,7 +50,8 @@ DEVICE_FUNCTION void add_circle(int mode, field_point point, source from, real *
     const real outward2 = inner(outward, outward);
     const mask off_axis = less(DISTANCE_FLOOR, outward2);
     const real over_distance = choose(off_axis, inverse_root(outward2), zero);
-    const real distance = choose(off_axis, nearest_root(outward2), zero); /* `gap` cancels */
+    /* The accurate root, because `gap` magnifies its error near the wire. */
+    const real distance = choose(off_axis, nearest_root(outward2), zero);
 
     const real gap = from.size - distance;
     const real near2 = madd(gap, gap, height * height);
@@ -80,8 +81,8 @@ DEVICE_FUNCTION void add_circle(int mode, field_point point, source from, real *
     if (mode & NBC_WITH_POTENTIAL)
         accumulate(sum + NBC_POTENTIAL_AT, REAL(4.0) * weight * integral.c, crossed(axis, across));
     if (mode & NBC_WITH_GRADIENT) {
-        /* The derivatives by z; the field has no curl and no divergence, which give those by p.
-         * m_db is m dB/dm, and so on. */
+        /* Only the derivatives by z are computed. The field has no curl and no divergence, which
+         * gives those by p. m_db is m dB/dm, and so on. */
         const real m_db = REAL(0.5) * m * integral.c;
 
         const real m_dc = REAL(0.5) * h - REAL(1.5) * integral.c;

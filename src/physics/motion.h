@@ -21,8 +21,9 @@ DEVICE_FUNCTION wide normalize_wide(wide *v) {
     return largest * root;
 }
 
-/* Stretching is in the transposed form, S_a = W_b dV_b/dx_a, which keeps the total strength. The
- * reformulated model spends Z = S.W / (5 |W|^2) of it on thinning the core. */
+/* The time derivative of a particle's state. Stretching has the transposed form, S_a = W_b
+ * dV_b/dx_a, which conserves the total strength. The reformulated model subtracts 3 Z W from it and
+ * shrinks the core at the relative rate Z = S.W / (5 |W|^2). */
 DEVICE_FUNCTION void vortex_rates(const wide *state, const wide *velocity, const wide *gradient,
                                   int is_reformulated, wide *rate) {
     const wide *strength = state + VORTEX_STRENGTH;

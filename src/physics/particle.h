@@ -27,16 +27,17 @@ DEVICE_FUNCTION real packed_core(int law, real core) {
 typedef struct {
     vec3 d;
     real core;
-    mask is_apart; /* rather than the point being on the particle */
+    mask is_apart; /* false if the point is on the particle */
 } pair;
 
-/* Outside the careful modes, a smooth law's cores are wide enough to need no such test. */
+/* Whether the loop must test for a point that is on a particle. A smooth law needs no test outside
+ * the careful modes, as its cores are then wide enough to keep every term finite. */
 DEVICE_FUNCTION int tests_apartness(int law, int mode) {
     return law <= NBC_SINGULAR || (mode & NBC_CAREFUL);
 }
 
-/* The careful test is on the coordinates, as rho^2 may underflow. A pair that is too close for the
- * precision then shows as an overflow, and is not silently lost. */
+/* The careful modes test the offset's components, because rho^2 may underflow. A pair that is too
+ * close for the precision then shows as an overflow, and is not silently dropped. */
 DEVICE_FUNCTION pair pair_of(int mode, field_point point, source from) {
     pair p;
     p.d = minus(point.position, from.position);
@@ -50,7 +51,7 @@ DEVICE_FUNCTION pair pair_of(int mode, field_point point, source from) {
     return p;
 }
 
-/* 0 for a point that is on a particle with no core. */
+/* Returns phi, or 0 if the point is on a particle that has no core. */
 DEVICE_FUNCTION real where_finite(int law, pair p, real phi) {
     if (law == NBC_SINGULAR) return choose(p.is_apart, phi, REAL(0.0));
     return choose(either(p.is_apart, less(REAL(0.0), p.core)), phi, REAL(0.0));
@@ -66,7 +67,7 @@ DEVICE_FUNCTION mask offset_is_slight(real core, real rho2) {
     return less(core * core, REAL(1e-8) * rho2);
 }
 
-/* Where it is, k + base takes one special function and not two. */
+/* k + base where offset_is_slight holds, with one special function where offset_k has two. */
 DEVICE_FUNCTION real slight_offset_k_plus(real rho2, real core, real base) {
     const real inverse = inverse_root(rho2);
     const real squared = inverse * inverse;
@@ -120,8 +121,8 @@ DEVICE_FUNCTION radial winckelmans_radial(real phi, real core) {
 #define GAUSSIAN_FIT(name, y)                                                                      \
     (NBC_DOUBLE ? gaussian_##name##_double(y) : gaussian_##name##_single(y))
 
-/* Fits in c^2/q replace erf and exp, and have no cancellation at small rho. Beyond their reach the
- * law is `singular` to rounding. */
+/* Polynomial fits in c^2/q replace erf and exp, and do not cancel at small rho. Beyond
+ * GAUSSIAN_REACH the law equals `singular` to within rounding. */
 DEVICE_FUNCTION radial gaussian_radial(int mode, pair p) {
     const real rho2 = inner(p.d, p.d);
     if (!any_of(less(rho2, madd(GAUSSIAN_REACH, p.core, DISTANCE_FLOOR))))
@@ -147,7 +148,7 @@ DEVICE_FUNCTION radial particle_radial(int law, int mode, pair p) {
     return f;
 }
 
-/* k for a pair that is apart, and for gaussian-erf beyond its reach. q is rho^2, plus the packed
+/* k for a pair that is apart (for gaussian-erf, beyond GAUSSIAN_REACH). q is rho^2, plus the packed
  * core for `rosenhead` and `winckelmans`. */
 DEVICE_FUNCTION real distant_k(int law, real q, real core) {
     if (law == NBC_OFFSET) return offset_k(q, core);

@@ -25,8 +25,8 @@ DEVICE_FUNCTION vec3 magnitudes(vec3 v) {
     return vec(magnitude(v.x), magnitude(v.y), magnitude(v.z));
 }
 
-/* Each component of n is judged against the coordinates that enter it, so that a point very near a
- * wire along an axis is not mistaken for one on it. */
+/* Whether n is larger than rounding could make it. Each component is compared with the noise of the
+ * coordinates that enter it, so a point very near an axis-aligned wire does not count as on it. */
 DEVICE_FUNCTION mask is_off_line(vec3 noise, vec3 e, vec3 n) {
     const vec3 w = magnitudes(e);
     return either(less(madd(w.y, noise.z, w.z * noise.y), magnitude(n.x)),
@@ -39,11 +39,12 @@ DEVICE_FUNCTION mask exceeds(vec3 offset, vec3 noise) {
                   either(less(noise.y, magnitude(offset.y)), less(noise.z, magnitude(offset.z))));
 }
 
-/* The rare cases: inside a thick wire, on a thin one or on its line, or no length at all. Lanes
- * that are `clear` of the line stay as they are. `from_end` is the offset from the nearer end.
+/* Adjusts `g` for the rare cases: the point is inside a thick wire, on a thin one or on its line,
+ * or the segment has no length. Lanes that are `clear` of the line are unchanged. `from_end` is the
+ * point's offset from the nearer end.
  *
- * On the line, n is only rounding, so there is no curl. Exactly in line with an end, the potential
- * is still sound however close the point is, as it grows only logarithmically. */
+ * On the line, n is only rounding error, so the curl is set to zero. A point exactly on the line
+ * but beyond an end keeps its potential, however close it is: that grows only logarithmically. */
 DEVICE_FUNCTION segment_view near_the_line(segment_view g, field_point point, source from,
                                            mask clear, vec3 from_end, vec3 n) {
     const real zero = REAL(0.0);

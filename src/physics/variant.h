@@ -1,4 +1,5 @@
-/* The constants that a tuned loop is compiled for: a law and a mode. */
+/* The constants that a tuned loop is compiled for: a law, which is the kind of interaction, and a
+ * mode, which says what it sums. */
 #ifndef NBC_PHYSICS_VARIANT_H
 #define NBC_PHYSICS_VARIANT_H
 
@@ -14,12 +15,13 @@ enum {
     NBC_LAWS
 };
 
-/* gaussian-erf is fitted in rho^2 + this many c^2; build-aux/fit_gaussian.py has the same. */
+/* gaussian-erf is fitted in q = rho^2 + NBC_GAUSSIAN_SPREAD c^2. The script that makes the fits,
+ * build-aux/fit_gaussian.py, must use the same value. */
 enum { NBC_GAUSSIAN_SPREAD = 16 };
 
 /* A mode always sums the curl; its bits add the other outputs. The careful modes are for particles
- * that the others cannot take, such as smooth kernels with cores near zero (see frame.c). They are
- * rare, so there are only two: one with the curl alone, and one with every output. */
+ * that the others cannot take, such as smooth kernels with cores near zero. That is rare, so there
+ * are only two: one with the curl alone, and one with every output. */
 enum { NBC_WITH_POTENTIAL = 1, NBC_WITH_GRADIENT = 2, NBC_CAREFUL = 4, NBC_MODES = 8 };
 
 /* A point's sums are the curl, then the potential and the gradient where the mode has them. */

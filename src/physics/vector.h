@@ -1,15 +1,16 @@
 /* The physics is written once, for every back end, over a dialect that each provides:
  *
- *   real, mask       a number and a truth value; on the CPU, a vector register of each
- *   DEVICE_FUNCTION, REAL    what declares an inline function, and a literal
+ *   real, mask        a number and a truth value; on the CPU, a vector register of each
+ *   DEVICE_FUNCTION   declares an inline function
+ *   REAL              makes a literal
  *   madd, magnitude, square_root, nearest_root, inverse_root, reciprocal, log_one_plus
  *   less, both, either, choose, any_of
- *   HAS_PREDICATES   defined if skipping an instruction is cheaper than choosing a value
- *   PREFERS_DIVISION defined if a root and a division beat the cube of an inverse root
+ *   HAS_PREDICATES    defined if skipping an instruction is cheaper than choosing a value
+ *   PREFERS_DIVISION  defined if a root and a division beat the cube of an inverse root
  *
  * Roots and reciprocals are good to a few ulps, for positive normal arguments; nearest_root is the
- * language's own, and slower. A result never depends on a neighbouring lane or thread, which is
- * what makes any split give the same bits. */
+ * language's own, and slower. A result never depends on a neighbouring lane or thread, so it is
+ * bitwise the same however the points are divided among them. */
 #ifndef NBC_PHYSICS_VECTOR_H
 #define NBC_PHYSICS_VECTOR_H
 
@@ -19,8 +20,8 @@ typedef struct {
 
 typedef struct {
     vec3 position;
-    real blur;     /* the squared distance within which it is on a particle */
-    real rounding; /* for wires: of its coordinates, as they were stored or as they are summed */
+    real blur;     /* the squared distance within which it counts as on a particle */
+    real rounding; /* its coordinates' relative rounding error; only filaments use it */
 } field_point;
 
 /* A packed source of any kind. */

@@ -20,7 +20,7 @@ typedef struct {
     nbc_device_kind kind;
     bool has_double;
     int units;     /* multiprocessors or cores */
-    size_t memory; /* once open, what was free then */
+    size_t memory; /* for an open device, what was free when it was opened */
     size_t largest_buffer;
 } nbc_device_info;
 
@@ -52,13 +52,13 @@ typedef struct {
     nbc_shape shape;
     nbc_sum_job job;
     void *sources, *points, *tasks, *ranges, *sums;
-    void *tiles; /* if not NULL, what make_tiles made of the sources, for the tensor cores */
+    void *tiles; /* NULL, or the sources as make_tiles prepared them for the tensor cores */
 } nbc_sum;
 
 /* How the tensor cores did on a sample of the points. */
 typedef struct {
-    double difference, size; /* L2 norms: of their result less the plain formula's, and of that */
-    double near_share;       /* of the pairs, which take the plain formula anyway */
+    double difference, size; /* L2 norms of (tensor - plain) and of plain */
+    double near_share;       /* the share of pairs that take the plain formula anyway */
 } nbc_tensor_trial;
 
 /* One launch of an item kernel, as NBC_LAUNCH in launch.h makes it. */
@@ -70,7 +70,8 @@ typedef struct {
     const void *handles; /* a `void *` for each entry of the kernel's NBC_BUFFERS_ list, in order */
 } nbc_items;
 
-/* A stable sort of int32 rows by the low bits of uint64 keys. Side 1 is spare room. */
+/* A stable sort of int32 rows by the low bits of uint64 keys. The arrays at [0] are sorted in
+ * place, and those at [1] are scratch. */
 typedef struct {
     int64_t count;
     int bits;
@@ -81,7 +82,7 @@ typedef struct {
 struct nbc_backend {
     const char *name;
 
-    /* GPUs come first. Having no device is a failure, whose message is the reason. */
+    /* Devices are numbered with the GPUs first. If there are none, count fails and says why. */
     nbc_status (*count)(int *count, nbc_error *error);
     nbc_status (*describe)(int index, nbc_device_info *info, nbc_error *error);
     nbc_status (*open)(int index, nbc_device **device, nbc_error *error);
@@ -96,30 +97,33 @@ struct nbc_backend {
     nbc_status (*zero)(nbc_device *device, void *buffer, size_t bytes);
     nbc_status (*finish)(nbc_device *device);
 
-    /* Builds the loop if need be. A block size of 0 asks for the tuned one. */
+    /* shape also compiles the tuned loop, if need be. `listed` is as in nbc_sum_job, and a block
+     * size of 0 asks for the default. */
     nbc_status (*shape)(nbc_device *device, nbc_variant variant, bool listed, int block_size,
                         nbc_shape *shape);
     nbc_status (*sum)(nbc_device *device, const nbc_sum *sum);
     nbc_status (*run)(nbc_device *device, const nbc_items *items);
 
-    /* Only where callers can hold arrays on the device: which device a pointer is on, and making
-     * the queue wait for the caller's stream. */
+    /* Optional, for devices on which callers can hold arrays. locate finds the device that a
+     * pointer is on, and follow makes the queue wait for the caller's stream. */
     nbc_status (*locate)(const void *pointer, int *index, nbc_error *error);
     nbc_status (*follow)(nbc_device *device, void *stream);
 
-    /* Only where the device's toolkit has one. Without scratch, it only says how much it needs. */
+    /* Optional: the sort of the device's toolkit. If scratch is NULL, it only sets the bytes of
+     * scratch that it needs. */
     nbc_status (*sort)(nbc_device *device, const nbc_sorting *sorting, void *scratch,
                        size_t *bytes);
 
-    /* Only where there may be tensor cores. The tiles are for the curl of a dense sum with all its
-     * particles loaded, and `box` is a cube around those. */
+    /* Optional, for tensor cores. Tiles serve only a dense sum of the curl whose particles are all
+     * on the device. `box` is a cube around those particles. */
     nbc_status (*has_tensor_cores)(nbc_device *device, bool is_double, bool *answer);
     nbc_status (*size_tiles)(nbc_device *device, const nbc_sum *sum, size_t *bytes);
     nbc_status (*make_tiles)(nbc_device *device, const nbc_sum *sum, size_t bytes,
                              const nbc_grid *box, nbc_tensor_trial *trial);
 };
 
-/* A CPU's OpenCL would spend longer building a second loop than it gained. */
+/* Whether to use the narrow loop of gpu_shape.h. OpenCL on a CPU would spend longer compiling that
+ * second loop than it saves. */
 static inline bool nbc_is_narrow(const nbc_device *device, bool listed) {
     return listed && device->info.kind == NBC_GPU_DEVICE;
 }

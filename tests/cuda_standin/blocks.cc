@@ -1,5 +1,5 @@
-/* Runs a launch. A fiber takes thread after thread until one stops at a barrier, and only then does
- * the next fiber start, so a kernel without barriers needs just one. */
+/* Runs a launch on fibers. One fiber runs GPU threads in turn until a thread stops at a barrier,
+ * and only then does the next fiber start. A kernel without barriers therefore needs just one. */
 #undef _FORTIFY_SOURCE /* it forbids a jump to another stack */
 
 #include "standin.h"

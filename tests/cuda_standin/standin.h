@@ -18,7 +18,7 @@ int current_device();
 /* Keeps a failure for cudaGetLastError. */
 cudaError_t report(cudaError_t error);
 
-/* For mistakes that a GPU would let pass. */
+/* Aborts. This is for mistakes that a real GPU would not report. */
 [[noreturn]] void die(const char *why);
 
 /* Both refuse a stream that is gone, or not of the current device. */
