@@ -28,7 +28,7 @@ DEVICE_FUNCTION float size_of_moments(GLOBAL const real *moments, int order) {
     const int top = terms_up_to(order - 2);
     const int count = terms_up_to(order) - top;
     return magnitude_of(moments, 3) + magnitude_of(moments + 3, 9) / 3 +
-           4 * magnitude_of(moments + 3 * top, 3 * count) / (float)count;
+           4 * magnitude_of(moments + (int64_t)3 * top, 3 * count) / (float)count;
 }
 
 /* An item is a cell. The level below must have been done first. */

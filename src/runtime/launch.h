@@ -15,9 +15,12 @@
             &(nbc_items){NBC_RUN_##name, is_double, items, NBC_POINTER_TO(nbc_job_of_##name, job), \
                          &(nbc_handles_of_##name){__VA_ARGS__}})
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are types and names */
 #define NBC_POINTER_TO(type, job) _Generic((job), type * : (job), const type * : (job))
 
 #define NBC_DECLARE_HANDLE(type, name) void *name;
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 #define NBC_DECLARE_ARGUMENTS(name, job_type, grain)                                               \
     typedef job_type nbc_job_of_##name;                                                            \
     typedef struct {                                                                               \
