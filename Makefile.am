@@ -18,10 +18,7 @@ EXTRA_DIST = CHANGELOG.md LICENSE README.md quickstart build-aux/packages.sh \
     MANIFEST.in pyproject.toml setup.py ruff.toml
 
 include src/kernels/local.mk
-include src/core/local.mk
-include src/api/local.mk
-include src/fmm/local.mk
-include src/step/local.mk
+include src/library.mk
 include src/cpu/local.mk
 include cuda/local.mk
 include cl/local.mk

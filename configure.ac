@@ -28,7 +28,7 @@ NBC_BINDINGS
 NBC_TESTS
 
 AC_CONFIG_FILES([Makefile
-                 nbody_curl.pc:src/core/nbody_curl.pc.in
+                 nbody_curl.pc:src/api/nbody_curl.pc.in
                  nbody_curl_mpi.pc:src/mpi/nbody_curl_mpi.pc.in])
 AC_OUTPUT
 NBC_PRINT_SUMMARY

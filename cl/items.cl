@@ -15,7 +15,7 @@
     }
 NBC_EACH_ITEM_KERNEL(DEFINE_ITEM_KERNEL)
 
-__attribute__((reqd_work_group_size(NBC_TRANSLATING_GROUP, 1, 1))) __kernel void
+__attribute__((reqd_work_group_size(NBC_M2L_GROUP, 1, 1))) __kernel void
 run_m2l(nbc_m2l_job job, long items NBC_BUFFERS_m2l(AS_PARAMETER)) {
     __local m2l_stage stage;
     const m2l_buffers buffers = {NBC_BUFFERS_m2l(AS_MEMBER)};

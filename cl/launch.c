@@ -84,7 +84,7 @@ static nbc_status make_item_kernel(nbc_cl_device *cl, nbc_item_kernel which, boo
     if (!*kernel) *kernel = clCreateKernel(*program, item_kernels[which].name, &result);
     NBC_TRY(nbc_cl_check(cl->base.error, result, "to make a kernel"));
     NBC_TRY(largest_block(cl, *kernel, &largest));
-    size_t block = which == NBC_RUN_m2l ? NBC_TRANSLATING_GROUP : ITEM_BLOCK;
+    size_t block = which == NBC_RUN_m2l ? NBC_M2L_GROUP : ITEM_BLOCK;
     if (which == NBC_RUN_m2l && block > largest) {
         return NBC_FAIL(cl->base.error,
                         "%s runs at most %zu threads to a group, and the fast multipole method "

@@ -26,7 +26,7 @@ cudaError_t nbc_cuda_launch(void (*kernel)(Parameters...), int64_t groups, int t
 template <typename Job, typename Buffers>
 cudaError_t nbc_cuda_launch_items(void (*kernel)(Job, int64_t, Buffers), const nbc_items *items,
                                   cudaStream_t stream) {
-    const int threads = NBC_TRANSLATING_GROUP;
+    const int threads = NBC_M2L_GROUP;
     Buffers buffers;
     memcpy(&buffers, items->handles, sizeof buffers);
     return nbc_cuda_launch(kernel, (items->items + threads - 1) / threads, threads, stream,

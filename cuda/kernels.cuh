@@ -53,7 +53,7 @@ cudaError_t launch_sum(const nbc_sum *sum, cudaStream_t stream) {
     }
 NBC_EACH_ITEM_KERNEL(DEFINE_ITEM_KERNEL)
 
-__global__ void __launch_bounds__(NBC_TRANSLATING_GROUP, 3)
+__global__ void __launch_bounds__(NBC_M2L_GROUP, 3)
     m2l_kernel(nbc_m2l_job job, int64_t, m2l_buffers buffers) {
     __shared__ m2l_stage stage;
     m2l_on_gpu(&job, buffers, &stage);

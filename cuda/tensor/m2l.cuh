@@ -201,7 +201,7 @@ DEVICE_FUNCTION void add_translation(translation_reader reader, int first_rough,
     }
 }
 
-__global__ void __launch_bounds__(NBC_TRANSLATING_GROUP, 2)
+__global__ void __launch_bounds__(NBC_M2L_GROUP, 2)
     tensor_m2l_kernel(nbc_m2l_job job, int64_t, m2l_buffers buffers) {
     __shared__ m2l_sources found;
     __shared__ translation_note notes[NBC_MOST_IN_A_PERMUTATION];

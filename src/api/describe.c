@@ -1,7 +1,6 @@
 /* The public view of the tables of options, facts and outputs. */
 #include "api/facts.h"
 #include "api/options.h"
-#include "api/outputs.h"
 
 #include <math.h>
 
@@ -51,9 +50,9 @@ const char *nbc_describe(const char *table, int row, const char *field) {
     for (int r = 0; facts && facts[r].name; r++) {
         if (r == row) return describe_fact(&facts[r], field);
     }
-    for (int r = 0; is(table, "outputs") && nbc_output_table[r].name; r++) {
-        if (r == row && is(field, "name")) return nbc_output_table[r].name;
-        if (r == row && is(field, "shape")) return nbc_output_table[r].shape;
+    for (int r = 0; is(table, "outputs") && nbc_output_forms[r].name; r++) {
+        if (r == row && is(field, "name")) return nbc_output_forms[r].name;
+        if (r == row && is(field, "shape")) return nbc_output_forms[r].shape;
     }
     return NULL;
 }

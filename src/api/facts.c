@@ -1,7 +1,7 @@
 /* The tables of facts, and the public calls that look a fact up by its name. */
 #include "api/facts.h"
 
-#include "step/stepper.h"
+#include "api/solver.h"
 
 #include <string.h>
 
@@ -73,16 +73,16 @@ static nbc_status check_question(const char *name, const void *answer, nbc_error
 /* `answer` is a const char ** for a text, and a double * for a number. */
 static nbc_status get_fact(nbc_solver *solver, const char *name, bool is_text, void *answer) {
     NBC_TRY(nbc_enter(solver));
-    NBC_TRY(check_question(name, answer, &solver->error));
+    NBC_TRY(check_question(name, answer, &solver->context.error));
     const nbc_solver_facts facts = nbc_facts_of_solver(solver);
     const nbc_fact *fact = find_fact(nbc_solver_fact_table, name);
     const bool exists = fact && (fact->type == NBC_TEXT_FACT) == is_text;
     if (!facts.is_prepared && !(exists && fact->is_always_known))
         return NBC_REFUSE(
-            &solver->error,
+            &solver->context.error,
             "nothing is known of \"%.100s\" before a successful nbc_prepare or nbc_evaluate", name);
     if (!exists)
-        return NBC_REFUSE(&solver->error, "there is no %s called \"%.100s\"",
+        return NBC_REFUSE(&solver->context.error, "there is no %s called \"%.100s\"",
                           is_text ? "text" : "number", name);
     memcpy(answer, (const char *)&facts + fact->offset, is_text ? sizeof(char *) : sizeof(double));
     return NBC_OK;
@@ -98,7 +98,7 @@ nbc_status nbc_get_number(nbc_solver *solver, const char *name, double *value) {
 
 nbc_status nbc_stepper_get_number(nbc_stepper *stepper, const char *name, double *value) {
     NBC_TRY(nbc_enter_stepper(stepper));
-    nbc_error *error = &stepper->solver->error;
+    nbc_error *error = &stepper->solver->context.error;
     NBC_TRY(check_question(name, value, error));
     const nbc_fact *fact = find_fact(nbc_stepper_fact_table, name);
     if (!fact) return NBC_REFUSE(error, "a stepper has no number \"%.100s\"", name);

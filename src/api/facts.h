@@ -22,7 +22,7 @@ typedef struct {
 } nbc_stepper_facts;
 
 nbc_solver_facts nbc_facts_of_solver(const nbc_solver *solver);
-nbc_stepper_facts nbc_facts_of_stepper(const nbc_stepper *stepper);
+nbc_stepper_facts nbc_facts_of_stepper(nbc_stepper *stepper);
 
 /* Both kinds of number are kept as doubles; bindings convert the integers. */
 typedef enum { NBC_TEXT_FACT, NBC_INTEGER_FACT, NBC_NUMBER_FACT } nbc_fact_type;

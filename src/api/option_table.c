@@ -1,14 +1,10 @@
 /* Every option of the library. The program, Python and their help read these rows through
  * nbc_describe. */
 #include "api/options.h"
-#include "step/stepper.h"
+#include "step/drift.h"
 
 #include <float.h>
 
-const char *const nbc_backend_words[] = {"cuda", "opencl", "cpu", "fastest", NULL};
-const char *const nbc_precision_words[] = {"single", "double", NULL};
-const char *const nbc_kernel_words[] = {"offset",      "singular",     "rosenhead",
-                                        "winckelmans", "gaussian-erf", NULL};
 const char *const nbc_method_words[] = {"direct", "fmm", NULL};
 static const char *const distribute_words[] = {"replicate", "ring", NULL};
 static const char *const model_words[] = {"vortex", "ballistic", NULL};
@@ -22,7 +18,7 @@ static const char *const launch_words[] = {"batched", "per-system", NULL};
 
 /* Ranks must agree on a SHARED option, and each sets an OWN one for itself. */
 #define SHARED(field) .offset = offsetof(nbc_options, physics.field), .is_shared = true
-#define OWN(field) .offset = offsetof(nbc_options, field)
+#define OWN(field) .offset = offsetof(nbc_options, device.field)
 
 const nbc_option nbc_solver_options[] = {
     {"backend", "auto", NBC_CHOICE_OR_AUTO, OWN(backend), .words = nbc_backend_words,

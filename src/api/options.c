@@ -16,11 +16,6 @@ const char *nbc_option_difference(const nbc_option *table, const void *a, const 
     return NULL;
 }
 
-const char *nbc_physics_difference(const nbc_physics *a, const nbc_physics *b) {
-    _Static_assert(offsetof(nbc_options, physics) == 0, "the table's offsets must suit both");
-    return nbc_option_difference(nbc_solver_options, a, b);
-}
-
 static const char *skip_padding(const char *text) {
     return text + strspn(text, " \t\r\n");
 }

@@ -2,38 +2,13 @@
 #ifndef NBC_API_OPTIONS_H
 #define NBC_API_OPTIONS_H
 
-#include "runtime/backend.h"
+#include "data/plan.h"
 
-/* A choice is an index into its list of words; "auto" is -1. */
-enum { NBC_AUTO = -1 };
-enum { NBC_FASTEST = NBC_BACKENDS };
-enum { NBC_SINGLE, NBC_DOUBLE_PRECISION };
-enum { NBC_REPLICATE, NBC_RING };
-enum { NBC_DIRECT, NBC_FMM };
-
-extern const char *const nbc_backend_words[];
-extern const char *const nbc_precision_words[];
-extern const char *const nbc_kernel_words[];
 extern const char *const nbc_method_words[];
-
-enum { NBC_MAX_LISTED_DEVICES = 64 };
-
-typedef struct {
-    int count; /* 0 for auto */
-    int index[NBC_MAX_LISTED_DEVICES];
-} nbc_device_list;
-
-/* What all ranks must agree on. */
-typedef struct {
-    int precision, kernel, distribute, magnetic, reproducible, method, leaf_size;
-    double core_size, scale, tolerance, field_rounding;
-} nbc_physics;
 
 typedef struct {
     nbc_physics physics;
-    int backend, block_size, threads, no_tensor_cores;
-    nbc_device_list devices;
-    double memory_limit, evaluations;
+    nbc_device_options device;
 } nbc_options;
 
 typedef enum {
@@ -85,6 +60,5 @@ bool nbc_same_word(const char *text, const char *word);
 
 /* The name of a shared option on which two ranks' structs differ, or NULL. */
 const char *nbc_option_difference(const nbc_option *table, const void *a, const void *b);
-const char *nbc_physics_difference(const nbc_physics *a, const nbc_physics *b);
 
 #endif

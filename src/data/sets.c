@@ -40,16 +40,21 @@ nbc_device *nbc_set_device(const nbc_set *set) {
     return set->column[0].device;
 }
 
-int64_t nbc_set_version(const nbc_set_summary *summary) {
-    int64_t version = 0;
+/* A sum would not do, as one version may rise by as much as another falls. */
+static uint64_t combined(uint64_t version, uint64_t other) {
+    return version * 0x9e3779b97f4a7c15U + other;
+}
+
+uint64_t nbc_set_version(const nbc_set_summary *summary) {
+    uint64_t version = 0;
     for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
-        version += summary->column[c].version;
+        version = combined(version, summary->column[c].version);
     }
     return version;
 }
 
 void nbc_release_set(nbc_set *set) {
-    nbc_release_all(set->column, NBC_MAX_COLUMNS);
+    NBC_RELEASE_ALL(set->column);
 }
 
 static nbc_status copy_set(nbc_set *to, const nbc_set *from, nbc_device *device,
@@ -84,7 +89,7 @@ void nbc_merge_surveys(nbc_survey *into, const nbc_survey *other) {
 void nbc_merge_summaries(nbc_set_summary *into, const nbc_set_summary *other) {
     into->count += other->count;
     for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
-        into->column[c].version += other->column[c].version;
+        into->column[c].version = combined(into->column[c].version, other->column[c].version);
         if (!other->column[c].is_given) continue;
         if (!into->column[c].is_given) into->column[c].survey = nbc_empty_survey;
         into->column[c].is_given = true;

@@ -1,4 +1,4 @@
-/* The solver's copies of what it was given: sources of each kind, and field points. They keep the
+/* The library's copies of what it was given: sources of each kind, and field points. They keep the
  * caller's types, as the precision and the frame are only settled when evaluating. */
 #ifndef NBC_DATA_SETS_H
 #define NBC_DATA_SETS_H
@@ -13,8 +13,7 @@ typedef enum {
     NBC_FIELD = NBC_SOURCE_KINDS,
     NBC_SETS, /* those above take part in a sum */
     NBC_BALLISTIC = NBC_SETS,
-    NBC_HELD_SETS, /* those above are held by the solver */
-    NBC_BOXES = NBC_HELD_SETS,
+    NBC_BOXES,
     NBC_SET_KINDS
 } nbc_set_kind;
 
@@ -51,7 +50,7 @@ typedef struct {
     struct {
         bool is_given, is_double;
         bool came_double; /* as the caller gave it: a stepper widens what it moves */
-        int64_t version;  /* grows whenever the column changes */
+        uint64_t version; /* from nbc_new_version, whenever the column changes */
         nbc_survey survey;
     } column[NBC_MAX_COLUMNS];
 } nbc_set_summary;
@@ -66,7 +65,9 @@ typedef struct {
 nbc_view nbc_column(const nbc_set *set, int column);
 size_t nbc_column_bytes(const nbc_set *set, int column);
 nbc_device *nbc_set_device(const nbc_set *set);
-int64_t nbc_set_version(const nbc_set_summary *summary);
+
+/* It changes whenever any column does. */
+uint64_t nbc_set_version(const nbc_set_summary *summary);
 void nbc_release_set(nbc_set *set);
 
 /* Moves a set to the host from a device, or the other way. It stays as it was if that fails. */

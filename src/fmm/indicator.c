@@ -1,88 +1,90 @@
-/* Where the last attempt's error is likely to be. kernels/indicator.h has the model. */
-#include "fmm/fmm.h"
+#include "fmm/indicator.h"
+
+#include "runtime/launch.h"
 
 #include <math.h>
 
-static nbc_status summarize_level(nbc_solver *solver, const nbc_indicator_job *all, int l) {
-    const nbc_fmm *fmm = solver->fmm;
-    const nbc_level *level = &fmm->level[l];
-    void *summaries = fmm->buffer[NBC_SUMMARIES].handle;
-    const nbc_summary_job job = {.points = fmm->part,
+static nbc_status summarize_level(const nbc_fmm *fmm, const nbc_attempt *attempt,
+                                  const nbc_indicator_job *all, int l) {
+    const nbc_tree *tree = &fmm->tree;
+    const bool translates = tree->flags[l].has_translations;
+    const nbc_summary_job job = {.points = all->points,
                                  .order = all->order,
-                                 .channels = level->has_translations ? level->channels : 0,
+                                 .channels = translates ? fmm->cores.channels[l] : 0,
                                  .first = all->level[l].first,
-                                 .first_child = all->level[l].first + level->count,
+                                 .first_child = all->level[l].first + tree->count[l],
                                  .first_parent = l > 0 ? all->level[l - 1].first : 0,
                                  .has_parent = l > NBC_FIRST_FAR_LEVEL,
                                  .decay = pow(0.8, (double)all->order + 1)};
-    NBC_TRY(NBC_LAUNCH(solver->device, solver->plan.variant.is_double, size_sources, level->count,
-                       &job, .cells = level->cells.handle, .summaries = summaries,
-                       .moments = level->moments.handle, .sources = fmm->sources.sorted.handle));
-    if (!level->has_translations) return NBC_OK;
-    return NBC_LAUNCH(solver->device, solver->plan.variant.is_double, size_far_sources,
-                      level->count, &job, .cells = level->cells.handle, .summaries = summaries,
-                      .parents = level[-1].cells.handle);
+    NBC_TRY(NBC_FMM_LAUNCH(attempt, size_sources, tree->count[l], &job, .cells = nbc_cells(tree, l),
+                           .summaries = fmm->scratch.summaries.handle,
+                           .moments = fmm->moments.now.of_level[l].handle,
+                           .sources = fmm->sources.buffers.sorted.handle));
+    if (!translates) return NBC_OK;
+    return NBC_FMM_LAUNCH(attempt, size_far_sources, tree->count[l], &job,
+                          .cells = nbc_cells(tree, l), .summaries = fmm->scratch.summaries.handle,
+                          .parents = nbc_cells(tree, l - 1));
 }
 
-static nbc_status indicate(nbc_solver *solver, int outputs) {
-    nbc_fmm *fmm = solver->fmm;
-    nbc_buffer *buffers = fmm->buffer;
-    const nbc_plan *plan = &solver->plan;
-    nbc_indicator_job job = {.root = fmm->recipe.root,
-                             .points = fmm->part,
+static nbc_status indicate(nbc_fmm *fmm, const nbc_plan *plan) {
+    const nbc_attempt attempt = {.context = fmm->context, .plan = plan};
+    const nbc_tree *tree = &fmm->tree;
+    const nbc_lists *lists = &fmm->lists;
+    nbc_indicator_job job = {.root = tree->root,
+                             .points = lists->part,
                              .order = plan->order,
-                             .span = fmm->recipe.span,
+                             .span = lists->span,
                              .law = plan->variant.law,
                              .outputs = plan->outputs,
-                             .is_narrowed = nbc_has_double_positions(&solver->whole),
+                             .is_narrowed = nbc_has_double_positions(&plan->global),
                              .truncation = nbc_error_at(plan->order)};
     int64_t cells = 0;
-    int first_leaves = fmm->levels;
-    for (int l = 0; l < fmm->levels; l++) {
+    int highest = NBC_FIRST_FAR_LEVEL;
+    for (int l = 0; l < tree->levels; l++) {
         job.level[l].first = cells;
-        job.level[l].end_of_tasks = fmm->level[l].tasks.first + fmm->level[l].tasks.count;
-        cells += fmm->level[l].count;
-        if (fmm->level[l].tasks.count > 0 && l < first_leaves) first_leaves = l;
+        job.level[l].end_of_tasks = lists->tasks_of[l].first + lists->tasks_of[l].count;
+        cells += tree->count[l];
+        if (lists->tasks_of[l].count > 0 && l < highest) highest = l;
     }
-    NBC_TRY(nbc_reserve_ample(solver, &buffers[NBC_SUMMARIES],
+    const int64_t numbers =
+        lists->part.count * NBC_MOST_INDICATORS * __builtin_popcount((unsigned)plan->outputs);
+    NBC_TRY(nbc_reserve_ample(&fmm->scratch.summaries, fmm->context->device,
                               (size_t)cells * sizeof(nbc_cell_summary)));
-    NBC_TRY(nbc_reserve(&buffers[NBC_INDICATORS], solver->device,
-                        (size_t)(fmm->part.count * 2 * outputs) * sizeof(float)));
-    if (fmm->tasks == 0) return NBC_OK;
-    for (int l = fmm->levels - 1; l >= nbc_min(first_leaves, NBC_FIRST_FAR_LEVEL); l--) {
-        NBC_TRY(summarize_level(solver, &job, l));
+    NBC_TRY(nbc_reserve(&fmm->scratch.indicators, fmm->context->device,
+                        (size_t)numbers * sizeof(float)));
+    for (int l = tree->levels - 1; l >= highest && lists->tasks > 0; l--) {
+        NBC_TRY(summarize_level(fmm, &attempt, &job, l));
     }
-    return NBC_LAUNCH(
-        solver->device, solver->plan.variant.is_double, indicate_error, fmm->tasks * job.span, &job,
-        .summaries = buffers[NBC_SUMMARIES].handle, .indicators = buffers[NBC_INDICATORS].handle,
-        .tasks = buffers[NBC_NEAR_TASKS].handle, .task_cells = buffers[NBC_TASK_CELLS].handle,
-        .points = fmm->points.sorted.handle, .sources = fmm->sources.sorted.handle,
-        .point_keys = nbc_point_order(fmm)->keys.handle, .source_keys = fmm->sources.keys.handle);
+    return NBC_FMM_LAUNCH(
+        &attempt, indicate_error, lists->tasks * job.span, &job,
+        .summaries = fmm->scratch.summaries.handle, .indicators = fmm->scratch.indicators.handle,
+        .tasks = lists->buffers.tasks.handle, .task_cells = lists->buffers.task_cells.handle,
+        .points = fmm->points.buffers.sorted.handle, .sources = fmm->sources.buffers.sorted.handle,
+        .point_keys = nbc_point_order(fmm)->keys.handle,
+        .source_keys = fmm->sources.buffers.keys.handle);
 }
 
-nbc_status nbc_fmm_evidence(nbc_solver *solver, nbc_evidence *evidence) {
-    const nbc_fmm *fmm = solver->fmm;
-    const nbc_plan *plan = &solver->plan;
-    const int64_t count = fmm->part.count;
+nbc_status nbc_fmm_evidence(nbc_fmm *fmm, const nbc_plan *plan, nbc_evidence *evidence) {
+    const int64_t count = fmm->lists.part.count;
     *evidence = (nbc_evidence){.is_double = plan->variant.is_double,
-                               .points = fmm->part,
+                               .points = fmm->lists.part,
                                .sorted_rows = nbc_point_order(fmm)->rows.handle,
-                               .indicators = 2};
-    NBC_TRY(indicate(solver, __builtin_popcount((unsigned)plan->outputs)));
+                               .indicators = NBC_MOST_INDICATORS};
+    NBC_TRY(indicate(fmm, plan));
     int64_t plane = 0;
     for (int output = 0; output < NBC_OUTPUTS; output++) {
         if (!(plan->outputs >> output & 1)) continue;
         const nbc_finish_job job = nbc_finish_job_for(plan, output);
         evidence->of[output].result =
-            (nbc_view){solver->device,
-                       fmm->buffer[NBC_NEAR_SUMS].handle,
+            (nbc_view){fmm->context->device,
+                       fmm->scratch.sums.handle,
                        {plan->variant.is_double, job.wanted.first * 2 * count, 1, 2 * count},
                        job.wanted.count};
         evidence->of[output].factors[0] = job.factors[0];
         evidence->of[output].factors[1] = job.factors[1];
         for (int kind = 0; kind < evidence->indicators; kind++) {
             evidence->of[output].indicator[kind] =
-                nbc_view_from(nbc_view_of(&fmm->buffer[NBC_INDICATORS], false, 1), count * plane++);
+                nbc_view_from(nbc_view_of(&fmm->scratch.indicators, false, 1), count * plane++);
         }
     }
     return NBC_OK;

@@ -1,5 +1,5 @@
-/* Fixed models of accuracy and cost. They only steer: the error is measured afterwards. */
-#include "fmm/fmm.h"
+#include "fmm/model.h"
+
 #include "fmm/terms.h"
 #include "physics/plain.h"
 
@@ -23,56 +23,61 @@ int nbc_order_for(double tolerance, int outputs) {
 }
 
 /* A pair with the gradient costs as much as this many without. */
-static double pair_weight(const nbc_solver *solver) {
-    return solver->plan.variant.mode & NBC_WITH_GRADIENT ? 2.3 : 1;
+static double pair_weight(const nbc_attempt *attempt) {
+    return attempt->plan->variant.mode & NBC_WITH_GRADIENT ? 2.3 : 1;
 }
 
 /* Fitted to whole evaluations of clouds, rings and sheets, on an H100 and on Zen 3 cores. */
-static double translation_cost(const nbc_solver *solver, int order) {
+static double translation_cost(const nbc_attempt *attempt, int order) {
     const double terms = terms_up_to(order);
-    const double on_a_gpu = solver->fmm->on_tensor_cores ? 0.7 : 1.5;
-    const double slowness = solver->device->info.kind == NBC_GPU_DEVICE ? on_a_gpu : 2.2;
-    return slowness * (0.13 * terms * terms + 400) / pair_weight(solver);
+    const double on_a_gpu = attempt->on_tensor_cores ? 0.7 : 1.5;
+    const double slowness = nbc_is_on_gpu(attempt) ? on_a_gpu : 2.2;
+    return slowness * (0.13 * terms * terms + 400) / pair_weight(attempt);
 }
 
-static double point_cost(const nbc_solver *solver, int order) {
-    return (15.0 * terms_up_to(order) + 600) / pair_weight(solver);
+static double point_cost(const nbc_attempt *attempt, int order) {
+    return (15.0 * terms_up_to(order) + 600) / pair_weight(attempt);
 }
 
 /* With leaves of the best size, the near and the far field cost the same. */
-double nbc_model_cost(const nbc_solver *solver, int order) {
-    const double sources = (double)solver->whole.sets[NBC_PARTICLES].count;
-    const double points = (double)solver->whole.sets[NBC_FIELD].count;
-    const double launches = solver->device->info.kind == NBC_GPU_DEVICE ? 2e9 : 2e6;
-    return 2 * sqrt(NBC_NEIGHBOURS * NBC_FAR_CELLS * translation_cost(solver, order) * sources *
+double nbc_model_cost(const nbc_attempt *attempt) {
+    const int order = attempt->plan->order;
+    const double sources = (double)attempt->sources;
+    const double points = (double)attempt->points;
+    const double launches = nbc_is_on_gpu(attempt) ? 2e9 : 2e6;
+    return 2 * sqrt(NBC_NEIGHBOURS * NBC_FAR_CELLS * translation_cost(attempt, order) * sources *
                     points) +
-           (sources + points) * point_cost(solver, order) / 2 + launches;
+           (sources + points) * point_cost(attempt, order) / 2 + launches;
 }
 
-static int64_t padding_of(const nbc_solver *solver, int64_t span) {
-    return solver->device == solver->host ? CPU_PADDING : span;
+static int64_t padding_of(const nbc_attempt *attempt, int64_t span) {
+    return nbc_is_on_host(attempt) ? CPU_PADDING : span;
 }
 
-/* Leaves vary by the root of their count, and those just over a whole task would waste the next. */
-int64_t nbc_model_leaf(const nbc_solver *solver, int order, int64_t span) {
-    const double padding = (double)padding_of(solver, span);
-    const double balanced = sqrt(translation_cost(solver, order) * NBC_FAR_CELLS / NBC_NEIGHBOURS);
+/* It goes by the first attempt's order, as only errors on the same cells show what a higher order
+ * gains. A leaf just over a whole number of tasks would waste most of one more, and leaves vary by
+ * the root of their count, so the aim is that much lower. */
+int64_t nbc_model_leaf(const nbc_attempt *attempt, int64_t span) {
+    const int order = nbc_order_for(attempt->plan->tolerance, attempt->plan->outputs);
+    const double padding = (double)padding_of(attempt, span);
+    const double balanced = sqrt(translation_cost(attempt, order) * NBC_FAR_CELLS / NBC_NEIGHBOURS);
     const double full = padding * fmax(1, round(balanced / padding));
     return (int64_t)fmax(1, full - sqrt(full));
 }
 
-nbc_split_job nbc_model_split(const nbc_solver *solver, int order, const nbc_cores *cores,
-                              int level, int64_t span) {
-    const double leaf = solver->options.physics.leaf_size;
+nbc_split_job nbc_model_split(const nbc_attempt *attempt, const nbc_cores *cores, int level,
+                              int64_t span) {
+    const int order = attempt->plan->order;
+    const double leaf = attempt->plan->physics.leaf_size;
     const int below = cores->channels[nbc_min(level + 1, NBC_KEY_LEVELS)];
     return (nbc_split_job){
         .level = level,
         .may_split = level < cores->deepest_level,
-        .padding = padding_of(solver, span),
-        .is_for_gpu = solver->device->info.kind == NBC_GPU_DEVICE,
-        .translation_cost = below * translation_cost(solver, order),
-        .cell_cost = 10 * translation_cost(solver, order),
-        .point_cost = point_cost(solver, order),
+        .padding = padding_of(attempt, span),
+        .is_for_gpu = nbc_is_on_gpu(attempt),
+        .translation_cost = below * translation_cost(attempt, order),
+        .cell_cost = 10 * translation_cost(attempt, order),
+        .point_cost = point_cost(attempt, order),
         .most_pairs = NBC_NEIGHBOURS * leaf * leaf,
     };
 }
@@ -125,14 +130,17 @@ static double interpolation_error(int law, const nbc_cores *cores, int count, do
     return worst;
 }
 
-/* Outwards to a step of 2^(1/8), so that operators outlast the cores' slow change in time. */
+/* Rounds outwards to a power of 2^(1/8), so that the same operators serve while cores slowly grow.
+ */
 static double snapped(double core, double (*outwards)(double)) {
     return core > 0 ? exp2(outwards(8 * log2(core)) / 8) : 0;
 }
 
-void nbc_model_cores(const nbc_solver *solver, int order, double root_width, nbc_cores *cores) {
-    const nbc_plan *plan = &solver->plan;
-    const nbc_set_summary *particles = &solver->whole.sets[NBC_PARTICLES];
+nbc_cores nbc_model_cores(const nbc_plan *plan, const nbc_set_summary *particles,
+                          double root_width) {
+    const int order = plan->order;
+    nbc_cores model;
+    nbc_cores *cores = &model;
     const bool are_own = particles->column[NBC_CORES].is_given && plan->variant.law != NBC_SINGULAR;
     const nbc_survey *survey = &particles->column[NBC_CORES].survey;
     cores->lowest = (are_own ? survey->lowest[0] : plan->core_size) * plan->frame.length_scale;
@@ -145,8 +153,8 @@ void nbc_model_cores(const nbc_solver *solver, int order, double root_width, nbc
     /* Sources are a cell's width away at the least, and most of them over twice that. */
     int count = 1;
     /* A point that is on a particle must have it in its near field. */
-    cores->deepest_level = (int)fmin(
-        NBC_KEY_LEVELS, fmax(0, log2(root_width / nbc_widest_blur(plan, &solver->whole))));
+    cores->deepest_level =
+        (int)fmin(NBC_KEY_LEVELS, fmax(0, log2(root_width / nbc_widest_blur(plan))));
     for (int level = 0; level < NBC_LEVELS; level++) {
         while (level >= NBC_FIRST_FAR_LEVEL && level <= cores->deepest_level &&
                cores->lowest < cores->highest &&
@@ -157,6 +165,7 @@ void nbc_model_cores(const nbc_solver *solver, int order, double root_width, nbc
         }
         cores->channels[level] = count;
     }
+    return model;
 }
 
 double nbc_effective_core(int law, int order, double core_in_half_widths) {

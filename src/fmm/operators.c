@@ -1,15 +1,15 @@
-/* Operators: built on the host, cut to the size that matters, and kept on the device. */
-#include "fmm/fmm.h"
+#include "fmm/operators.h"
+
 #include "fmm/matrix.h"
 #include "fmm/terms.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { CLASSES = NBC_OFFSET_CLASSES, OFFSETS = 316, POWERS = NBC_MAX_ORDER + 1 };
 
-/* A matrix is cut where what it loses is this part of the nearest matrix's highest degree. */
+/* A distant offset's matrix drops its highest degrees, as long as they add up to less than this
+ * part of the nearest matrix's highest degree. */
 static const double cut_fraction = 0.1;
 static const double most_kept_bytes = 0x1p31;
 
@@ -87,15 +87,16 @@ static bool make_class(nbc_operator_key key, int index, double nearest, class_ma
     return class->blocks != NULL;
 }
 
-static nbc_status upload_matrices(nbc_solver *solver, nbc_operator *made, class_matrix *matrices) {
+static nbc_status upload_matrices(nbc_context *context, nbc_operator *made,
+                                  class_matrix *matrices) {
     const bool is_double = made->key.is_double;
     int failures = !make_class(made->key, 0, 0, &matrices[0]);
-#pragma omp parallel for num_threads(solver->host->threads) schedule(dynamic) reduction(+ : failures)
+#pragma omp parallel for num_threads(context->host->threads) schedule(dynamic) reduction(+ : failures)
     for (int c = 1; c < CLASSES; c++) {
         failures += !make_class(made->key, c, matrices[0].top_degree, &matrices[c]);
     }
     if (failures)
-        return NBC_FAIL(&solver->error, "out of memory for the operators of order %d",
+        return NBC_FAIL(&context->error, "out of memory for the operators of order %d",
                         (int)made->key.order);
     size_t bytes = 0;
     for (int c = 0; c < CLASSES; c++) {
@@ -105,11 +106,12 @@ static nbc_status upload_matrices(nbc_solver *solver, nbc_operator *made, class_
     /* The tensor cores read on past a matrix's last column, and multiply that by zero. */
     static const double zeros[NBC_ROW_BLOCK * NBC_STEP_TERMS];
     const size_t margin = NBC_COUNT_OF(zeros) * nbc_real_size(is_double);
-    NBC_TRY(nbc_reserve(&made->matrices, solver->device, bytes + margin));
-    NBC_TRY(nbc_write(&made->matrices, bytes, zeros, margin));
+    NBC_TRY(nbc_reserve(&made->buffers.matrices, context->device, bytes + margin));
+    NBC_TRY(nbc_write(&made->buffers.matrices, bytes, zeros, margin));
     for (int c = 0; c < CLASSES; c++) {
-        NBC_TRY(nbc_write(&made->matrices, (size_t)matrices[c].start * nbc_real_size(is_double),
-                          matrices[c].blocks, bytes_of(&matrices[c], is_double)));
+        NBC_TRY(nbc_write(&made->buffers.matrices,
+                          (size_t)matrices[c].start * nbc_real_size(is_double), matrices[c].blocks,
+                          bytes_of(&matrices[c], is_double)));
     }
     return NBC_OK;
 }
@@ -121,8 +123,8 @@ static int largest_first(const void *a, const void *b) {
     return x->start != y->start ? x->start - y->start : x->flips - y->flips;
 }
 
-/* Each offset once: under the first permutation that reaches it, and with no zero mirrored. */
-static nbc_status upload_translations(nbc_solver *solver, nbc_operator *made,
+/* Several permutations and mirrorings can reach the same offset. Only the first is listed. */
+static nbc_status upload_translations(nbc_context *context, nbc_operator *made,
                                       const class_matrix *matrices) {
     nbc_translation translations[OFFSETS];
     bool is_listed[7][7][7] = {{{false}}};
@@ -145,13 +147,14 @@ static nbc_status upload_translations(nbc_solver *solver, nbc_operator *made,
         qsort(translations + made->by_permutation[p].first, (size_t)made->by_permutation[p].count,
               sizeof *translations, largest_first);
     }
-    return nbc_upload(&made->translations, solver->device, translations, sizeof translations);
+    return nbc_upload(&made->buffers.translations, context->device, translations,
+                      sizeof translations);
 }
 
-static nbc_status upload_places(nbc_solver *solver, nbc_operator *made) {
-    nbc_buffer *staging = &solver->on_host[NBC_STAGING_BUFFER];
+static nbc_status upload_places(nbc_context *context, nbc_operator *made) {
+    nbc_buffer *staging = &context->staging;
     const size_t bytes = (size_t)(NBC_PERMUTATIONS * made->padded_terms) * sizeof(int32_t);
-    NBC_TRY(nbc_reserve(staging, solver->host, bytes));
+    NBC_TRY(nbc_reserve(staging, context->host, bytes));
     for (int64_t at = 0; at < NBC_PERMUTATIONS * made->padded_terms; at++) {
         const term t = term_at((int)(at % made->padded_terms));
         int powers[3] = {0};
@@ -162,14 +165,14 @@ static nbc_status upload_places(nbc_solver *solver, nbc_operator *made) {
         ((int32_t *)staging->handle)[at] =
             is_padding ? 0 : 3 * term_index(powers[0], powers[1], powers[2]);
     }
-    return nbc_upload(&made->places, solver->device, staging->handle, bytes);
+    return nbc_upload(&made->buffers.places, context->device, staging->handle, bytes);
 }
 
 /* Mirroring an axis changes the sign of its odd powers. */
-static nbc_status upload_signs(nbc_solver *solver, nbc_operator *made) {
-    nbc_buffer *staging = &solver->on_host[NBC_STAGING_BUFFER];
+static nbc_status upload_signs(nbc_context *context, nbc_operator *made) {
+    nbc_buffer *staging = &context->staging;
     const size_t bytes = (size_t)(8 * made->padded_terms) * nbc_real_size(made->key.is_double);
-    NBC_TRY(nbc_reserve(staging, solver->host, bytes));
+    NBC_TRY(nbc_reserve(staging, context->host, bytes));
     for (int64_t at = 0; at < 8 * made->padded_terms; at++) {
         const term t = term_at((int)(at % made->padded_terms));
         const int64_t flips = at / made->padded_terms;
@@ -177,76 +180,86 @@ static nbc_status upload_signs(nbc_solver *solver, nbc_operator *made) {
             (flips & t.power[0]) ^ (flips >> 1 & t.power[1]) ^ (flips >> 2 & t.power[2]);
         nbc_put_real(staging->handle, made->key.is_double, at, is_odd & 1 ? -1 : 1);
     }
-    return nbc_upload(&made->signs, solver->device, staging->handle, bytes);
+    return nbc_upload(&made->buffers.signs, context->device, staging->handle, bytes);
 }
 
-static nbc_status make_operator(nbc_solver *solver, nbc_operator *made) {
+static nbc_status make_operator(nbc_context *context, nbc_operator *made) {
     class_matrix matrices[CLASSES] = {{0}};
-    nbc_status status = upload_matrices(solver, made, matrices);
-    if (status == NBC_OK) status = upload_translations(solver, made, matrices);
-    if (status == NBC_OK) status = upload_places(solver, made);
-    if (status == NBC_OK) status = upload_signs(solver, made);
+    nbc_status status = upload_matrices(context, made, matrices);
+    if (status == NBC_OK) status = upload_translations(context, made, matrices);
+    if (status == NBC_OK) status = upload_places(context, made);
+    if (status == NBC_OK) status = upload_signs(context, made);
     for (int c = 0; c < CLASSES; c++) {
         free(matrices[c].blocks);
     }
     return status;
 }
 
-void nbc_release_operator(nbc_operator *kept) {
-    nbc_release(&kept->translations);
-    nbc_release(&kept->matrices);
-    nbc_release(&kept->places);
-    nbc_release(&kept->signs);
+static void release_operator(nbc_operator *kept) {
+    NBC_RELEASE_ALL(kept->buffers);
     *kept = (nbc_operator){0};
 }
 
+void nbc_release_operators(nbc_operators *operators) {
+    for (int at = 0; at < NBC_KEPT_OPERATORS; at++) {
+        release_operator(&operators->kept[at]);
+    }
+    nbc_release(&operators->transfer);
+}
+
+size_t nbc_operator_bytes(const nbc_operators *operators) {
+    size_t bytes = 0;
+    for (int at = 0; at < NBC_KEPT_OPERATORS; at++) {
+        bytes += operators->kept[at].buffers.matrices.capacity;
+    }
+    return bytes;
+}
+
 /* Drops those unused for longest, until there is a free place and the rest are within bounds. */
-static nbc_operator *free_place(nbc_solver *solver) {
-    const size_t bound = (size_t)fmin(most_kept_bytes, solver->fmm->room_for_operators);
+static nbc_operator *free_place(nbc_operators *operators) {
+    const size_t bound = (size_t)fmin(most_kept_bytes, operators->budget);
     for (;;) {
         nbc_operator *place = NULL;
         nbc_operator *oldest = NULL;
-        size_t bytes = 0;
-        for (nbc_operator *kept = solver->fmm->operators;
-             kept < solver->fmm->operators + NBC_KEPT_OPERATORS; kept++) {
-            bytes += kept->matrices.capacity;
+        for (nbc_operator *kept = operators->kept; kept < operators->kept + NBC_KEPT_OPERATORS;
+             kept++) {
             if (kept->last_used == 0) place = kept;
             if (kept->last_used > 0 && (!oldest || kept->last_used < oldest->last_used))
                 oldest = kept;
         }
-        if (!oldest || (place && bytes <= bound)) return place;
-        nbc_release_operator(oldest);
+        if (!oldest || (place && nbc_operator_bytes(operators) <= bound)) return place;
+        release_operator(oldest);
     }
 }
 
-nbc_status nbc_get_operator(nbc_solver *solver, nbc_operator_key key, const nbc_operator **found) {
-    nbc_fmm *fmm = solver->fmm;
-    for (nbc_operator *kept = fmm->operators; kept < fmm->operators + NBC_KEPT_OPERATORS; kept++) {
-        if (kept->last_used > 0 && kept->key.law == key.law && kept->key.order == key.order &&
-            kept->key.is_double == key.is_double &&
-            kept->key.on_tensor_cores == key.on_tensor_cores && kept->key.core == key.core) {
-            kept->last_used = ++fmm->uses;
+nbc_status nbc_get_operator(nbc_context *context, nbc_operators *operators, nbc_operator_key key,
+                            const nbc_operator **found) {
+    for (nbc_operator *kept = operators->kept; kept < operators->kept + NBC_KEPT_OPERATORS;
+         kept++) {
+        if (kept->last_used > 0 && nbc_same_bytes(&kept->key, &key, sizeof key)) {
+            kept->last_used = ++operators->uses;
             *found = kept;
             return NBC_OK;
         }
     }
-    NBC_TRY(nbc_finish(solver->device));
+    NBC_TRY(nbc_finish(context->device));
     const double start = nbc_now();
     nbc_operator made = {.key = key,
-                         .last_used = ++fmm->uses,
+                         .last_used = ++operators->uses,
                          .padded_terms = padded_rows(terms_up_to((int)key.order))};
-    nbc_operator *place = free_place(solver);
-    const nbc_status status = make_operator(solver, &made);
-    if (status != NBC_OK) nbc_release_operator(&made);
+    nbc_operator *place = free_place(operators);
+    const nbc_status status = make_operator(context, &made);
+    if (status != NBC_OK) release_operator(&made);
     *place = made;
     *found = place;
-    solver->facts.setup += nbc_now() - start;
+    context->setup_seconds += nbc_now() - start;
     return status;
 }
 
 /* T_(a+1)((x + 1)/2) = (x + 1) T_a - T_(a-1), with x T_b = (T_(b+1) + T_|b-1|)/2. */
-nbc_status nbc_upload_transfer(nbc_solver *solver) {
-    const bool is_double = solver->plan.variant.is_double;
+nbc_status nbc_upload_transfer(const nbc_attempt *attempt, nbc_operators *operators) {
+    nbc_context *context = attempt->context;
+    const bool is_double = attempt->plan->variant.is_double;
     double transfer[POWERS][POWERS] = {{1}, {0.5, 0.5}};
     for (int a = 1; a + 1 < POWERS; a++) {
         for (int b = 0; b <= a; b++) {
@@ -255,9 +268,8 @@ nbc_status nbc_upload_transfer(nbc_solver *solver) {
             transfer[a + 1][b] += transfer[a][b] - transfer[a - 1][b];
         }
     }
-    nbc_buffer *buffer = &solver->fmm->buffer[NBC_TRANSFER];
-    NBC_TRY(nbc_reserve(buffer, solver->device, sizeof transfer));
-    const nbc_view from = {solver->host, transfer, {true, 0, POWERS, 1}, POWERS};
-    return nbc_copy(nbc_view_of(buffer, is_double, POWERS), from, POWERS,
-                    &solver->on_host[NBC_STAGING_BUFFER]);
+    nbc_buffer *buffer = &operators->transfer;
+    NBC_TRY(nbc_reserve(buffer, context->device, sizeof transfer));
+    const nbc_view from = {context->host, transfer, {true, 0, POWERS, 1}, POWERS};
+    return nbc_copy(nbc_view_of(buffer, is_double, POWERS), from, POWERS, &context->staging);
 }

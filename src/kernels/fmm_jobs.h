@@ -12,12 +12,12 @@ enum {
     NBC_DIGITS = 256,    /* of the radix sort */
     NBC_MAX_ORDER = 24,
     NBC_MAX_CHANNELS = 8,
-    NBC_PERMUTATIONS = 6,                    /* of the axes */
-    NBC_MOST_IN_A_PERMUTATION = 96,          /* translations that share one permutation */
-    NBC_ROW_BLOCK = 16,                      /* rows of a translation that are stored together */
-    NBC_STEP_TERMS = 8,                      /* columns that the tensor cores take together */
-    NBC_CELL_RUN = 32,                       /* target cells in a batch of m2l */
-    NBC_TRANSLATING_GROUP = 4 * NBC_CELL_RUN /* threads in a group of m2l on a GPU */
+    NBC_PERMUTATIONS = 6,            /* of the axes */
+    NBC_MOST_IN_A_PERMUTATION = 96,  /* translations that share one permutation */
+    NBC_ROW_BLOCK = 16,              /* rows of a translation that are stored together */
+    NBC_STEP_TERMS = 8,              /* columns that the tensor cores take together */
+    NBC_CELL_RUN = 32,               /* target cells in a batch of m2l */
+    NBC_M2L_GROUP = 4 * NBC_CELL_RUN /* threads in a group of m2l on a GPU */
 };
 
 /* The rows of a local expansion that one thread of m2l computes, as its registers allow. */
@@ -147,10 +147,26 @@ typedef struct {
     int64_t order, coefficients;
     nbc_channels channels, child_channels;
     nbc_number core_middle, core_scale;
+    int64_t has_twins; /* a cell that has a twin already has its moments */
 } nbc_upward_job;
-#define NBC_BUFFERS_p2m(X) X(const nbc_cell, cells) X(real, moments) X(const real, sources)
+#define NBC_BUFFERS_p2m(X) \
+    X(const nbc_cell, cells) X(real, moments) X(const real, sources) X(const int32_t, twins)
 #define NBC_BUFFERS_m2m(X) \
-    X(const nbc_cell, cells) X(real, moments) X(const real, child_moments) X(const real, transfer)
+    X(const nbc_cell, cells) X(real, moments) X(const real, child_moments) X(const real, transfer) \
+    X(const int32_t, twins)
+
+typedef struct {
+    int64_t level;
+    int64_t is_usable; /* the old level's moments were made as the new ones would be */
+    int64_t numbers;   /* in a cell's moments */
+} nbc_twin_job;
+#define NBC_BUFFERS_find_twin(X) \
+    X(const nbc_cell, cells) X(int32_t, twins) X(const int32_t, parent_twins) \
+    X(const nbc_cell, old_parents)
+#define NBC_BUFFERS_confirm_twin(X) \
+    X(const nbc_cell, cells) X(int32_t, twins) X(const int32_t, child_twins) \
+    X(const nbc_cell, old_cells)
+#define NBC_BUFFERS_copy_from_twin(X) X(const int32_t, twins) X(real, moments) X(const real, old_moments)
 
 typedef struct {
     nbc_grid grid;

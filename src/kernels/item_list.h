@@ -39,6 +39,9 @@ enum { NBC_BALLISTIC_GRAIN = 8192 };
     X(make_tasks, nbc_list_job, 512)                                                               \
     X(count_target, nbc_target_job, 8192)                                                          \
     X(list_target, nbc_target_job, 8192)                                                           \
+    X(find_twin, nbc_twin_job, 4096)                                                               \
+    X(confirm_twin, nbc_twin_job, 4096)                                                            \
+    X(copy_from_twin, nbc_twin_job, 16384)                                                         \
     X(p2m, nbc_upward_job, 256)                                                                    \
     X(m2m, nbc_upward_job, 1024)                                                                   \
     X(l2l, nbc_downward_job, 2048)                                                                 \

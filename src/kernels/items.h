@@ -16,6 +16,7 @@
 #include "kernels/sample.h"
 #include "kernels/step.h"
 #include "kernels/survey.h"
+#include "kernels/twins.h"
 #include "kernels/upward.h"
 
 #endif

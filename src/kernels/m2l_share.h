@@ -49,8 +49,7 @@ DEVICE_FUNCTION void find_sources(const nbc_m2l_job *job, const m2l_buffers *buf
                                   const m2l_share *share, SHARED m2l_sources *found) {
     const int place = (int)THREAD % NBC_CELL_RUN;
     const int32_t target = target_in_batch(job, buffers->targets, share->batch, place);
-    for (int t = (int)THREAD / NBC_CELL_RUN; t < share->count;
-         t += NBC_TRANSLATING_GROUP / NBC_CELL_RUN) {
+    for (int t = (int)THREAD / NBC_CELL_RUN; t < share->count; t += NBC_M2L_GROUP / NBC_CELL_RUN) {
         const nbc_translation how = share->first[t * share->step];
         found->source[t][place] =
             target >= 0 && share->first_row < how.size

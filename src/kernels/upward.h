@@ -99,6 +99,7 @@ DEVICE_FUNCTION void p2m(const nbc_upward_job *job, int64_t item, p2m_buffers bu
     const int64_t channel = item / pairs % job->channels.count;
     GLOBAL const nbc_cell *cell = buffers.cells + item / pairs / job->channels.count;
     if (cell->sources == 0 || cell->splits_sources) return;
+    if (job->has_twins && buffers.twins[cell - buffers.cells] >= 0) return;
     int b = 0;
     const int a = pair_at((int)(item % pairs), &b);
     cell_frame frame;
@@ -161,6 +162,7 @@ DEVICE_FUNCTION void m2m(const nbc_upward_job *job, int64_t item, m2m_buffers bu
     const int64_t channel = item / job->coefficients % job->channels.count;
     GLOBAL const nbc_cell *cell = buffers.cells + item / job->coefficients / job->channels.count;
     if (!cell->splits_sources) return;
+    if (job->has_twins && buffers.twins[cell - buffers.cells] >= 0) return;
     const term t = term_at((int)(item % job->coefficients));
     real sum[3] = {REAL(0.0), REAL(0.0), REAL(0.0)};
     for (int64_t from = 0; from < job->child_channels.count; from++) {

@@ -1,5 +1,5 @@
 /* comm.h over MPI 3.1. */
-#include "runtime/comm.h"
+#include "mpi/join.h"
 
 #include <nbody_curl_mpi.h>
 #include <sched.h>
@@ -29,7 +29,7 @@ static nbc_status check(nbc_error *error, int result, const char *call) {
 
 #define TRY_MPI(error, call) NBC_TRY(check(error, call, #call))
 
-static nbc_status gather_all(nbc_comm *comm, const void *mine, void *all, size_t bytes_each) {
+static nbc_status allgather(nbc_comm *comm, const void *mine, void *all, size_t bytes_each) {
     mpi_state *mpi = comm->state;
     TRY_MPI(mpi->error, MPI_Allgather(mine, (int)bytes_each, MPI_BYTE, all, (int)bytes_each,
                                       MPI_BYTE, mpi->ranks));
@@ -105,7 +105,7 @@ static void destroy(nbc_comm *comm) {
 }
 
 /* Two ranks share cores if their affinity masks overlap. */
-static nbc_status survey_node(nbc_comm *comm, MPI_Comm node, nbc_error *error) {
+static nbc_status count_core_sharers(nbc_comm *comm, MPI_Comm node, nbc_error *error) {
     int size = 0;
     cpu_set_t mine;
     if (sched_getaffinity(0, sizeof mine, &mine) != 0) memset(&mine, 0xff, sizeof mine);
@@ -130,7 +130,7 @@ static nbc_status describe(nbc_comm *comm, MPI_Comm ranks, nbc_error *error) {
     TRY_MPI(error, MPI_Get_processor_name(host, &length));
     (void)snprintf(comm->host, sizeof comm->host, "%.255s", host);
     TRY_MPI(error, MPI_Comm_split_type(ranks, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-    const nbc_status status = survey_node(comm, node, error);
+    const nbc_status status = count_core_sharers(comm, node, error);
     TRY_MPI(error, MPI_Comm_free(&node));
     return status;
 }
@@ -178,7 +178,7 @@ nbc_status nbc_mpi_set_communicator(nbc_solver *solver, MPI_Comm communicator) {
     TRY_MPI(error, MPI_Comm_test_inter(communicator, &is_inter));
     if (is_inter) return NBC_REFUSE(error, "an intercommunicator cannot be used: merge it first");
 
-    nbc_comm comm = {.gather_all = gather_all,
+    nbc_comm comm = {.allgather = allgather,
                      .broadcast = broadcast,
                      .begin_pass = begin_pass,
                      .end_pass = end_pass,

@@ -1,5 +1,5 @@
-/* What the core needs of the other ranks. The MPI library fills this in; a solver without one has a
- * size of 1, and none of the functions is called. Byte counts may pass 2^31. */
+/* What a context needs of the other ranks. The MPI library fills this in; a context without it has
+ * a size of 1, and none of the functions is called. Byte counts may pass 2^31. */
 #ifndef NBC_RUNTIME_COMM_H
 #define NBC_RUNTIME_COMM_H
 
@@ -16,7 +16,7 @@ struct nbc_comm {
     char host[256];
     void *state;
 
-    nbc_status (*gather_all)(nbc_comm *comm, const void *mine, void *all, size_t bytes_each);
+    nbc_status (*allgather)(nbc_comm *comm, const void *mine, void *all, size_t bytes_each);
     nbc_status (*broadcast)(nbc_comm *comm, void *data, size_t bytes, int root);
 
     /* Sends to the next rank and receives from the previous one, under 2^31 bytes each. */
@@ -33,9 +33,12 @@ struct nbc_comm {
     void (*destroy)(nbc_comm *comm);
 };
 
-/* Exported for the MPI library alone; not part of the API. */
-NBC_API nbc_error *nbc_private_error(nbc_solver *solver);
-NBC_API nbc_status nbc_private_make_room(nbc_solver *solver, int ranks);
-NBC_API void nbc_private_join(nbc_solver *solver, const nbc_comm *comm);
+/* What a rank tells the others whenever they agree (see collective.h). */
+typedef struct {
+    int64_t status, raised_alarm;
+    double value;
+} nbc_vote;
+
+enum { NBC_LARGEST_RECORD = 2048 }; /* in bytes, that a rank gives to nbc_allgather */
 
 #endif

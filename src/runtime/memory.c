@@ -17,10 +17,23 @@ void nbc_release(nbc_buffer *buffer) {
     *buffer = (nbc_buffer){0};
 }
 
-void nbc_release_all(nbc_buffer *buffers, size_t count) {
-    for (size_t b = 0; b < count; b++) {
-        nbc_release(&buffers[b]);
+nbc_status nbc_reserve_ample(nbc_buffer *buffer, nbc_device *device, size_t bytes) {
+    if (buffer->device == device && buffer->capacity >= bytes) return NBC_OK;
+    return nbc_reserve(buffer, device, (size_t)(NBC_AMPLE * (double)bytes));
+}
+
+void nbc_release_all(nbc_buffer *first, size_t group_size) {
+    for (size_t b = 0; b < group_size / sizeof *first; b++) {
+        nbc_release(&first[b]);
     }
+}
+
+size_t nbc_bytes_in(const nbc_buffer *first, size_t group_size) {
+    size_t bytes = 0;
+    for (size_t b = 0; b < group_size / sizeof *first; b++) {
+        bytes += first[b].capacity;
+    }
+    return bytes;
 }
 
 nbc_status nbc_write(const nbc_buffer *buffer, size_t offset, const void *from, size_t bytes) {

@@ -1,6 +1,10 @@
-/* The ballistic model: particles that bounce in their systems' boxes, all moved by one launch. */
+#include "step/ballistic.h"
+
+#include "runtime/collective.h"
+#include "runtime/devices.h"
 #include "runtime/launch.h"
-#include "step/stepper.h"
+#include "runtime/pacing.h"
+#include "step/sums.h"
 
 #include <float.h>
 #include <math.h>
@@ -16,31 +20,31 @@ enum {
 static const double particle_seconds = 6e-9;
 static const double launch_seconds = 4e-6, wait_seconds = 6e-6, copy_seconds = 1.5e-9;
 
-static nbc_status check_input(const nbc_stepper *stepper) {
-    nbc_solver *solver = stepper->solver;
-    const int64_t boxes = stepper->boxes.summary.count;
-    if (!stepper->has_ballistic)
-        return NBC_REFUSE(&solver->error,
+static nbc_status check_input(const nbc_simulation *sim) {
+    nbc_context *context = sim->context;
+    const int64_t boxes = sim->boxes.summary.count;
+    if (!sim->has_ballistic)
+        return NBC_REFUSE(&context->error,
                           "call nbc_stepper_set_ballistic before advancing the ballistic model");
-    if (solver->systems > INT32_MAX)
-        return NBC_REFUSE(&solver->error, "a rank can step at most %d systems", INT32_MAX);
-    if (boxes > 0 && boxes != nbc_systems_of(stepper)) {
-        return NBC_REFUSE(&solver->error, "there are %lld boxes for %lld systems", (long long)boxes,
-                          (long long)nbc_systems_of(stepper));
+    if (sim->systems->count > INT32_MAX)
+        return NBC_REFUSE(&context->error, "a rank can step at most %d systems", INT32_MAX);
+    if (boxes > 0 && boxes != nbc_systems_of(sim)) {
+        return NBC_REFUSE(&context->error, "there are %lld boxes for %lld systems",
+                          (long long)boxes, (long long)nbc_systems_of(sim));
     }
-    return nbc_check_system_sizes(solver, nbc_state(stepper)->summary.count);
+    return nbc_check_system_sizes(context, sim->systems, nbc_particle_count(sim));
 }
 
-static nbc_status upload_boxes(nbc_stepper *stepper) {
+static nbc_status upload_boxes(nbc_simulation *sim) {
     static const double plain_box[BOX] = {0, 0, 0, 1};
-    nbc_solver *solver = stepper->solver;
-    const nbc_set *boxes = &stepper->boxes;
-    const int64_t systems = nbc_systems_of(stepper);
+    nbc_context *context = sim->context;
+    const nbc_set *boxes = &sim->boxes;
+    const int64_t systems = nbc_systems_of(sim);
     const size_t bytes = (size_t)systems * BOX * sizeof(double);
-    NBC_TRY(nbc_reserve(&stepper->fetched, solver->host, bytes));
-    nbc_view to = nbc_view_of(&stepper->fetched, true, BOX);
+    NBC_TRY(nbc_reserve(&sim->buffers.fetched, context->host, bytes));
+    nbc_view to = nbc_view_of(&sim->buffers.fetched, true, BOX);
     if (boxes->summary.count == 0) {
-        NBC_TRY(nbc_copy(to, (nbc_view){solver->host, (void *)plain_box, {true, 0, 0, 1}, BOX},
+        NBC_TRY(nbc_copy(to, (nbc_view){context->host, (void *)plain_box, {true, 0, 0, 1}, BOX},
                          systems, NULL));
     } else {
         to.columns = 3;
@@ -49,12 +53,12 @@ static nbc_status upload_boxes(nbc_stepper *stepper) {
         to.layout.offset = 3;
         NBC_TRY(nbc_copy(to, nbc_column(boxes, NBC_HALF_WIDTHS), systems, NULL));
     }
-    return nbc_upload(&solver->on_device.buffer[NBC_BOXES_BUFFER], nbc_state_device(stepper),
-                      stepper->fetched.handle, bytes);
+    return nbc_upload(&sim->buffers.boxes, nbc_state_device(sim), sim->buffers.fetched.handle,
+                      bytes);
 }
 
 typedef struct {
-    const nbc_stepper *stepper;
+    const nbc_simulation *sim;
     int64_t system, outside; /* the first row that is, or -1 */
     double coordinate, half_width;
 } box_search;
@@ -62,12 +66,12 @@ typedef struct {
 static void find_outsider(void *context, int64_t row, const nbc_particle *particle) {
     box_search *search = context;
     if (search->outside >= 0) return;
-    while (nbc_rows_of(search->stepper, search->system).first +
-               nbc_rows_of(search->stepper, search->system).count <=
+    while (nbc_rows_of(search->sim, search->system).first +
+               nbc_rows_of(search->sim, search->system).count <=
            row) {
         search->system++;
     }
-    const nbc_set *boxes = &search->stepper->boxes;
+    const nbc_set *boxes = &search->sim->boxes;
     const void *widths = boxes->column[NBC_HALF_WIDTHS].handle;
     search->half_width = boxes->summary.count == 0 ? 1
                          : boxes->summary.column[NBC_HALF_WIDTHS].is_double
@@ -82,150 +86,148 @@ static void find_outsider(void *context, int64_t row, const nbc_particle *partic
     }
 }
 
-static nbc_status check_inside(nbc_stepper *stepper, int64_t first_particle) {
-    box_search search = {.stepper = stepper, .outside = -1};
-    NBC_TRY(nbc_visit_particles(stepper, (nbc_view){0}, (nbc_view){0}, find_outsider, &search));
+static nbc_status check_inside(nbc_simulation *sim, int64_t first_particle) {
+    box_search search = {.sim = sim, .outside = -1};
+    NBC_TRY(nbc_visit_particles(sim, (nbc_view){0}, (nbc_view){0}, find_outsider, &search));
     if (search.outside < 0) return NBC_OK;
-    return NBC_REFUSE(&stepper->solver->error,
+    return NBC_REFUSE(&sim->context->error,
                       "particle %lld starts outside its box, with a coordinate of %.9g where the "
                       "walls are at plus and minus %.9g; give the box a larger half_width",
                       (long long)(first_particle + search.outside), search.coordinate,
                       search.half_width);
 }
 
-static nbc_status upload_membership(nbc_stepper *stepper) {
-    nbc_solver *solver = stepper->solver;
-    const size_t bytes = (size_t)nbc_state(stepper)->summary.count * sizeof(int32_t);
-    NBC_TRY(nbc_reserve(&stepper->fetched, solver->host, bytes));
-    int32_t *system_of = stepper->fetched.handle;
-    for (int64_t system = 0; system < nbc_systems_of(stepper); system++) {
-        const nbc_range rows = nbc_rows_of(stepper, system);
+static nbc_status upload_membership(nbc_simulation *sim) {
+    nbc_context *context = sim->context;
+    const size_t bytes = (size_t)nbc_particle_count(sim) * sizeof(int32_t);
+    NBC_TRY(nbc_reserve(&sim->buffers.fetched, context->host, bytes));
+    int32_t *system_of = sim->buffers.fetched.handle;
+    for (int64_t system = 0; system < nbc_systems_of(sim); system++) {
+        const nbc_range rows = nbc_rows_of(sim, system);
         for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
             system_of[row] = (int32_t)system;
         }
     }
-    return nbc_upload(&solver->on_device.buffer[NBC_MEMBERSHIP_BUFFER], nbc_state_device(stepper),
-                      system_of, bytes);
+    return nbc_upload(&sim->buffers.membership, nbc_state_device(sim), system_of, bytes);
 }
 
-static nbc_status launch(nbc_stepper *stepper, nbc_range rows, double dt) {
-    const nbc_set *state = nbc_state(stepper);
-    const nbc_buffer *buffers = stepper->solver->on_device.buffer;
+static nbc_status launch(const nbc_simulation *sim, nbc_range rows, double dt) {
+    const nbc_buffer *columns = sim->ballistic.column;
     const nbc_ballistic_job job = {dt, rows.first};
-    return NBC_LAUNCH(nbc_state_device(stepper), false, ballistic_step, rows.count, &job,
-                      .positions = state->column[NBC_POSITIONS].handle,
-                      .velocities = state->column[NBC_VELOCITIES].handle,
-                      .systems = buffers[NBC_MEMBERSHIP_BUFFER].handle,
-                      .boxes = buffers[NBC_BOXES_BUFFER].handle);
+    return NBC_LAUNCH(
+        nbc_state_device(sim), false, ballistic_step, rows.count, &job,
+        .positions = columns[NBC_POSITIONS].handle, .velocities = columns[NBC_VELOCITIES].handle,
+        .systems = sim->buffers.membership.handle, .boxes = sim->buffers.boxes.handle);
 }
 
-static double gpu_saving(const nbc_stepper *stepper) {
-    const nbc_solver *solver = stepper->solver;
-    const bool is_per_system = stepper->options.is_per_system;
-    const bool copies_back = stepper->options.copy_back;
-    const double count = (double)nbc_state(stepper)->summary.count;
-    const double launches = is_per_system ? (double)nbc_systems_of(stepper) : 1;
+static double gpu_saving(const nbc_simulation *sim) {
+    const nbc_context *context = sim->context;
+    const bool is_per_system = sim->options.is_per_system;
+    const bool copies_back = sim->options.copy_back;
+    const double count = (double)nbc_particle_count(sim);
+    const double launches = is_per_system ? (double)nbc_systems_of(sim) : 1;
     const double on_gpu =
         launches * (launch_seconds + (is_per_system + copies_back) * wait_seconds) +
         copies_back * count * copy_seconds;
     const double threads =
-        fmin(solver->host->threads, fmax(1, count / launches / NBC_BALLISTIC_GRAIN));
+        fmin(context->host->threads, fmax(1, count / launches / NBC_BALLISTIC_GRAIN));
     return count * particle_seconds / threads - on_gpu;
 }
 
-static nbc_status start_device(nbc_stepper *stepper) {
-    nbc_solver *solver = stepper->solver;
-    NBC_TRY(check_input(stepper));
-    return nbc_start_device(solver, gpu_saving(stepper));
+static nbc_status start_device(nbc_simulation *sim) {
+    NBC_TRY(check_input(sim));
+    return nbc_start_device(sim->context, gpu_saving(sim));
 }
 
-static nbc_status set_up(nbc_stepper *stepper, int64_t first_particle) {
-    nbc_solver *solver = stepper->solver;
-    const nbc_set_summary *state = &nbc_state(stepper)->summary;
-    const int64_t version = 1 + solver->systems_version + state->column[NBC_POSITIONS].version;
-    if (solver->on_device.boxes_version != version) {
-        NBC_TRY(check_inside(stepper, first_particle));
-        NBC_TRY(upload_boxes(stepper));
-        NBC_TRY(upload_membership(stepper));
-        solver->on_device.boxes_version = version;
+static nbc_status set_up(nbc_simulation *sim, int64_t first_particle) {
+    nbc_context *context = sim->context;
+    const nbc_set_summary *state = &sim->ballistic.summary;
+    const uint64_t version = sim->systems->version + state->column[NBC_POSITIONS].version +
+                             nbc_set_version(&sim->boxes.summary);
+    if (sim->boxes_version != version) {
+        NBC_TRY(check_inside(sim, first_particle));
+        NBC_TRY(upload_boxes(sim));
+        NBC_TRY(upload_membership(sim));
+        sim->boxes_version = version;
     }
-    solver->plan = (nbc_plan){.variant.is_double = true, .points = state->count};
-    solver->facts.are_known = true;
-    solver->facts.warnings = 0;
-    if (nbc_state_device(stepper) != solver->device)
-        nbc_warn(solver, "%.100s has no double precision, so the CPU moves the particles",
-                 solver->device->info.name);
+    sim->outcome = (nbc_outcome){.is_known = true,
+                                 .variant.is_double = true,
+                                 .points = state->count,
+                                 .sampled_error = {NAN, NAN, NAN}};
+    if (nbc_state_device(sim) != context->device)
+        nbc_warn(&sim->outcome, "%.100s has no double precision, so the CPU moves the particles",
+                 context->device->info.name);
     return NBC_OK;
 }
 
-static nbc_status take_step(nbc_stepper *stepper, double dt) {
-    const bool is_per_system = stepper->options.is_per_system;
-    for (int64_t system = 0; system < (is_per_system ? nbc_systems_of(stepper) : 1); system++) {
-        const nbc_range rows = is_per_system ? nbc_rows_of(stepper, system)
-                                             : (nbc_range){0, nbc_state(stepper)->summary.count};
-        NBC_TRY(launch(stepper, rows, dt));
-        if (is_per_system) NBC_TRY(nbc_finish(nbc_state_device(stepper)));
-        NBC_TRY(nbc_copy_back(stepper, rows));
+static nbc_status take_step(nbc_simulation *sim, double dt) {
+    const bool is_per_system = sim->options.is_per_system;
+    for (int64_t system = 0; system < (is_per_system ? nbc_systems_of(sim) : 1); system++) {
+        const nbc_range rows =
+            is_per_system ? nbc_rows_of(sim, system) : (nbc_range){0, nbc_particle_count(sim)};
+        NBC_TRY(launch(sim, rows, dt));
+        if (is_per_system) NBC_TRY(nbc_finish(nbc_state_device(sim)));
+        NBC_TRY(nbc_copy_back(sim, rows));
     }
     return NBC_OK;
 }
 
-/* Walls keep positions finite, and a bound on the speeds mostly does the same for velocities, so
- * that no step need be checked. The velocities' survey is kept as such a bound. */
-static double speed_after(const nbc_stepper *stepper, double time) {
-    const nbc_set_summary *boxes = &stepper->boxes.summary;
+/* The walls keep positions finite. Velocities stay finite too while this bound on them is small,
+ * and then no step need be checked. The velocities' survey holds the bound between calls. */
+static double speed_after(const nbc_simulation *sim, double time) {
+    const nbc_set_summary *boxes = &sim->boxes.summary;
     const double acceleration =
         boxes->count > 0 ? nbc_survey_peak(&boxes->column[NBC_ACCELERATIONS].survey) : 0;
-    return nbc_survey_peak(&nbc_state(stepper)->summary.column[NBC_VELOCITIES].survey) +
+    return nbc_survey_peak(&sim->ballistic.summary.column[NBC_VELOCITIES].survey) +
            2 * acceleration * fabs(time);
 }
 
-static nbc_status take_unchecked_steps(nbc_stepper *stepper, double dt, int64_t steps) {
-    nbc_state(stepper)->summary.column[NBC_VELOCITIES].survey.highest[0] =
-        speed_after(stepper, dt * (double)steps);
+static nbc_status take_unchecked_steps(nbc_simulation *sim, double dt, int64_t steps) {
+    sim->ballistic.summary.column[NBC_VELOCITIES].survey.highest[0] =
+        speed_after(sim, dt * (double)steps);
     for (int64_t step = 0; step < steps; step++) {
-        NBC_TRY(take_step(stepper, dt));
+        NBC_TRY(take_step(sim, dt));
     }
-    return nbc_finish(nbc_state_device(stepper));
+    return nbc_finish(nbc_state_device(sim));
 }
 
-static nbc_status take_checked_step(nbc_stepper *stepper, double dt, int64_t first_particle) {
-    nbc_status status = nbc_save_state(stepper);
-    if (status == NBC_OK) status = take_step(stepper, dt);
-    if (status == NBC_OK) status = nbc_review_state(stepper, first_particle, dt);
-    status = nbc_agree(stepper->solver, status);
-    return status == NBC_OK ? NBC_OK : nbc_restore_state(stepper, status);
+static nbc_status take_checked_step(nbc_simulation *sim, double dt, int64_t first_particle) {
+    nbc_status status = nbc_save_state(sim);
+    if (status == NBC_OK) status = take_step(sim, dt);
+    if (status == NBC_OK) status = nbc_review_state(sim, first_particle, dt);
+    status = nbc_agree(sim->context, status);
+    return status == NBC_OK ? NBC_OK : nbc_restore_state(sim, status);
 }
 
 /* Collective: how many steps all ranks can take between waits; 0 if each must be checked. */
-static nbc_status choose_batch(nbc_stepper *stepper, double time, int64_t *batch) {
-    nbc_solver *solver = stepper->solver;
-    const int64_t work = nbc_state(stepper)->summary.count +
-                         (stepper->options.is_per_system ? 4096 * nbc_systems_of(stepper) : 0);
-    const bool is_safe = speed_after(stepper, time) < DBL_MAX / 4;
-    *batch =
-        is_safe ? nbc_clamp(PARTICLES_BETWEEN_WAITS / nbc_max(work, 1), 1, MOST_STEPS_BETWEEN_WAITS)
-                : 0;
-    NBC_TRY(nbc_agree_and_tell(solver, NBC_OK, *batch));
-    *batch = nbc_lowest_vote(solver);
+static nbc_status choose_batch(nbc_simulation *sim, double time, int64_t *batch) {
+    nbc_context *context = sim->context;
+    const int64_t work =
+        nbc_particle_count(sim) + (sim->options.is_per_system ? 4096 * nbc_systems_of(sim) : 0);
+    const bool is_safe = speed_after(sim, time) < DBL_MAX / 4;
+    double steps = is_safe ? (double)nbc_clamp(PARTICLES_BETWEEN_WAITS / nbc_max(work, 1), 1,
+                                               MOST_STEPS_BETWEEN_WAITS)
+                           : 0;
+    NBC_TRY(nbc_allreduce(context, NBC_OK, NBC_MIN, &steps));
+    *batch = (int64_t)steps;
     return NBC_OK;
 }
 
-nbc_status nbc_advance_ballistic(nbc_stepper *stepper, double dt, int64_t steps) {
-    nbc_solver *solver = stepper->solver;
+nbc_status nbc_advance_ballistic(nbc_simulation *sim, double dt, int64_t steps) {
+    nbc_context *context = sim->context;
     int64_t first_particle = 0;
     int64_t batch = 0;
-    NBC_TRY(nbc_adopt_state(stepper, start_device(stepper)));
-    NBC_TRY(nbc_number_particles(stepper, NBC_OK, &first_particle));
-    NBC_TRY(nbc_agree(solver, set_up(stepper, first_particle)));
-    NBC_TRY(choose_batch(stepper, dt * (double)steps, &batch));
+    NBC_TRY(nbc_adopt_state(sim, start_device(sim)));
+    NBC_TRY(nbc_number_particles(sim, NBC_OK, &first_particle));
+    NBC_TRY(nbc_agree(context, set_up(sim, first_particle)));
+    NBC_TRY(choose_batch(sim, dt * (double)steps, &batch));
     for (int64_t done = 0; done < steps;) {
         const int64_t count = nbc_clamp(batch, 1, steps - done);
-        solver->stepping.done = (double)done / (double)steps;
-        NBC_TRY(nbc_agree(solver, nbc_keep_going(solver)));
-        NBC_TRY(batch > 0 ? nbc_agree(solver, take_unchecked_steps(stepper, dt, count))
-                          : take_checked_step(stepper, dt, first_particle));
-        stepper->options.step += (double)count;
+        context->progress.span = (nbc_span){(double)done / (double)steps, 0};
+        NBC_TRY(nbc_agree(context, nbc_report_work(context, 0)));
+        NBC_TRY(batch > 0 ? nbc_agree(context, take_unchecked_steps(sim, dt, count))
+                          : take_checked_step(sim, dt, first_particle));
+        sim->options.step += (double)count;
         done += count;
     }
     return NBC_OK;

@@ -1,9 +1,8 @@
-/* Stops a vortex run that has gone wrong, by the growth of its energy and the drift of its impulse.
- * The energy comes from an evaluation of its own, so no test touches the bits of the trajectory. */
-#include "step/stepper.h"
+#include "step/drift.h"
+
+#include "runtime/collective.h"
 
 #include <math.h>
-#include <string.h>
 
 /* A sum this far below the size of its terms is taken for rounding. */
 static const double noise = 1e-6;
@@ -20,58 +19,47 @@ static double length(const double *v) {
     return sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]);
 }
 
-/* Collective: the largest of the ranks' values, none negative. Their bits are in the same order. */
-static nbc_status find_largest(nbc_solver *solver, double *value) {
-    int64_t bits = 0;
-    memcpy(&bits, value, sizeof bits);
-    NBC_TRY(nbc_agree_and_tell(solver, NBC_OK, bits & INT64_MAX));
-    bits = nbc_highest_vote(solver);
-    memcpy(value, &bits, sizeof bits);
-    return NBC_OK;
-}
-
 /* Collective. */
-static nbc_status find_peak(nbc_stepper *stepper, double *peak) {
-    const nbc_set_summary *state = &nbc_state(stepper)->summary;
+static nbc_status find_peak(nbc_simulation *sim, double *peak) {
+    const nbc_set_summary *state = &nbc_state(sim)->summary;
     *peak = state->count > 0 ? nbc_survey_peak(&state->column[NBC_STRENGTHS].survey) : 0;
-    return find_largest(stepper->solver, peak);
+    return nbc_allreduce(sim->context, NBC_OK, NBC_MAX, peak);
 }
 
 /* ---- When a baseline holds ---- */
 
-static int64_t version_of(const nbc_solver *solver) {
-    return nbc_set_version(&solver->sets[NBC_PARTICLES].summary) + solver->systems_version;
+static uint64_t version_of(const nbc_simulation *sim) {
+    return nbc_set_version(&sim->vortices.summary) + sim->systems->version;
 }
 
-static bool flow_has_changed(const nbc_stepper *stepper) {
-    const nbc_drift *drift = &stepper->drift;
-    const nbc_physics *physics = &stepper->solver->options.physics;
-    return drift->version != version_of(stepper->solver) ||
-           drift->physics.kernel != physics->kernel || drift->physics.scale != physics->scale ||
-           drift->physics.magnetic != physics->magnetic ||
-           drift->is_reformulated != stepper->options.is_reformulated;
+static bool flow_has_changed(const nbc_simulation *sim) {
+    const nbc_drift *drift = &sim->drift;
+    const nbc_physics *physics = sim->physics;
+    return drift->version != version_of(sim) || drift->physics.kernel != physics->kernel ||
+           drift->physics.scale != physics->scale || drift->physics.magnetic != physics->magnetic ||
+           drift->is_reformulated != sim->options.is_reformulated;
 }
 
 static const nbc_baseline no_baseline = {NAN, {NAN, NAN, NAN}, NAN};
 
-nbc_baseline nbc_current_baseline(const nbc_stepper *stepper) {
-    if (!isnan(stepper->options.baseline.energy)) return stepper->options.baseline;
-    return stepper->drift.has_baseline && !flow_has_changed(stepper) ? stepper->drift.whole
-                                                                     : no_baseline;
+nbc_baseline nbc_current_baseline(const nbc_simulation *sim) {
+    if (!isnan(sim->options.baseline.energy)) return sim->options.baseline;
+    return sim->drift.has_baseline && !flow_has_changed(sim) ? sim->drift.whole : no_baseline;
 }
 
-nbc_status nbc_enter_drift(nbc_stepper *stepper) {
-    nbc_drift *drift = &stepper->drift;
-    const bool is_given = !isnan(stepper->options.baseline.energy);
-    NBC_TRY(nbc_agree_and_tell(stepper->solver, NBC_OK, is_given || flow_has_changed(stepper)));
-    if (nbc_highest_vote(stepper->solver)) *drift = (nbc_drift){.systems = drift->systems};
+nbc_status nbc_enter_drift(nbc_simulation *sim) {
+    nbc_drift *drift = &sim->drift;
+    const bool is_given = !isnan(sim->options.baseline.energy);
+    bool holds = !is_given && !flow_has_changed(sim);
+    NBC_TRY(nbc_on_all_ranks(sim->context, NBC_OK, &holds));
+    if (!holds) *drift = (nbc_drift){.systems = drift->systems};
     return NBC_OK;
 }
 
-void nbc_leave_drift(nbc_stepper *stepper) {
-    stepper->drift.version = version_of(stepper->solver);
-    stepper->drift.physics = stepper->solver->options.physics;
-    stepper->drift.is_reformulated = stepper->options.is_reformulated;
+void nbc_leave_drift(nbc_simulation *sim) {
+    sim->drift.version = version_of(sim);
+    sim->drift.physics = *sim->physics;
+    sim->drift.is_reformulated = sim->options.is_reformulated;
 }
 
 /* ---- Measuring ---- */
@@ -95,7 +83,7 @@ typedef struct {
 } system_record;
 
 typedef struct {
-    nbc_stepper *stepper;
+    nbc_simulation *sim;
     int64_t system, end; /* the one that the rows have reached, and where it ends */
     nbc_vortex_sums own; /* of that system so far */
     struct {
@@ -105,8 +93,8 @@ typedef struct {
     double scales[2], own_scales[2]; /* sum |x cross W|/2 and sum |x| |W|/2: of all, and of that */
 } tally;
 
-static system_record *record_of(const nbc_stepper *stepper, int64_t system) {
-    return (system_record *)stepper->drift.systems.handle + system;
+static system_record *record_of(const nbc_simulation *sim, int64_t system) {
+    return (system_record *)sim->drift.systems.handle + system;
 }
 
 static void note(nbc_drift *drift, double size, bool is_energy, int64_t system) {
@@ -126,18 +114,17 @@ static void compare(nbc_drift *drift, const nbc_baseline *from, double energy,
 }
 
 /* The energy, or 0 if the particles cancel each other. */
-static double energy_to_test(const nbc_stepper *stepper, const nbc_vortex_sums *sums) {
-    const nbc_solver *solver = stepper->solver;
-    const double core = solver->whole.sets[NBC_PARTICLES].column[NBC_CORES].survey.highest[0];
-    const double own_energies = fabs(solver->plan.scale) * sums->squares / (8 * M_PI * core);
+static double energy_to_test(const nbc_simulation *sim, const nbc_vortex_sums *sums) {
+    const double core = sim->plan.global.sets[NBC_PARTICLES].column[NBC_CORES].survey.highest[0];
+    const double own_energies = fabs(sim->plan.scale) * sums->squares / (8 * M_PI * core);
     return isfinite(sums->energy) && fabs(sums->energy) > noise * own_energies ? sums->energy : 0;
 }
 
 /* Its scale is left for add_scales. */
-static system_record begin_record(const nbc_stepper *stepper, const nbc_vortex_sums *sums) {
-    system_record record = {.baseline.energy = energy_to_test(stepper, sums)};
+static system_record begin_record(const nbc_simulation *sim, const nbc_vortex_sums *sums) {
+    system_record record = {.baseline.energy = energy_to_test(sim, sums)};
     find_impulse(sums, record.centroid, record.baseline.impulse);
-    record.keeps_impulse = !stepper->options.is_reformulated && isfinite(sums->weight) &&
+    record.keeps_impulse = !sim->options.is_reformulated && isfinite(sums->weight) &&
                            length(sums->strength) <= closed * sums->weight;
     return record;
 }
@@ -145,24 +132,23 @@ static system_record begin_record(const nbc_stepper *stepper, const nbc_vortex_s
 /* Returns whether `row` is the last of its system. */
 static bool reach(tally *count, int64_t row) {
     while (row >= count->end) {
-        count->end += nbc_rows_of(count->stepper, ++count->system).count;
+        count->end += nbc_rows_of(count->sim, ++count->system).count;
     }
-    return row == count->end - 1 && count->stepper->solver->systems > 0;
+    return row == count->end - 1 && count->sim->systems->count > 0;
 }
 
 static void add_particle(void *context, int64_t row, const nbc_particle *particle) {
     tally *count = context;
-    nbc_stepper *stepper = count->stepper;
+    nbc_simulation *sim = count->sim;
     nbc_add_vortex(&count->sums.all, particle);
-    if (stepper->solver->systems == 0) return;
+    if (sim->systems->count == 0) return;
     nbc_add_vortex(&count->own, particle);
     if (!reach(count, row)) return;
 
-    system_record *record = record_of(stepper, count->system);
-    const system_record now = begin_record(stepper, &count->own);
-    if (!stepper->drift.has_baseline) *record = now;
-    compare(&stepper->drift, &record->baseline, count->own.energy, now.baseline.impulse,
-            count->system);
+    system_record *record = record_of(sim, count->system);
+    const system_record now = begin_record(sim, &count->own);
+    if (!sim->drift.has_baseline) *record = now;
+    compare(&sim->drift, &record->baseline, count->own.energy, now.baseline.impulse, count->system);
     for (int c = 0; c < 3 && record->keeps_impulse; c++) {
         count->sums.impulse[c] += now.baseline.impulse[c];
     }
@@ -177,7 +163,7 @@ static double scale_to_test(const double *scales) {
 static void add_scales(void *context, int64_t row, const nbc_particle *particle) {
     tally *count = context;
     const bool is_last = reach(count, row);
-    system_record *record = record_of(count->stepper, count->system);
+    system_record *record = record_of(count->sim, count->system);
     if (!record->keeps_impulse) return;
     double offset[3];
     double moment[3];
@@ -196,85 +182,76 @@ static void add_scales(void *context, int64_t row, const nbc_particle *particle)
 }
 
 /* Collective. */
-static nbc_status set_baseline(nbc_stepper *stepper, const tally *sums) {
-    nbc_drift *drift = &stepper->drift;
-    tally count = {.stepper = stepper, .system = -1};
-    if (!stepper->solver->plan.has_systems)
-        *record_of(stepper, 0) = begin_record(stepper, &sums->sums.all);
+static nbc_status set_baseline(nbc_simulation *sim, const tally *sums) {
+    nbc_drift *drift = &sim->drift;
+    tally count = {.sim = sim, .system = -1};
+    if (!sim->plan.has_systems) *record_of(sim, 0) = begin_record(sim, &sums->sums.all);
     NBC_TRY(nbc_sum_particles(
-        stepper, &(nbc_summation){absent, absent, add_scales, &count, count.scales, 2, true}));
-    drift->whole.energy = energy_to_test(stepper, &sums->sums.all);
+        sim, &(nbc_summation){absent, absent, add_scales, &count, count.scales, 2, true}));
+    drift->whole.energy = energy_to_test(sim, &sums->sums.all);
     drift->whole.impulse_scale = scale_to_test(count.scales);
     for (int c = 0; c < 3; c++) {
         drift->whole.impulse[c] = drift->whole.impulse_scale > 0 ? sums->sums.impulse[c] : 0;
     }
-    if (!isnan(stepper->options.baseline.energy)) drift->whole = stepper->options.baseline;
-    stepper->options.baseline = (nbc_baseline){.energy = NAN};
+    if (!isnan(sim->options.baseline.energy)) drift->whole = sim->options.baseline;
+    sim->options.baseline = (nbc_baseline){.energy = NAN};
     drift->has_baseline = true;
     return NBC_OK;
 }
 
-nbc_status nbc_measure_drift(nbc_stepper *stepper, nbc_view potential, nbc_view gradient,
+nbc_status nbc_measure_drift(nbc_simulation *sim, nbc_view potential, nbc_view gradient,
                              nbc_vortex_sums *sums) {
-    nbc_solver *solver = stepper->solver;
-    nbc_drift *drift = &stepper->drift;
-    const size_t bytes = (size_t)nbc_systems_of(stepper) * sizeof(system_record);
-    NBC_TRY(nbc_agree(solver, nbc_reserve(&drift->systems, solver->host, bytes)));
+    nbc_context *context = sim->context;
+    nbc_drift *drift = &sim->drift;
+    const size_t bytes = (size_t)nbc_systems_of(sim) * sizeof(system_record);
+    NBC_TRY(nbc_agree(context, nbc_reserve(&drift->systems, context->host, bytes)));
 
     /* The diagnostics, which bring a gradient, promise the same bits on any number of ranks. */
-    const bool is_in_order = gradient.device || solver->whole.physics.reproducible;
-    tally count = {.stepper = stepper, .system = -1};
+    const bool is_in_order = gradient.device || sim->physics->reproducible;
+    tally count = {.sim = sim, .system = -1};
     drift->worst.size = 0;
     NBC_TRY(nbc_sum_particles(
-        stepper, &(nbc_summation){potential, gradient, add_particle, &count, (double *)&count.sums,
-                                  sizeof count.sums / sizeof(double), is_in_order}));
+        sim, &(nbc_summation){potential, gradient, add_particle, &count, (double *)&count.sums,
+                              sizeof count.sums / sizeof(double), is_in_order}));
     double centroid[3];
-    if (!solver->plan.has_systems) find_impulse(&count.sums.all, centroid, count.sums.impulse);
-    if (!drift->has_baseline) NBC_TRY(set_baseline(stepper, &count));
+    if (!sim->plan.has_systems) find_impulse(&count.sums.all, centroid, count.sums.impulse);
+    if (!drift->has_baseline) NBC_TRY(set_baseline(sim, &count));
     compare(drift, &drift->whole, count.sums.all.energy, count.sums.impulse, -1);
     *sums = count.sums.all;
     drift->untested = 0;
-    return find_peak(stepper, &drift->peak);
+    return find_peak(sim, &drift->peak);
 }
 
-/* The caller sees the facts and the progress of the steps, and not of this evaluation. */
-static nbc_status measure(nbc_stepper *stepper) {
-    nbc_solver *solver = stepper->solver;
-    const nbc_stepping stepping = solver->stepping;
-    const nbc_plan plan = solver->plan;
-    nbc_facts facts = solver->facts;
-    nbc_view potential;
+/* The caller sees the outcome and the progress of the steps, and not of this evaluation. */
+static nbc_status measure(nbc_simulation *sim) {
+    const nbc_span span = sim->context->progress.span;
+    nbc_state_fields fields;
+    nbc_outcome outcome;
     nbc_vortex_sums sums;
-    solver->stepping.is_checked = false;
-    solver->stepping.share = 0;
-    NBC_TRY(nbc_evaluate_state(stepper, NBC_OK, NBC_POTENTIAL, &potential, NULL));
-    NBC_TRY(nbc_measure_drift(stepper, potential, absent, &sums));
-    facts.setup = solver->facts.setup;
-    solver->stepping = stepping;
-    solver->plan = plan;
-    solver->facts = facts;
-    return NBC_OK;
+    sim->context->progress.span.share = 0;
+    NBC_TRY(nbc_evaluate_state(
+        sim, NBC_OK,
+        (nbc_state_request){.vector_output = NBC_POTENTIAL_OUTPUT, .allows_overflow = true},
+        &fields, &outcome));
+    sim->context->progress.span = span;
+    return nbc_measure_drift(sim, fields.vectors, absent, &sums);
 }
 
 /* ---- Testing ---- */
 
 /* Collective. */
-static nbc_status report(nbc_stepper *stepper, double size) {
-    nbc_solver *solver = stepper->solver;
-    const nbc_drift *drift = &stepper->drift;
+static nbc_status report(nbc_simulation *sim, double size) {
+    nbc_context *context = sim->context;
+    const nbc_drift *drift = &sim->drift;
     double rate = drift->rate;
-    NBC_TRY(find_largest(solver, &rate));
+    NBC_TRY(nbc_allreduce(context, NBC_OK, NBC_MAX, &rate));
 
-    /* Ranks may differ in the system that is worst, so the first with the largest drift tells. */
-    int64_t system = drift->worst.system;
-    for (int rank = 0; rank < solver->comm.rank && system >= 0; rank++) {
-        system += nbc_census_of(solver, rank)->systems;
-    }
-    NBC_TRY(nbc_agree_and_tell(solver, NBC_OK, drift->worst.size == size));
-    int teller = 0;
-    while (!nbc_vote_of(solver, teller)) {
-        teller++;
-    }
+    /* Each rank has its own worst system. The first rank with the largest drift writes the message.
+     */
+    const int64_t system =
+        drift->worst.system < 0 ? -1 : sim->plan.first_system + drift->worst.system;
+    double message_owner = drift->worst.size == size ? context->comm.rank : context->comm.size;
+    NBC_TRY(nbc_allreduce(context, NBC_OK, NBC_MIN, &message_owner));
 
     char owner[40] = "";
     char cause[300];
@@ -289,44 +266,42 @@ static nbc_status report(nbc_stepper *stepper, double size) {
                        "the run sooner, or use more particles, whose cores overlap and whose "
                        "strengths follow the vorticity");
     }
-    nbc_explain(&solver->error,
+    nbc_explain(&context->error,
                 "step %.0f: the %s%s has %s by %.3g%%, and max_drift allows %.3g%%. %s",
-                stepper->options.step, drift->worst.is_energy ? "energy" : "impulse", owner,
+                sim->options.step, drift->worst.is_energy ? "energy" : "impulse", owner,
                 drift->worst.is_energy ? "grown" : "drifted", 100 * size,
-                100 * stepper->options.max_drift, cause);
-    if (solver->comm.size > 1)
-        NBC_TRY(
-            solver->comm.broadcast(&solver->comm, &solver->error, sizeof solver->error, teller));
+                100 * sim->options.max_drift, cause);
+    NBC_TRY(nbc_broadcast(context, &context->error, sizeof context->error, (int)message_owner));
     return NBC_ERROR_TOLERANCE;
 }
 
 /* Collective: by the last measurement. */
-static nbc_status judge(nbc_stepper *stepper) {
-    double size = stepper->drift.worst.size;
-    NBC_TRY(find_largest(stepper->solver, &size));
-    return size > stepper->options.max_drift ? report(stepper, size) : NBC_OK;
+static nbc_status judge(nbc_simulation *sim) {
+    double size = sim->drift.worst.size;
+    NBC_TRY(nbc_allreduce(sim->context, NBC_OK, NBC_MAX, &size));
+    return size > sim->options.max_drift ? report(sim, size) : NBC_OK;
 }
 
-nbc_status nbc_test_drift(nbc_stepper *stepper) {
-    if (stepper->options.max_drift == 0 || !stepper->drift.has_baseline) return NBC_OK;
-    if (stepper->drift.untested > 0) NBC_TRY(measure(stepper));
-    return judge(stepper);
+nbc_status nbc_test_drift(nbc_simulation *sim) {
+    if (sim->options.max_drift == 0 || !sim->drift.has_baseline) return NBC_OK;
+    if (sim->drift.untested > 0) NBC_TRY(measure(sim));
+    return judge(sim);
 }
 
-nbc_status nbc_need_baseline(nbc_stepper *stepper) {
-    if (stepper->options.max_drift == 0) return NBC_OK;
-    if (!stepper->drift.has_baseline) NBC_TRY(measure(stepper));
-    return judge(stepper);
+nbc_status nbc_need_baseline(nbc_simulation *sim) {
+    if (sim->options.max_drift == 0) return NBC_OK;
+    if (!sim->drift.has_baseline) NBC_TRY(measure(sim));
+    return judge(sim);
 }
 
-/* A flow that blows up does so in its strengths, whose peak is known for nothing. */
-nbc_status nbc_watch_drift(nbc_stepper *stepper, double dt) {
-    nbc_drift *drift = &stepper->drift;
+/* A flow that blows up does so in its strengths, whose peak costs nothing to know. */
+nbc_status nbc_watch_drift(nbc_simulation *sim, double dt) {
+    nbc_drift *drift = &sim->drift;
     double peak = 0;
     drift->dt = dt;
     drift->untested++;
-    if (stepper->options.max_drift == 0) return NBC_OK;
-    NBC_TRY(find_peak(stepper, &peak));
+    if (sim->options.max_drift == 0) return NBC_OK;
+    NBC_TRY(find_peak(sim, &peak));
     const bool is_due = drift->untested >= NBC_STEPS_BETWEEN_TESTS || peak > surge * drift->peak;
-    return is_due ? nbc_test_drift(stepper) : NBC_OK;
+    return is_due ? nbc_test_drift(sim) : NBC_OK;
 }

@@ -1,6 +1,9 @@
-/* The vortex particle method: Williamson's low-storage third-order Runge-Kutta scheme. */
+#include "step/vortex.h"
+
+#include "data/input.h"
+#include "runtime/collective.h"
 #include "runtime/launch.h"
-#include "step/stepper.h"
+#include "step/drift.h"
 
 #include <math.h>
 
@@ -8,170 +11,146 @@ enum { STAGES = 3 };
 static const double keep[STAGES] = {0, -5.0 / 9, -153.0 / 128};
 static const double weight[STAGES] = {1.0 / 3, 15.0 / 16, 8.0 / 15};
 
-static nbc_status reserve_view(nbc_stepper *stepper, int buffer, int64_t columns, nbc_view *view) {
-    nbc_solver *solver = stepper->solver;
-    const size_t bytes = (size_t)(nbc_state(stepper)->summary.count * columns) * sizeof(double);
-    NBC_TRY(nbc_reserve(&solver->on_device.buffer[buffer], nbc_state_device(stepper), bytes));
-    *view = nbc_view_of(&solver->on_device.buffer[buffer], true, columns);
-    return NBC_OK;
-}
-
-nbc_status nbc_evaluate_state(nbc_stepper *stepper, nbc_status status, int outputs,
-                              nbc_view *vectors, nbc_view *gradient) {
-    nbc_view views[NBC_OUTPUTS] = {{0}};
-    if (status == NBC_OK) status = reserve_view(stepper, NBC_VECTORS_BUFFER, 3, vectors);
-    if (status == NBC_OK && gradient)
-        status = reserve_view(stepper, NBC_GRADIENT_BUFFER, 9, gradient);
-    if (status == NBC_OK) {
-        views[outputs & NBC_POTENTIAL ? 1 : 0] = *vectors;
-        if (gradient) views[2] = *gradient;
-    }
-    return nbc_evaluate_views(stepper->solver, status, views);
+int nbc_vortex_stages(const nbc_step_options *options) {
+    return STAGES + (options->relaxation > 0);
 }
 
 /* The same on every rank. */
-static nbc_status check_physics(const nbc_stepper *stepper) {
-    nbc_solver *solver = stepper->solver;
-    const nbc_set_summary *particles = &solver->whole.sets[NBC_PARTICLES];
-    const int law = solver->plan.variant.law;
+static nbc_status check_physics(const nbc_simulation *sim) {
+    nbc_context *context = sim->context;
+    const nbc_set_summary *particles = &sim->plan.global.sets[NBC_PARTICLES];
+    const int law = sim->plan.variant.law;
     const double thinnest = particles->column[NBC_CORES].is_given
                                 ? particles->column[NBC_CORES].survey.lowest[0]
-                                : solver->plan.core_size;
-    if (nbc_has_filaments(&solver->whole))
-        return NBC_REFUSE(&solver->error, "the vortex model moves particles alone, not filaments");
+                                : sim->plan.core_size;
     if (law <= NBC_SINGULAR) {
-        return NBC_REFUSE(&solver->error,
+        return NBC_REFUSE(&context->error,
                           "the vortex model needs a smooth kernel (rosenhead, winckelmans or "
                           "gaussian-erf), not %s",
                           nbc_kernel_words[law]);
     }
     if (thinnest <= 0 && particles->count > 0)
-        return NBC_REFUSE(&solver->error,
+        return NBC_REFUSE(&context->error,
                           "the vortex model needs a positive core size for every particle");
-    if (stepper->options.viscosity > 0 && law != NBC_GAUSSIAN_ERF) {
+    if (sim->options.viscosity > 0 && law != NBC_GAUSSIAN_ERF) {
         return NBC_REFUSE(
-            &solver->error,
+            &context->error,
             "viscosity by core spreading holds only for the gaussian-erf kernel, not %s",
             nbc_kernel_words[law]);
     }
     return NBC_OK;
 }
 
-static nbc_status set_up(nbc_stepper *stepper, int64_t *first_particle) {
-    nbc_solver *solver = stepper->solver;
-    NBC_TRY(nbc_enter_drift(stepper));
-    if (stepper->options.began_single)
-        nbc_state(stepper)->summary.column[NBC_POSITIONS].came_double = false;
-    stepper->options.began_single = false;
-    NBC_TRY(nbc_make_plan(solver, NBC_CURL | NBC_GRADIENT));
-    stepper->began_single = !nbc_has_double_positions(&solver->whole);
-    nbc_status status = check_physics(stepper);
-    if (status == NBC_OK && solver->has_field)
-        status = NBC_REFUSE(
-            &solver->error,
-            "the vortex model needs the field at the sources: call nbc_set_field_at_sources");
-    NBC_TRY(nbc_adopt_state(stepper, status));
-    return nbc_number_particles(stepper, NBC_OK, first_particle);
-}
-
-static nbc_status move(nbc_stepper *stepper, nbc_item_kernel kernel, const void *job,
-                       int64_t first_particle, double dt) {
-    const nbc_set *state = nbc_state(stepper);
-    const nbc_buffer *buffers = stepper->solver->on_device.buffer;
-    nbc_view increments;
-    NBC_TRY(reserve_view(stepper, NBC_INCREMENTS_BUFFER, 7, &increments));
-    if (kernel == NBC_RUN_vortex_stage) {
-        NBC_TRY(NBC_LAUNCH(
-            nbc_state_device(stepper), false, vortex_stage, state->summary.count,
-            (const nbc_stage_job *)job, .positions = state->column[NBC_POSITIONS].handle,
-            .strengths = state->column[NBC_STRENGTHS].handle,
-            .cores = state->column[NBC_CORES].handle,
-            .gradients = buffers[NBC_GRADIENT_BUFFER].handle,
-            .curls = buffers[NBC_VECTORS_BUFFER].handle, .increments = increments.handle));
-    } else {
-        NBC_TRY(NBC_LAUNCH(nbc_state_device(stepper), false, vortex_settle, state->summary.count,
-                           (const nbc_settle_job *)job,
-                           .strengths = state->column[NBC_STRENGTHS].handle,
-                           .cores = state->column[NBC_CORES].handle,
-                           .gradients = buffers[NBC_GRADIENT_BUFFER].handle));
-    }
-    return nbc_review_state(stepper, first_particle, dt);
-}
-
-/* For the advice that a failure gives. Later, a flow that diverges is fast whatever the cause. */
-static nbc_status note_rate(nbc_stepper *stepper, nbc_view gradient) {
-    nbc_survey survey;
-    gradient.columns = gradient.layout.row_stride = 3;
-    NBC_TRY(nbc_survey_view(stepper->solver, gradient, 3 * nbc_state(stepper)->summary.count,
-                            NBC_STRENGTH, &survey));
-    stepper->drift.rate = survey.first_unsound < 0 ? nbc_survey_peak(&survey) : 0;
+nbc_status nbc_ready_vortices(nbc_simulation *sim) {
+    NBC_TRY(nbc_enter_drift(sim));
+    if (sim->options.began_single) sim->vortices.summary.column[NBC_POSITIONS].came_double = false;
+    sim->options.began_single = false;
+    NBC_TRY(nbc_plan_state(sim, NBC_CURL | NBC_GRADIENT, &sim->outcome));
+    sim->began_single = !nbc_has_double_positions(&sim->plan.global);
+    NBC_TRY(nbc_adopt_state(sim, check_physics(sim)));
+    nbc_leave_drift(sim);
     return NBC_OK;
 }
 
-/* A rank's own failure is carried into the next evaluation, which tells the others. */
-static nbc_status take_step(nbc_stepper *stepper, double dt, int64_t first_particle) {
-    const nbc_step_options *options = &stepper->options;
-    nbc_stepping *stepping = &stepper->solver->stepping;
-    const bool is_sound = stepper->drift.untested == 0 &&
-                          stepper->drift.worst.size <=
-                              (options->max_drift > 0 ? options->max_drift : NBC_DEFAULT_MAX_DRIFT);
-    nbc_view curl;
-    nbc_view gradient;
-    nbc_status status = nbc_save_state(stepper);
-    for (int stage = 0; stage < STAGES; stage++) {
-        stepping->is_checked = stage > 0;
-        NBC_TRY(nbc_evaluate_state(stepper, status, NBC_CURL, &curl, &gradient));
-        stepping->done += stepping->share;
-        const nbc_stage_job job = {
-            dt,
-            keep[stage],
-            weight[stage],
-            {options->freestream[0], options->freestream[1], options->freestream[2]},
-            stage == 0,
-            options->is_reformulated};
-        if (stage == 0 && is_sound) status = note_rate(stepper, gradient);
-        if (status == NBC_OK)
-            status = move(stepper, NBC_RUN_vortex_stage, &job, first_particle, dt);
-    }
-    if (options->relaxation > 0) {
-        NBC_TRY(nbc_evaluate_state(stepper, status, NBC_CURL, &curl, &gradient));
-        stepping->done += stepping->share;
-    }
-    const nbc_settle_job job = {options->relaxation, sqrt(2 * options->viscosity * fabs(dt))};
-    if (status == NBC_OK && (job.relaxation > 0 || job.spread > 0))
-        status = move(stepper, NBC_RUN_vortex_settle, &job, first_particle, dt);
-    if (status == NBC_OK)
-        status = nbc_copy_back(stepper, (nbc_range){0, nbc_state(stepper)->summary.count});
-    return nbc_agree(stepper->solver, status);
+static nbc_status run_stage(nbc_simulation *sim, int stage, double dt,
+                            const nbc_state_fields *fields) {
+    const nbc_buffer *columns = sim->vortices.column;
+    const double *freestream = sim->options.freestream;
+    const int64_t count = nbc_particle_count(sim);
+    const nbc_stage_job job = {dt,
+                               keep[stage],
+                               weight[stage],
+                               {freestream[0], freestream[1], freestream[2]},
+                               stage == 0,
+                               sim->options.is_reformulated};
+    NBC_TRY(nbc_reserve(&sim->buffers.increments, nbc_state_device(sim),
+                        (size_t)count * 7 * sizeof(double)));
+    return NBC_LAUNCH(
+        nbc_state_device(sim), false, vortex_stage, count, &job,
+        .positions = columns[NBC_POSITIONS].handle, .strengths = columns[NBC_STRENGTHS].handle,
+        .cores = columns[NBC_CORES].handle, .gradients = fields->gradient.handle,
+        .curls = fields->vectors.handle, .increments = sim->buffers.increments.handle);
 }
 
-static nbc_status take_steps(nbc_stepper *stepper, double dt, int64_t steps,
-                             int64_t first_particle) {
-    nbc_solver *solver = stepper->solver;
-    const nbc_step_options *options = &stepper->options;
-    solver->stepping.share = 1 / ((double)steps * (STAGES + (options->relaxation > 0)));
-    NBC_TRY(nbc_need_baseline(stepper));
+/* Relaxation and core spreading. */
+static nbc_status settle(nbc_simulation *sim, double dt, const nbc_state_fields *fields,
+                         int64_t first_particle) {
+    const nbc_buffer *columns = sim->vortices.column;
+    const nbc_settle_job job = {sim->options.relaxation,
+                                sqrt(2 * sim->options.viscosity * fabs(dt))};
+    if (job.relaxation == 0 && job.spread == 0) return NBC_OK;
+    NBC_TRY(NBC_LAUNCH(nbc_state_device(sim), false, vortex_settle, nbc_particle_count(sim), &job,
+                       .strengths = columns[NBC_STRENGTHS].handle,
+                       .cores = columns[NBC_CORES].handle, .gradients = fields->gradient.handle));
+    return nbc_review_state(sim, first_particle, dt);
+}
+
+/* A failure's advice goes by the largest velocity gradient while the run was still sound. Once a
+ * flow diverges its gradients are large whatever the cause. */
+static nbc_status note_rate(nbc_simulation *sim, nbc_view gradient) {
+    nbc_survey survey;
+    gradient.columns = gradient.layout.row_stride = 3;
+    NBC_TRY(nbc_survey_view(sim->context, gradient, 3 * nbc_particle_count(sim), NBC_STRENGTH,
+                            &survey));
+    sim->drift.rate = survey.first_unsound < 0 ? nbc_survey_peak(&survey) : 0;
+    return NBC_OK;
+}
+
+/* A rank's own failure is carried into the next evaluation, which tells the others. Only the first
+ * evaluation checks a tolerance; the later ones take what it found to be enough. */
+static nbc_status take_step(nbc_simulation *sim, double dt, int64_t first_particle) {
+    const nbc_step_options *options = &sim->options;
+    nbc_span *span = &sim->context->progress.span;
+    const bool is_sound = sim->drift.untested == 0 &&
+                          sim->drift.worst.size <=
+                              (options->max_drift > 0 ? options->max_drift : NBC_DEFAULT_MAX_DRIFT);
+    nbc_state_request request = {
+        .vector_output = NBC_CURL_OUTPUT, .with_gradient = true, .allows_overflow = true};
+    nbc_state_fields fields = {0};
+    nbc_outcome first;
+    nbc_status status = nbc_save_state(sim);
+    for (int stage = 0; stage < nbc_vortex_stages(options); stage++) {
+        NBC_TRY(nbc_evaluate_state(sim, status, request, &fields, &sim->outcome));
+        span->start += span->share;
+        if (stage == 0) {
+            first = sim->outcome;
+            request.like = &first;
+            if (is_sound) status = note_rate(sim, fields.gradient);
+        }
+        if (status == NBC_OK && stage < STAGES) status = run_stage(sim, stage, dt, &fields);
+        if (status == NBC_OK && stage < STAGES) status = nbc_review_state(sim, first_particle, dt);
+    }
+    if (status == NBC_OK) status = settle(sim, dt, &fields, first_particle);
+    if (status == NBC_OK) status = nbc_copy_back(sim, (nbc_range){0, nbc_particle_count(sim)});
+    return nbc_agree(sim->context, status);
+}
+
+static nbc_status take_steps(nbc_simulation *sim, double dt, int64_t steps) {
+    int64_t first_particle = 0;
+    NBC_TRY(nbc_number_particles(sim, NBC_OK, &first_particle));
+    sim->context->progress.span.share = 1 / ((double)steps * nbc_vortex_stages(&sim->options));
+    NBC_TRY(nbc_need_baseline(sim));
     for (int64_t step = 0; step < steps; step++) {
-        const nbc_status status = take_step(stepper, dt, first_particle);
-        if (status != NBC_OK) return nbc_restore_state(stepper, status);
-        stepper->options.step++;
-        solver->cores_have_evolved |= options->is_reformulated || options->viscosity > 0;
-        NBC_TRY(nbc_watch_drift(stepper, dt));
+        const nbc_status status = take_step(sim, dt, first_particle);
+        if (status != NBC_OK) return nbc_restore_state(sim, status);
+        sim->options.step++;
+        NBC_TRY(nbc_watch_drift(sim, dt));
     }
     /* A test after each short call would slow a caller who takes one step at a time. */
-    return steps < NBC_STEPS_BETWEEN_TESTS ? NBC_OK : nbc_test_drift(stepper);
+    return steps < NBC_STEPS_BETWEEN_TESTS ? NBC_OK : nbc_test_drift(sim);
 }
 
-nbc_status nbc_advance_vortex(nbc_stepper *stepper, double dt, int64_t steps) {
-    nbc_solver *solver = stepper->solver;
-    const nbc_set_summary *state = &nbc_state(stepper)->summary;
-    const bool had_no_cores = !state->column[NBC_CORES].is_given;
-    const bool were_stepped = state->column[NBC_CORES].version == solver->stepped_cores;
-    int64_t first_particle = 0;
-    NBC_TRY(set_up(stepper, &first_particle));
-    const nbc_status status = steps > 0 ? take_steps(stepper, dt, steps, first_particle) : NBC_OK;
-    if (steps > 0 || had_no_cores || were_stepped)
-        solver->stepped_cores = state->column[NBC_CORES].version;
-    nbc_leave_drift(stepper);
+nbc_status nbc_advance_vortices(nbc_simulation *sim, double dt, int64_t steps) {
+    const nbc_status status = steps > 0 ? take_steps(sim, dt, steps) : nbc_test_drift(sim);
+    nbc_leave_drift(sim);
     return status;
+}
+
+nbc_status nbc_sum_vortices(nbc_simulation *sim, nbc_vortex_sums *sums) {
+    nbc_state_fields fields;
+    NBC_TRY(nbc_evaluate_state(
+        sim, NBC_OK,
+        (nbc_state_request){.vector_output = NBC_POTENTIAL_OUTPUT, .with_gradient = true}, &fields,
+        &sim->outcome));
+    return nbc_measure_drift(sim, fields.vectors, fields.gradient, sums);
 }

@@ -94,7 +94,9 @@ def make(seed, points=40_000):
         at = random.uniform(-0.3, 0.3, 3) * random.choice([1, 1, size])
         turn = np.linalg.qr(random.normal(size=(3, 3)))[0]
         count = random.choice([1, 2, 5, 12, 24, 300])
-        probes = directions(random, count) * random.uniform(1.4, random.choice([1.7, 4]), (count, 1))
+        probes = directions(random, count) * random.uniform(
+            1.4, random.choice([1.7, 4]), (count, 1)
+        )
         # The probes' terms are far larger than the whole background, but their sums need not be.
         terms = np.sqrt(points / count) * tolerance * 10 ** random.uniform(3.5, 6.5)
         strength *= terms * size**power / np.abs(strength).sum()

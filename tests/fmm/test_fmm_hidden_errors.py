@@ -49,7 +49,7 @@ def test_the_whole_family(backend, first):
 
 
 def test_probes_beside_a_small_toroidal_winding(backend):
-    """24 of the 40,024 points hold an error 236 times the whole field's size, at the first order."""
+    """At the first order, 24 of the 40,024 points hold an error 236 times the whole field."""
     facts = check(hard_inputs.loop_and_winding(), backend)
     assert facts["order"] != 8
 

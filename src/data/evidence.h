@@ -1,0 +1,22 @@
+/* What a sum leaves for choosing the points at which to measure its error. */
+#ifndef NBC_DATA_EVIDENCE_H
+#define NBC_DATA_EVIDENCE_H
+
+#include "data/plan.h"
+
+enum { NBC_MOST_INDICATORS = 2 };
+
+/* Arrays over a run of all ranks' field points. Those of one output are on one device. */
+typedef struct {
+    nbc_range points;
+    void *sorted_rows; /* if the points are sorted, the int32 rows that they belong to */
+    bool is_double;    /* the precision whose kernels are built */
+    int indicators;    /* arrays that are large where the error is likely to be */
+    struct {
+        nbc_view result;
+        double factors[2]; /* that bring it to the caller's units */
+        nbc_view indicator[NBC_MOST_INDICATORS];
+    } of[NBC_OUTPUTS];
+} nbc_evidence;
+
+#endif

@@ -1,0 +1,173 @@
+#include "data/input.h"
+
+#include "runtime/devices.h"
+#include "runtime/launch.h"
+
+enum { GPU_SURVEY_ROWS = 256, HOST_SURVEY_ROWS = 2048, MAX_SURVEY_ITEMS = 4096 };
+
+/* Far above any machine's memory, and low enough that no count of bytes overflows. */
+static const int64_t max_count = INT64_C(1) << 48;
+
+nbc_status nbc_check_count(nbc_context *context, const char *what, int64_t count) {
+    if (count >= 0 && count <= max_count) return NBC_OK;
+    return NBC_REFUSE(&context->error, "the %s count %lld is %s", what, (long long)count,
+                      count < 0 ? "negative" : "too large");
+}
+
+nbc_status nbc_view_array(nbc_context *context, nbc_array array, const char *name, int64_t rows,
+                          int64_t columns, nbc_view *view) {
+    nbc_error *error = &context->error;
+    *view = (nbc_view){0};
+    if (array.type == NBC_NO_ARRAY) return NBC_OK;
+    if (array.type != NBC_FLOAT32 && array.type != NBC_FLOAT64)
+        return NBC_REFUSE(error, "%s has the unknown type %d", name, array.type);
+    if (array.memory != NBC_HOST && array.memory != NBC_CUDA)
+        return NBC_REFUSE(error, "%s is in the unknown memory %d", name, array.memory);
+    const bool is_double = array.type == NBC_FLOAT64;
+    if (rows > 0 && !array.data) return NBC_REFUSE(error, "%s is NULL", name);
+    if (rows > 0 && (uintptr_t)array.data % nbc_real_size(is_double) != 0)
+        return NBC_REFUSE(error, "%s is not aligned for its type", name);
+
+    nbc_device *device = context->host;
+    if (rows > 0 && array.memory == NBC_CUDA) {
+        NBC_TRY(nbc_start_device_of(context, array.data));
+        device = context->device;
+        NBC_TRY(device->backend->follow(device, context->stream));
+    }
+    const bool is_packed = array.row_stride == 0 && array.column_stride == 0;
+    *view = (nbc_view){
+        device,
+        (void *)array.data,
+        {is_double, 0, is_packed ? columns : array.row_stride, is_packed ? 1 : array.column_stride},
+        columns};
+    return NBC_OK;
+}
+
+nbc_status nbc_view_output(nbc_context *context, nbc_array array, const char *name, int64_t rows,
+                           int64_t columns, nbc_view *view) {
+    NBC_TRY(nbc_view_array(context, array, name, rows, columns, view));
+    const bool overlaps = (view->layout.column_stride == 0 && columns > 1) ||
+                          (view->layout.row_stride == 0 && rows > 1);
+    if (!view->device || rows == 0 || !overlaps) return NBC_OK;
+    return NBC_REFUSE(&context->error,
+                      "%s has a stride of zero, so its values would overwrite each other", name);
+}
+
+nbc_status nbc_survey_view(nbc_context *context, nbc_view view, int64_t rows, nbc_role role,
+                           nbc_survey *survey) {
+    const nbc_survey_job job = {
+        view.layout, rows, view.columns,
+        nbc_max(view.device == context->host ? HOST_SURVEY_ROWS : GPU_SURVEY_ROWS,
+                nbc_divide_up(rows, MAX_SURVEY_ITEMS)),
+        role == NBC_DIRECTION};
+    const int64_t items = nbc_divide_up(rows, job.rows_each);
+    const size_t bytes = (size_t)items * sizeof *survey;
+    nbc_buffer *here = &context->host_surveys;
+    nbc_buffer *there = view.device == context->host ? here : &context->scratch.surveys;
+    NBC_TRY(nbc_reserve(here, context->host, bytes));
+    NBC_TRY(nbc_reserve(there, view.device, bytes));
+    NBC_TRY(NBC_LAUNCH(view.device, false, survey_rows, items, &job, .array = view.handle,
+                       .surveys = there->handle));
+    if (there != here) NBC_TRY(nbc_read(there, 0, here->handle, bytes));
+    *survey = nbc_empty_survey;
+    for (int64_t item = 0; item < items; item++) {
+        nbc_merge_surveys(survey, (const nbc_survey *)here->handle + item);
+    }
+    return NBC_OK;
+}
+
+static nbc_status check_column(nbc_context *context, nbc_set_kind kind, int column, nbc_view view,
+                               int64_t count, nbc_survey *survey) {
+    const char *set = nbc_set_forms[kind].name;
+    const nbc_column_form *form = &nbc_set_forms[kind].column[column];
+    if (!view.device) return NBC_REFUSE(&context->error, "the %s %s is missing", set, form->name);
+    NBC_TRY(nbc_survey_view(context, view, count, form->role, survey));
+    if (survey->first_unsound >= 0) {
+        return NBC_REFUSE(&context->error, "the %s %s is %snot finite in row %lld", set, form->name,
+                          form->role == NBC_DIRECTION ? "zero or " : "",
+                          (long long)survey->first_unsound);
+    }
+    if ((form->role == NBC_CORE || form->role == NBC_LENGTH) && survey->first_negative >= 0) {
+        return NBC_REFUSE(&context->error, "the %s %s is negative in row %lld", set, form->name,
+                          (long long)survey->first_negative);
+    }
+    return NBC_OK;
+}
+
+/* Gives `next` a buffer for each column: the old one where that will do. */
+static nbc_status reserve_columns(nbc_set *next, nbc_device *device) {
+    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+        const size_t bytes = nbc_column_bytes(next, c);
+        if (next->column[c].device == device && next->column[c].capacity >= bytes) continue;
+        next->column[c] = (nbc_buffer){0};
+        NBC_TRY(nbc_reserve(&next->column[c], device, bytes));
+    }
+    return NBC_OK;
+}
+
+static void release_unshared(nbc_set *set, const nbc_set *kept) {
+    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+        if (set->column[c].handle != kept->column[c].handle) nbc_release(&set->column[c]);
+    }
+}
+
+/* Replaces the columns in the mask `changed`. */
+static nbc_status store_columns(nbc_context *context, nbc_set *set, int64_t count,
+                                const nbc_view views[NBC_MAX_COLUMNS], nbc_device *device,
+                                unsigned changed) {
+    nbc_set next = *set;
+    next.summary.count = count;
+    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+        if (!(changed >> c & 1)) continue;
+        const nbc_role role = nbc_set_forms[set->kind].column[c].role;
+        const bool is_given =
+            count > 0 && role != NBC_NO_COLUMN && (views[c].device || role != NBC_CORE);
+        next.summary.column[c].is_given = is_given;
+        next.summary.column[c].is_double = is_given && views[c].layout.is_double;
+        next.summary.column[c].came_double = next.summary.column[c].is_double;
+        next.summary.column[c].version = nbc_new_version(context);
+        if (is_given)
+            NBC_TRY(check_column(context, set->kind, c, views[c], count,
+                                 &next.summary.column[c].survey));
+    }
+    const nbc_status status = reserve_columns(&next, device);
+    if (status != NBC_OK) {
+        release_unshared(&next, set);
+        return status;
+    }
+    release_unshared(set, &next);
+    *set = next;
+    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+        if (changed >> c & 1 && set->summary.column[c].is_given) {
+            NBC_TRY(nbc_copy(nbc_column(set, c), views[c], count, &context->staging));
+        }
+    }
+    return nbc_finish(device);
+}
+
+nbc_status nbc_take_set(nbc_context *context, nbc_set *set, int64_t count,
+                        const nbc_array arrays[NBC_MAX_COLUMNS]) {
+    const nbc_set_form *form = &nbc_set_forms[set->kind];
+    nbc_view views[NBC_MAX_COLUMNS];
+    nbc_device *device = context->host;
+    NBC_TRY(nbc_check_count(context, form->name, count));
+    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+        NBC_TRY(nbc_view_array(context, arrays[c], form->column[c].name, count,
+                               form->column[c].width, &views[c]));
+        if (views[c].device && views[c].device != context->host) device = views[c].device;
+    }
+    return store_columns(context, set, count, views, device, ~0U);
+}
+
+nbc_status nbc_take_column(nbc_context *context, nbc_set *set, int column, nbc_array array) {
+    const nbc_column_form *form = &nbc_set_forms[set->kind].column[column];
+    const int64_t count = set->summary.count;
+    nbc_view views[NBC_MAX_COLUMNS] = {{0}};
+    NBC_TRY(nbc_view_array(context, array, form->name, count, form->width, &views[column]));
+    nbc_device *device = views[column].device;
+    const bool is_too_wide =
+        views[column].layout.is_double && !nbc_set_device(set)->info.has_double;
+    if (device && (device != context->host || is_too_wide))
+        NBC_TRY(nbc_move_set(set, device, &context->staging));
+    return store_columns(context, set, count, views, nbc_set_device(set), 1U << column);
+}

@@ -1,0 +1,197 @@
+/* The part of a plan that follows from its precision: the frame, which is the coordinates that the
+ * kernels work in, and the mode. Close pairs dominate the sum, so the inputs' bits are
+ * kept: scales are powers of two, and the origin moves only where that gains. */
+#include "data/plan.h"
+
+#include <math.h>
+
+const char *const nbc_precision_words[] = {"single", "double", NULL};
+const char *const nbc_kernel_words[] = {"offset",      "singular",     "rosenhead",
+                                        "winckelmans", "gaussian-erf", NULL};
+const nbc_output_form nbc_output_forms[] = {
+    {"curl", "3", 3, 2}, {"potential", "3", 3, 1}, {"gradient", "3,3", 9, 3}, {0}};
+
+/* The data's extent becomes about 2^24. rho^-3 then stays normal in single precision from there
+ * down to 2^-66 of it, whatever the unit of length. */
+enum { EXTENT_EXPONENT = 24, LARGEST_EXPONENT = 1000 };
+
+/* Distances whose squares are still normal numbers, in single and double precision. */
+static const double squarable[2] = {0x1p-62, 0x1p-510};
+
+/* For nbc_coincidence. A float32 copy of a point is up to sqrt(3)/2 of a unit in the last place
+ * away, and the next float32 a global one. Doubles come from a few operations, so they get 16. */
+static const double blur_factors[2] = {0.875 * 0x1p-23, 16 * 0x1p-52};
+
+/* The survey of every column with that role, over the first `sets` sets. */
+static nbc_survey survey_role(const nbc_summary *global, int sets, nbc_role role) {
+    nbc_survey survey = nbc_empty_survey;
+    for (int kind = 0; kind < sets; kind++) {
+        for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+            if (nbc_set_forms[kind].column[c].role == role &&
+                global->sets[kind].column[c].is_given) {
+                nbc_merge_surveys(&survey, &global->sets[kind].column[c].survey);
+            }
+        }
+    }
+    return survey;
+}
+
+bool nbc_has_double_positions(const nbc_summary *global) {
+    for (int kind = 0; kind < NBC_SETS; kind++) {
+        for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+            if (nbc_set_forms[kind].column[c].role == NBC_POSITION &&
+                global->sets[kind].column[c].came_double)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* The power of two that brings `size` to about 2^exponent. */
+static double scale_to(double size, int exponent) {
+    if (!(size > 0)) return 1;
+    return ldexp(
+        1, (int)nbc_clamp((int64_t)exponent - ilogb(size), -LARGEST_EXPONENT, LARGEST_EXPONENT));
+}
+
+/* Doubles that are to be narrowed lose least as offsets from the sources' centre, along the axes
+ * where the sources are further from zero than they are wide. */
+static void choose_origin(nbc_frame *frame, const nbc_summary *global) {
+    const nbc_survey sources = survey_role(global, NBC_SOURCE_KINDS, NBC_POSITION);
+    for (int c = 0; c < 3; c++) {
+        const double width = sources.highest[c] - sources.lowest[c];
+        if (width >= 0 && (sources.lowest[c] > width || sources.highest[c] < -width))
+            frame->origin[c] = sources.lowest[c] + width / 2;
+    }
+}
+
+double nbc_diagonal(const nbc_summary *global) {
+    const nbc_survey box = survey_role(global, NBC_SETS, NBC_POSITION);
+    double diagonal = 0;
+    for (int c = 0; c < 3; c++) {
+        diagonal = hypot(diagonal, fmax(box.highest[c] - box.lowest[c], 0));
+    }
+    return diagonal;
+}
+
+double nbc_widest_blur(const nbc_plan *plan) {
+    const nbc_survey *field = &plan->global.sets[NBC_FIELD].column[NBC_POSITIONS].survey;
+    double largest = 0;
+    for (int c = 0; c < 3; c++) {
+        largest = fmax(largest,
+                       fmin(fmax(field->highest[c], -field->lowest[c]), plan->coincidence.cap[c]));
+    }
+    return fmax(plan->coincidence.factor * (largest * plan->frame.length_scale),
+                plan->coincidence.least * plan->frame.length_scale);
+}
+
+/* A coordinate that all points share was not rounded apart, so a flat set far along its own normal
+ * must not be blurred by it. */
+static void choose_coincidence(nbc_plan *plan, const nbc_summary *global, const nbc_survey *all) {
+    const nbc_survey *particles = &global->sets[NBC_PARTICLES].column[NBC_POSITIONS].survey;
+    double width = 0;
+    for (int c = 0; c < 3; c++) {
+        width = fmax(width, particles->highest[c] - particles->lowest[c]);
+    }
+    plan->coincidence.least = plan->physics.field_rounding;
+    plan->coincidence.factor =
+        blur_factors[global->sets[NBC_PARTICLES].column[NBC_POSITIONS].is_double &&
+                     global->sets[NBC_FIELD].column[NBC_POSITIONS].is_double];
+    for (int c = 0; c < 3; c++) {
+        plan->coincidence.cap[c] =
+            width > 0 && all->lowest[c] == all->highest[c] ? 16 * width : INFINITY;
+    }
+}
+
+/* A smooth kernel is continuous, but the offset r of a rounded point still adds W r/c^3. Cores are
+ * wide where that is small. Points and particles of unlike types have r at float32's rounding for
+ * every pair that was meant to coincide, and so need wider ones. */
+static bool has_wide_cores(const nbc_plan *plan, const nbc_summary *global, double extent) {
+    const nbc_set_summary *particles = &global->sets[NBC_PARTICLES];
+    const double narrowest = particles->column[NBC_CORES].is_given
+                                 ? particles->column[NBC_CORES].survey.lowest[0]
+                                 : plan->core_size;
+    const bool are_alike = particles->column[NBC_POSITIONS].is_double ==
+                           global->sets[NBC_FIELD].column[NBC_POSITIONS].is_double;
+    return plan->variant.law > NBC_SINGULAR &&
+           narrowest > extent * (are_alike ? 0x1p-20 : 0x1p-8) &&
+           narrowest * plan->frame.length_scale > 8 * nbc_widest_blur(plan);
+}
+
+/* Two points that differ do so by at least a rounding of the finest coordinate. */
+static bool squares_may_underflow(const nbc_plan *plan, double finest) {
+    const double *origin = plan->frame.origin;
+    const bool keeps_doubles =
+        plan->variant.is_double || origin[0] != 0 || origin[1] != 0 || origin[2] != 0;
+    return finest * plan->frame.length_scale * (keeps_doubles ? 0x1p-53 : 0x1p-24) <
+           squarable[plan->variant.is_double];
+}
+
+/* Of the cores, wire radii and circles' radii that count. */
+static double largest_size(const nbc_plan *plan, const nbc_summary *global) {
+    double size = global->sets[NBC_PARTICLES].count > 0 ? plan->core_size : 0;
+    for (int kind = plan->variant.law == NBC_SINGULAR ? NBC_SEGMENTS : NBC_PARTICLES;
+         kind < NBC_SOURCE_KINDS; kind++) {
+        for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+            const nbc_role role = nbc_set_forms[kind].column[c].role;
+            if ((role == NBC_CORE || role == NBC_LENGTH) && global->sets[kind].column[c].is_given)
+                size = fmax(size, nbc_survey_peak(&global->sets[kind].column[c].survey));
+        }
+    }
+    return size;
+}
+
+/* A filament counts as its current times its size: a circle's radius, or at most the extent. */
+static double largest_strength(const nbc_summary *global, double extent) {
+    const nbc_survey strengths = survey_role(global, NBC_SOURCE_KINDS, NBC_STRENGTH);
+    const nbc_survey currents = survey_role(global, NBC_SOURCE_KINDS, NBC_CURRENT);
+    const nbc_survey radii = survey_role(global, NBC_SOURCE_KINDS, NBC_LENGTH);
+    const double size = global->sets[NBC_SEGMENTS].count > 0
+                            ? extent
+                            : fmax(nbc_survey_peak(&radii), extent * 0x1p-60);
+    return fmax(nbc_survey_peak(&strengths), nbc_survey_peak(&currents) * size);
+}
+
+static void choose_frame(nbc_plan *plan, const nbc_summary *global) {
+    plan->frame = (nbc_frame){{0}, 1};
+    if (!plan->variant.is_double && (nbc_has_double_positions(global) ||
+                                     global->sets[NBC_PARTICLES].column[NBC_POSITIONS].is_double))
+        choose_origin(&plan->frame, global);
+
+    const nbc_survey positions = survey_role(global, NBC_SETS, NBC_POSITION);
+
+    double extent = largest_size(plan, global);
+    double furthest = 0;
+    for (int c = 0; c < 3 && positions.highest[c] >= positions.lowest[c]; c++) {
+        extent = fmax(extent, positions.highest[c] / 2 - positions.lowest[c] / 2);
+        furthest = fmax(furthest, fabs(positions.highest[c] - plan->frame.origin[c]));
+    }
+    /* A flat set far along its own normal must not overflow either. */
+    plan->frame.length_scale = scale_to(fmax(extent, furthest * 0x1p-80), EXTENT_EXPONENT);
+    plan->strength_scale = scale_to(largest_strength(global, extent), 0);
+
+    plan->variant.mode = (plan->outputs & NBC_POTENTIAL ? NBC_WITH_POTENTIAL : 0) |
+                         (plan->outputs & NBC_GRADIENT ? NBC_WITH_GRADIENT : 0);
+    choose_coincidence(plan, global, &positions);
+    if (has_wide_cores(plan, global, extent)) {
+        plan->coincidence.factor = plan->coincidence.least = 0;
+    } else if (global->sets[NBC_PARTICLES].count > 0 &&
+               (plan->variant.law > NBC_SINGULAR ||
+                squares_may_underflow(plan, positions.finest))) {
+        plan->variant.mode =
+            NBC_CAREFUL | (plan->variant.mode ? NBC_WITH_POTENTIAL | NBC_WITH_GRADIENT : 0);
+    }
+}
+
+nbc_plan nbc_plan_in_precision(const nbc_plan *plan, bool is_double) {
+    nbc_plan copy = *plan;
+    copy.variant.is_double = is_double;
+    choose_frame(&copy, &copy.global);
+    return copy;
+}
+
+nbc_variant nbc_variant_for(const nbc_plan *plan, nbc_set_kind kind) {
+    if (kind == NBC_PARTICLES) return plan->variant;
+    return (nbc_variant){kind == NBC_SEGMENTS ? NBC_SEGMENT : NBC_CIRCLE,
+                         plan->variant.mode & ~NBC_CAREFUL, plan->variant.is_double};
+}

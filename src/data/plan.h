@@ -1,0 +1,108 @@
+/* A plan: everything about a sum but its arrays. It is made once from the options and the data (see
+ * evaluate/plan.h), and only read afterwards. A sum in another precision, at another order or of
+ * other points takes a changed copy. All ranks have the same plan, but for what is marked. */
+#ifndef NBC_DATA_PLAN_H
+#define NBC_DATA_PLAN_H
+
+#include "data/sets.h"
+#include "data/systems.h"
+
+enum { NBC_SINGLE, NBC_DOUBLE_PRECISION };
+enum { NBC_REPLICATE, NBC_RING };
+enum { NBC_DIRECT, NBC_FMM };
+extern const char *const nbc_precision_words[];
+extern const char *const nbc_kernel_words[];
+
+/* The options that all ranks must agree on. */
+typedef struct {
+    int precision, kernel, distribute, magnetic, reproducible, method, leaf_size;
+    double core_size, scale, tolerance, field_rounding;
+} nbc_physics;
+
+/* Output o is bit o of a mask. */
+enum { NBC_CURL_OUTPUT, NBC_POTENTIAL_OUTPUT, NBC_GRADIENT_OUTPUT, NBC_OUTPUTS };
+
+typedef struct {
+    const char *name;
+    const char *shape; /* of the values at one field point */
+    int64_t width;
+    int power; /* it goes as a strength over this power of a length */
+} nbc_output_form;
+
+/* It ends with a NULL name. */
+extern const nbc_output_form nbc_output_forms[NBC_OUTPUTS + 1];
+
+/* The sources of a sum. The targets are a set too: the particles' own, for a field at the sources.
+ */
+typedef struct {
+    const nbc_set *of[NBC_SOURCE_KINDS];
+    const nbc_systems *systems;
+} nbc_sources;
+
+/* What a rank holds, or all of them together. The field's entry has positions alone. */
+typedef struct {
+    nbc_set_summary sets[NBC_SETS];
+    int64_t systems;
+    int outputs;
+    bool has_field;
+    double memory_limit;
+} nbc_summary;
+
+typedef struct {
+    nbc_physics physics;
+    nbc_summary global;
+    int64_t first_target, first_system; /* this rank's, among all ranks' */
+
+    int outputs;         /* this rank's; under a ring or a tolerance, any rank's */
+    nbc_variant variant; /* of the particles */
+    double core_size;    /* of particles that have none of their own */
+    double scale;
+    nbc_frame frame;
+    double strength_scale;
+    nbc_coincidence coincidence;
+
+    int order;        /* of the fast multipole method; 0 for the direct sum */
+    double tolerance; /* 0 for none */
+    bool has_systems, is_ring, all_have_double;
+    int block_size; /* of this rank's direct sum */
+
+    /* What a stepper may change. It finds an overflow itself, and names the particle. */
+    bool allows_overflow, launches_each_system, skip_check;
+} nbc_plan;
+
+/* A copy in the given precision, with the frame, strength scale and mode that suit it. */
+nbc_plan nbc_plan_in_precision(const nbc_plan *plan, bool is_double);
+
+nbc_variant nbc_variant_for(const nbc_plan *plan, nbc_set_kind kind);
+
+/* Whether any position was given in double precision. */
+bool nbc_has_double_positions(const nbc_summary *global);
+
+/* Of the box around all sources and field points. */
+double nbc_diagonal(const nbc_summary *global);
+
+/* The furthest that any field point can be from a particle and be on it, in the frame's unit. */
+double nbc_widest_blur(const nbc_plan *plan);
+
+static inline bool nbc_has_filaments(const nbc_summary *global) {
+    return global->sets[NBC_SEGMENTS].count > 0 || global->sets[NBC_CIRCLES].count > 0;
+}
+
+static inline double nbc_all_pairs(const nbc_plan *plan) {
+    return (double)plan->global.sets[NBC_PARTICLES].count *
+           (double)plan->global.sets[NBC_FIELD].count;
+}
+
+/* For wires. A point that was rounded to single precision stays that uncertain in a double sum. */
+static inline double nbc_field_rounding(const nbc_plan *plan, bool sum_is_double) {
+    const bool points_are_double = plan->global.sets[NBC_FIELD].column[NBC_POSITIONS].is_double;
+    return sum_is_double && points_are_double ? 0x1p-53 : 0x1p-24;
+}
+
+/* How one rank ran a sum. */
+typedef struct {
+    int block_size, levels;
+    bool used_tensor_cores;
+} nbc_usage;
+
+#endif

@@ -1,0 +1,195 @@
+#include "evaluate/check.h"
+
+#include "fmm/indicator.h"
+#include "parallel/reference.h"
+#include "runtime/collective.h"
+
+#include <math.h>
+
+enum { FEW_POINTS = 1024 };
+
+static nbc_status vacate(void *owner) {
+    nbc_check *check = owner;
+    NBC_RELEASE_ALL(check->buffers);
+    NBC_RELEASE_ALL(check->sample.strata);
+    return NBC_OK;
+}
+
+void nbc_open_check(nbc_check *check, nbc_workspace *work) {
+    *check = (nbc_check){
+        .work = work, .tenant = {.owner = check, .vacate = vacate}, .points.kind = NBC_FIELD};
+    nbc_add_tenant(work->context, &check->tenant);
+}
+
+void nbc_close_check(nbc_check *check) {
+    (void)vacate(check);
+    nbc_release_set(&check->points);
+    for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
+        nbc_release_set(&check->thinned[kind]);
+    }
+    nbc_remove_tenant(check->work->context, &check->tenant);
+}
+
+/* A direct sum has no indicator that would find the close pairs which narrowing doubles spoils, nor
+ * the one system in which terms cancel. */
+static bool checks_every_point(const nbc_plan *plan) {
+    return plan->global.sets[NBC_FIELD].count <= FEW_POINTS ||
+           (plan->order == 0 && !plan->variant.is_double &&
+            (plan->has_systems || nbc_has_double_positions(&plan->global)));
+}
+
+static nbc_status thin(nbc_check *check, const nbc_sources *sources, int64_t points,
+                       nbc_evidence *evidence) {
+    for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
+        NBC_TRY(nbc_thin_sources(check->work->context, &check->buffers.picker, sources->of[kind],
+                                 &check->thinned[kind]));
+    }
+    for (int output = 0; output < NBC_OUTPUTS; output++) {
+        const nbc_view result = evidence->of[output].result;
+        nbc_buffer *buffer = &check->buffers.indicators[output];
+        if (!result.device) continue;
+        NBC_TRY(nbc_reserve(buffer, result.device,
+                            (size_t)(points * result.columns) *
+                                nbc_real_size(result.layout.is_double)));
+        evidence->of[output].indicator[0] =
+            nbc_view_of(buffer, result.layout.is_double, result.columns);
+    }
+    return NBC_OK;
+}
+
+/* Collective. The error of a direct sum is its rounding, whose indicator is the field of a few of
+ * the sources. They go round a ring, so that the replicas of all sources stay in place. */
+static nbc_status indicate_rounding(nbc_check *check, const nbc_plan *plan,
+                                    const nbc_sources *sources, const nbc_set *targets,
+                                    nbc_evidence *evidence) {
+    nbc_context *context = check->work->context;
+    NBC_TRY(nbc_agree(context, thin(check, sources, targets->summary.count, evidence)));
+    nbc_plan rough = *plan;
+    nbc_sources few = *sources;
+    nbc_view indicators[NBC_OUTPUTS];
+    rough.allows_overflow = true;
+    rough.is_ring = context->comm.size > 1;
+    for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
+        few.of[kind] = &check->thinned[kind];
+    }
+    for (int output = 0; output < NBC_OUTPUTS; output++) {
+        indicators[output] = evidence->of[output].indicator[0];
+    }
+    evidence->indicators = 1;
+    return nbc_sum_plan(check->work, &rough, &few, targets, indicators, &(nbc_sum_report){0});
+}
+
+/* Collective. */
+static nbc_status draw(nbc_check *check, const nbc_plan *plan, const nbc_sources *sources,
+                       const nbc_set *targets, const nbc_view outputs[NBC_OUTPUTS]) {
+    const int64_t points = targets->summary.count;
+    nbc_evidence evidence = {.points = {plan->first_target, points}};
+    nbc_status status = NBC_OK;
+    for (int output = 0; output < NBC_OUTPUTS; output++) {
+        evidence.of[output].result = outputs[output];
+        evidence.of[output].factors[0] = evidence.of[output].factors[1] = 1;
+    }
+    if (plan->order > 0) {
+        status = nbc_fmm_evidence(&check->work->fmm, plan, &evidence);
+    } else if (!plan->variant.is_double) {
+        NBC_TRY(indicate_rounding(check, plan, sources, targets, &evidence));
+    }
+    return nbc_draw_sample(check->work->context, status, plan, &evidence, points, &check->sample);
+}
+
+/* Lists the rows to compare, and makes a set of their points and room for their values. */
+static nbc_status fetch_points(nbc_check *check, const nbc_plan *plan, const nbc_sample *sample,
+                               const nbc_set *targets, nbc_view expected[NBC_OUTPUTS]) {
+    nbc_context *context = check->work->context;
+    const int64_t count = sample ? sample->count : targets->summary.count;
+    const size_t room = (size_t)nbc_max(count, NBC_LARGEST_SAMPLE) * sizeof(double);
+    int64_t *rows = NULL;
+    NBC_TRY(nbc_list_rows(context, &check->buffers.picker, count, &rows));
+    for (int64_t i = 0; i < count; i++) {
+        rows[i] = sample ? sample->point[i].row : i;
+    }
+    for (int output = 0; output < NBC_OUTPUTS; output++) {
+        const int64_t width = nbc_output_forms[output].width;
+        if (!(plan->outputs >> output & 1)) continue;
+        NBC_TRY(nbc_reserve(&check->buffers.expected[output], context->host, room * (size_t)width));
+        NBC_TRY(nbc_reserve(&check->buffers.found, context->host, room * (size_t)width));
+        expected[output] = nbc_view_of(&check->buffers.expected[output], true, width);
+    }
+    return nbc_pick_subset(context, &check->buffers.picker, targets, 1, count, &check->points);
+}
+
+/* Collective. A sample cannot be cut into systems, so it takes the reference loop there, as it does
+ * where a device lacks double precision. */
+static nbc_status sum_expected(nbc_check *check, const nbc_plan *plan, const nbc_sample *sample,
+                               const nbc_sources *sources, const nbc_set *targets) {
+    nbc_context *context = check->work->context;
+    nbc_view expected[NBC_OUTPUTS] = {{0}};
+    NBC_TRY(nbc_agree(context, fetch_points(check, plan, sample, targets, expected)));
+    if ((plan->has_systems && sample) || !plan->all_have_double)
+        return nbc_reference_sum(context, plan, sources, targets, check->points.summary.count,
+                                 check->buffers.picker.rows.handle, expected);
+    nbc_plan exact = nbc_plan_in_precision(plan, true);
+    exact.order = 0;
+    return nbc_sum_plan(check->work, &exact, sources, &check->points, expected,
+                        &(nbc_sum_report){0});
+}
+
+/* Collective. */
+static nbc_status compare(nbc_check *check, const nbc_sample *sample, int output, nbc_view result,
+                          double *error) {
+    nbc_context *context = check->work->context;
+    const int64_t count = result.device ? check->points.summary.count : 0;
+    const int64_t width = nbc_output_forms[output].width;
+    const double *found = check->buffers.found.handle;
+    const double *expected = check->buffers.expected[output].handle;
+    const nbc_status status =
+        nbc_pick_rows(context, &check->buffers.picker,
+                      nbc_view_of(&check->buffers.found, true, width), result, count);
+    double difference = 0;
+    double size = 0;
+    for (int64_t at = 0; at < count * width && status == NBC_OK; at++) {
+        const nbc_sampled_point *point = sample ? &sample->point[at / width] : NULL;
+        const double factor = point && !point->is_certain ? sqrt(point->weight[output]) : 1;
+        difference = hypot(difference, factor * (found[at] - expected[at]));
+        size = hypot(size, factor * expected[at]);
+    }
+    NBC_TRY(nbc_allreduce(context, status, NBC_NORM, &difference));
+    NBC_TRY(nbc_allreduce(context, NBC_OK, NBC_NORM, &size));
+    /* The result's own norm is known in full, and is the better guide unless it is mostly error. */
+    if (sample && !isfinite(sample->norm[output])) difference = INFINITY;
+    if (sample && difference < sample->norm[output] / 2) size = sample->norm[output] - difference;
+    *error = difference == 0 ? 0 : difference / size;
+    return NBC_OK;
+}
+
+static nbc_status measure(nbc_check *check, const nbc_plan *plan, const nbc_sources *sources,
+                          const nbc_set *targets, const nbc_view outputs[NBC_OUTPUTS],
+                          double errors[NBC_OUTPUTS]) {
+    const nbc_sample *sample =
+        check->has_every_point || checks_every_point(plan) ? NULL : &check->sample;
+    if (sample) NBC_TRY(draw(check, plan, sources, targets, outputs));
+    if (!check->has_every_point) NBC_TRY(sum_expected(check, plan, sample, sources, targets));
+    check->has_every_point = !sample;
+    for (int output = 0; output < NBC_OUTPUTS; output++) {
+        if (plan->outputs >> output & 1)
+            NBC_TRY(compare(check, sample, output, outputs[output], &errors[output]));
+    }
+    return NBC_OK;
+}
+
+/* Progress stands still meanwhile, and the time counts as checking alone. */
+nbc_status nbc_measure_error(nbc_check *check, const nbc_plan *plan, const nbc_sources *sources,
+                             const nbc_set *targets, const nbc_view outputs[NBC_OUTPUTS],
+                             bool is_retry, double errors[NBC_OUTPUTS]) {
+    nbc_context *context = check->work->context;
+    const nbc_span span = context->progress.span;
+    const nbc_seconds seconds = context->seconds;
+    const double start = nbc_now() - context->setup_seconds;
+    check->has_every_point &= is_retry;
+    context->progress.span = (nbc_span){span.start + span.share, 0};
+    const nbc_status status = measure(check, plan, sources, targets, outputs, errors);
+    context->progress.span = span;
+    context->seconds = seconds;
+    context->seconds.check += nbc_now() - context->setup_seconds - start;
+    return status;
+}

@@ -1,0 +1,31 @@
+/* The error of a sum, measured at a sample of its targets against the direct sum in double
+ * precision. */
+#ifndef NBC_EVALUATE_CHECK_H
+#define NBC_EVALUATE_CHECK_H
+
+#include "evaluate/sample.h"
+#include "evaluate/subset.h"
+#include "evaluate/sum.h"
+
+typedef struct {
+    nbc_workspace *work;
+    nbc_tenant tenant;
+    nbc_sample sample;
+    nbc_set points, thinned[NBC_SOURCE_KINDS];
+    struct {
+        nbc_picker picker;
+        nbc_buffer expected[NBC_OUTPUTS], found, indicators[NBC_OUTPUTS];
+    } buffers;
+    bool has_every_point; /* `expected` then serves an evaluation's later attempts too */
+} nbc_check;
+
+void nbc_open_check(nbc_check *check, nbc_workspace *work);
+void nbc_close_check(nbc_check *check);
+
+/* Collective: the normalized L2 error of each of the plan's outputs, over all ranks, for the sum
+ * that has just run. `is_retry` says that the last call was for the same sources and targets. */
+nbc_status nbc_measure_error(nbc_check *check, const nbc_plan *plan, const nbc_sources *sources,
+                             const nbc_set *targets, const nbc_view outputs[NBC_OUTPUTS],
+                             bool is_retry, double errors[NBC_OUTPUTS]);
+
+#endif

@@ -1,0 +1,143 @@
+#include "evaluate/evaluate.h"
+
+#include <math.h>
+
+/* A sample can read low, so the fast method must do this much better on it. */
+static const double margin = 0.5;
+
+/* Beyond this order, rounding in single precision is the larger error. */
+enum { HIGHEST_SINGLE_ORDER = 15 };
+
+void nbc_warn(nbc_outcome *outcome, const char *format, ...) {
+    if (outcome->warnings == NBC_MAX_WARNINGS) return;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(outcome->warning[outcome->warnings++], sizeof *outcome->warning, format,
+                    arguments);
+    va_end(arguments);
+}
+
+nbc_outcome nbc_expected_outcome(const nbc_plan *plan, const nbc_sources *sources,
+                                 const nbc_set *targets) {
+    nbc_outcome outcome = {.is_known = true,
+                           .variant = plan->variant,
+                           .order = plan->order,
+                           .tolerance = plan->tolerance,
+                           .points = targets->summary.count,
+                           .pairs = nbc_count_pairs(plan, sources, targets),
+                           .usage.block_size = plan->block_size};
+    for (int output = 0; output < NBC_OUTPUTS; output++) {
+        outcome.sampled_error[output] = NAN;
+    }
+    const nbc_set_summary *particles = &plan->global.sets[NBC_PARTICLES];
+    const int law = plan->variant.law;
+    const bool has_core = (particles->column[NBC_CORES].is_given
+                               ? nbc_survey_peak(&particles->column[NBC_CORES].survey)
+                               : plan->physics.core_size) > 0;
+    if (particles->count > 0 && law == NBC_SINGULAR && has_core)
+        nbc_warn(&outcome, "the singular kernel ignores the core size");
+    if (particles->count > 0 && law > NBC_SINGULAR && !has_core)
+        nbc_warn(&outcome, "the %s kernel has a core size of 0, which makes it singular",
+                 nbc_kernel_words[law]);
+    return outcome;
+}
+
+/* Leaves the plan as that of the sum that ran. */
+static nbc_status attempt(nbc_workspace *work, nbc_plan *plan, const nbc_sources *sources,
+                          const nbc_set *targets, const nbc_view outputs[NBC_OUTPUTS],
+                          nbc_outcome *outcome) {
+    nbc_sum_report report;
+    const nbc_status status = nbc_sum_plan(work, plan, sources, targets, outputs, &report);
+    if (status == NBC_OK && report.verdict != NBC_FMM_RAN) {
+        nbc_warn(outcome, "the direct sum was used: %s the fast multipole method of order %d",
+                 report.verdict == NBC_FMM_IS_SLOWER
+                     ? "with these cores and points it is faster than"
+                     : "there is too little memory for",
+                 plan->order);
+        plan->order = 0;
+    }
+    outcome->variant = plan->variant;
+    outcome->order = plan->order;
+    outcome->usage = report.usage;
+    return status;
+}
+
+/* Changes the plan for the next attempt, or returns false if nothing is left to try. `stalls`
+ * counts the latest rises in order that did not help. One such rise can be chance, where a few
+ * cells make all the error. */
+static bool try_harder(nbc_plan *plan, double error, int stalls, nbc_outcome *outcome) {
+    const bool may_widen =
+        !plan->variant.is_double && plan->physics.precision == NBC_AUTO && plan->all_have_double;
+    if (plan->order == 0) {
+        if (may_widen) *plan = nbc_plan_in_precision(plan, true);
+        return may_widen;
+    }
+    const double wanted =
+        plan->order +
+        fmax(1, ceil(log(error / (margin * plan->tolerance)) / log(nbc_gain_per_order) + 0.25));
+    if (may_widen && (stalls > 0 || wanted > HIGHEST_SINGLE_ORDER) && wanted <= NBC_MAX_ORDER) {
+        *plan = nbc_plan_in_precision(plan, true);
+        if (stalls == 0) plan->order = (int)wanted;
+    } else if (stalls < 2 &&
+               wanted <= (plan->variant.is_double ? NBC_MAX_ORDER : HIGHEST_SINGLE_ORDER)) {
+        plan->order = (int)wanted;
+    } else {
+        nbc_warn(outcome,
+                 "the direct sum was used: the fast multipole method reached only %.1e at order %d",
+                 error, plan->order);
+        plan->order = 0;
+    }
+    return true;
+}
+
+static nbc_status give_up(nbc_context *context, const nbc_plan *plan, double error) {
+    const bool is_double = plan->variant.is_double;
+    nbc_explain(
+        &context->error,
+        "the tolerance %g cannot be met: the direct sum in %s precision has an error of %.1e%s",
+        plan->tolerance, nbc_precision_words[is_double], error,
+        is_double ? " in the output's type" : "; use double precision");
+    return NBC_ERROR_TOLERANCE;
+}
+
+static double worst_error(const nbc_plan *plan, const double errors[NBC_OUTPUTS]) {
+    double worst = 0;
+    for (int output = 0; output < NBC_OUTPUTS; output++) {
+        if (plan->outputs >> output & 1)
+            worst = isnan(errors[output]) ? INFINITY : fmax(worst, errors[output]);
+    }
+    return worst;
+}
+
+/* Each choice follows from what all ranks know. */
+static nbc_status meet_tolerance(nbc_evaluator *evaluator, nbc_plan plan,
+                                 const nbc_sources *sources, const nbc_set *targets,
+                                 const nbc_view outputs[NBC_OUTPUTS], nbc_outcome *outcome) {
+    double previous = INFINITY;
+    for (int attempts = 0, stalls = 0;; attempts++) {
+        NBC_TRY(attempt(&evaluator->work, &plan, sources, targets, outputs, outcome));
+        if (plan.tolerance == 0 || plan.skip_check) return NBC_OK;
+        NBC_TRY(nbc_measure_error(&evaluator->check, &plan, sources, targets, outputs, attempts > 0,
+                                  outcome->sampled_error));
+        const double error = worst_error(&plan, outcome->sampled_error);
+        const bool has_overflowed = isinf(error) && plan.order == 0;
+        if (error <= plan.tolerance * (plan.order > 0 ? margin : 1) ||
+            (has_overflowed && plan.allows_overflow))
+            return NBC_OK;
+        stalls = error > 0.7 * previous ? stalls + 1 : 0;
+        if (!try_harder(&plan, error, stalls, outcome))
+            return give_up(evaluator->work.context, &plan, error);
+        previous = plan.variant.is_double == outcome->variant.is_double ? error : INFINITY;
+    }
+}
+
+nbc_status nbc_evaluate_plan(nbc_evaluator *evaluator, const nbc_plan *plan,
+                             const nbc_sources *sources, const nbc_set *targets,
+                             const nbc_view outputs[NBC_OUTPUTS], nbc_outcome *outcome) {
+    nbc_context *context = evaluator->work.context;
+    *outcome = nbc_expected_outcome(plan, sources, targets);
+    context->seconds = (nbc_seconds){0};
+    const nbc_status status = meet_tolerance(evaluator, *plan, sources, targets, outputs, outcome);
+    outcome->seconds = context->seconds;
+    return status;
+}

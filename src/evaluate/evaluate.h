@@ -1,0 +1,42 @@
+/* An evaluation: a sum and, under a tolerance, its check. If the error is too large the order
+ * rises, then the precision, and at last the direct sum takes over. Every evaluation starts from
+ * its plan alone, so that its bits do not depend on what came before it. */
+#ifndef NBC_EVALUATE_EVALUATE_H
+#define NBC_EVALUATE_EVALUATE_H
+
+#include "evaluate/check.h"
+
+enum { NBC_MAX_WARNINGS = 4 };
+
+/* What an evaluation did, or would do, on this rank. */
+typedef struct {
+    bool is_known;
+    nbc_variant variant;
+    int order;
+    double tolerance;
+    int64_t points;
+    double pairs;
+    nbc_usage usage;
+    double sampled_error[NBC_OUTPUTS];
+    nbc_seconds seconds;
+    int warnings;
+    char warning[NBC_MAX_WARNINGS][256];
+} nbc_outcome;
+
+__attribute__((format(printf, 2, 3))) void nbc_warn(nbc_outcome *outcome, const char *format, ...);
+
+/* What is known before any sum. */
+nbc_outcome nbc_expected_outcome(const nbc_plan *plan, const nbc_sources *sources,
+                                 const nbc_set *targets);
+
+typedef struct {
+    nbc_workspace work;
+    nbc_check check;
+} nbc_evaluator;
+
+/* Collective. The outcome holds even if the tolerance is not met. */
+nbc_status nbc_evaluate_plan(nbc_evaluator *evaluator, const nbc_plan *plan,
+                             const nbc_sources *sources, const nbc_set *targets,
+                             const nbc_view outputs[NBC_OUTPUTS], nbc_outcome *outcome);
+
+#endif

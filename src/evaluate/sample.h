@@ -1,0 +1,34 @@
+/* Choosing the field points at which the error is measured, so that it cannot hide at a few.
+ *
+ * The points are dealt into strata. From each, the sample takes for certain the point with the
+ * largest result, and those with the largest indicators of error. It also draws one point in
+ * proportion to the square of the first indicator, and one by chance. Weighting those two by the
+ * inverse of their probability estimates the squared error of all the others without bias. */
+#ifndef NBC_EVALUATE_SAMPLE_H
+#define NBC_EVALUATE_SAMPLE_H
+
+#include "data/evidence.h"
+
+enum { NBC_LARGEST_SAMPLE = NBC_OUTPUTS * NBC_STRATA * (NBC_PICKS + NBC_MOST_INDICATORS) };
+
+/* A point that was taken for certain stands for itself, and any other for `weight` points. */
+typedef struct {
+    int64_t row;
+    bool is_certain;
+    double weight[NBC_OUTPUTS];
+} nbc_sampled_point;
+
+typedef struct {
+    int64_t count; /* on this rank */
+    nbc_sampled_point point[NBC_LARGEST_SAMPLE];
+    double norm[NBC_OUTPUTS]; /* of the result, over all points of all ranks */
+    struct {
+        nbc_buffer of_runs[NBC_OUTPUTS][2], own, all; /* the last two on the host */
+    } strata;
+} nbc_sample;
+
+/* Collective, and given this rank's status so far. `own_rows` counts its field points. */
+nbc_status nbc_draw_sample(nbc_context *context, nbc_status status, const nbc_plan *plan,
+                           const nbc_evidence *evidence, int64_t own_rows, nbc_sample *sample);
+
+#endif

@@ -1,0 +1,72 @@
+#include "evaluate/sum.h"
+
+#include "parallel/replicate.h"
+#include "parallel/ring.h"
+#include "runtime/collective.h"
+#include "runtime/pacing.h"
+
+void nbc_open_workspace(nbc_workspace *work, nbc_context *context) {
+    *work = (nbc_workspace){.context = context};
+    nbc_open_direct(&work->direct, context);
+    nbc_open_fmm(&work->fmm, context);
+    for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
+        work->replicas[kind].kind = kind;
+    }
+}
+
+void nbc_close_workspace(nbc_workspace *work) {
+    nbc_close_direct(&work->direct);
+    nbc_close_fmm(&work->fmm);
+    nbc_release_share(&work->share);
+    NBC_RELEASE_ALL(work->ring_blocks);
+    for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
+        nbc_release_set(&work->replicas[kind]);
+    }
+}
+
+double nbc_count_pairs(const nbc_plan *plan, const nbc_sources *sources, const nbc_set *targets) {
+    double pairs = 0;
+    for (int64_t s = 0; s < sources->systems->count; s++) {
+        const double size = (double)nbc_system_rows(sources->systems, s).count;
+        pairs += size * size;
+    }
+    for (int kind = 0; kind < NBC_SOURCE_KINDS && !plan->has_systems; kind++) {
+        pairs += (double)targets->summary.count * (double)plan->global.sets[kind].count;
+    }
+    return pairs;
+}
+
+/* Collective. */
+static nbc_status replicate(nbc_workspace *work, const nbc_plan *plan, nbc_sources *sources) {
+    const double start = nbc_now();
+    for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
+        NBC_TRY(nbc_replicate(work->context, sources->of[kind], &plan->global.sets[kind],
+                              &work->replicas[kind], &sources->of[kind]));
+    }
+    work->context->seconds.exchange += nbc_now() - start;
+    return NBC_OK;
+}
+
+nbc_status nbc_sum_plan(nbc_workspace *work, const nbc_plan *plan, const nbc_sources *sources,
+                        const nbc_set *targets, const nbc_view outputs[NBC_OUTPUTS],
+                        nbc_sum_report *report) {
+    nbc_context *context = work->context;
+    nbc_sources acting = *sources;
+    *report = (nbc_sum_report){0};
+    if (!plan->has_systems && !plan->is_ring) NBC_TRY(replicate(work, plan, &acting));
+    if (plan->order > 0) {
+        NBC_TRY(nbc_share_fmm(&work->share, &work->fmm, plan, acting.of[NBC_PARTICLES], targets,
+                              outputs, &report->usage, &report->verdict));
+        if (report->verdict == NBC_FMM_RAN) return NBC_OK;
+    }
+    const double start = nbc_now() - context->setup_seconds;
+    nbc_expect_work(context, nbc_count_pairs(plan, sources, targets));
+    const nbc_status status =
+        plan->is_ring
+            ? nbc_ring_sum(&work->direct, work->ring_blocks, plan, sources, targets, outputs,
+                           &report->usage)
+            : nbc_direct_sum(&work->direct, plan, &acting, targets, outputs, &report->usage);
+    context->seconds.compute +=
+        nbc_now() - context->setup_seconds - start; /* before waiting for slower ranks */
+    return nbc_agree(context, nbc_alarm_on_failure(context, status));
+}

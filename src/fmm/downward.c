@@ -1,0 +1,55 @@
+#include "fmm/downward.h"
+
+#include "fmm/m2l.h"
+#include "fmm/terms.h"
+#include "runtime/launch.h"
+
+static nbc_status translate(const nbc_attempt *attempt, const nbc_downward *pass, int l) {
+    const nbc_variant variant = attempt->plan->variant;
+    const int order = attempt->plan->order;
+    const nbc_channels channels = nbc_channels_of(pass->cores, l);
+    nbc_m2l m2l = {.tree = pass->tree,
+                   .lists = pass->lists,
+                   .level = l,
+                   .channels = channels.count,
+                   .moments = &pass->moments->now.of_level[l],
+                   .locals = &pass->locals->of_level[l],
+                   .slots = &pass->locals->slots,
+                   .progress_goal = pass->progress_goal};
+    for (; m2l.channel < channels.count; m2l.channel++) {
+        const double core = nbc_channel_core(variant.law, pass->cores, channels.node[m2l.channel]) /
+                            (nbc_grid_at(pass->tree->root, l).width / 2);
+        nbc_operator_key key = {variant.law, order, variant.is_double, attempt->on_tensor_cores,
+                                nbc_effective_core(variant.law, order, core)};
+        if (key.core == 0) key.law = NBC_SINGULAR;
+        NBC_TRY(nbc_get_operator(attempt->context, pass->operators, key, &m2l.with));
+        NBC_TRY(nbc_run_m2l(attempt, &m2l));
+    }
+    return NBC_OK;
+}
+
+nbc_status nbc_go_down(const nbc_attempt *attempt, const nbc_downward *pass, int level) {
+    const nbc_tree *tree = pass->tree;
+    const nbc_lists *lists = pass->lists;
+    nbc_buffer *locals = &pass->locals->of_level[level];
+    const nbc_downward_job job = {.grid = nbc_grid_at(tree->root, level),
+                                  .points = lists->part,
+                                  .order = attempt->plan->order,
+                                  .coefficients = terms_up_to(attempt->plan->order),
+                                  .has_parent = level > pass->first,
+                                  .mode = attempt->plan->variant.mode,
+                                  .span = lists->span,
+                                  .first_task = lists->tasks_of[level].first};
+    const int64_t terms = tree->count[level] * job.coefficients;
+    NBC_TRY(
+        nbc_reserve_ample(locals, attempt->context->device, nbc_real_bytes(attempt, terms * 3)));
+    NBC_TRY(NBC_FMM_LAUNCH(attempt, l2l, terms, &job, .cells = nbc_cells(tree, level),
+                           .locals = locals->handle, .parent_locals = locals[-1].handle,
+                           .transfer = pass->operators->transfer.handle));
+    if (tree->flags[level].has_translations) NBC_TRY(translate(attempt, pass, level));
+    return NBC_FMM_LAUNCH(attempt, l2p, lists->tasks_of[level].count * job.span, &job,
+                          .cells = nbc_cells(tree, level), .locals = locals->handle,
+                          .tasks = lists->buffers.tasks.handle,
+                          .task_cells = lists->buffers.task_cells.handle,
+                          .points = pass->points->handle, .sums = pass->sums->handle);
+}

@@ -1,0 +1,26 @@
+/* What a tree asks to be done for a part of its sorted points: the near field, as tasks for the
+ * tuned sum, and the cells that need a local expansion. */
+#ifndef NBC_FMM_LISTS_H
+#define NBC_FMM_LISTS_H
+
+#include "fmm/tree.h"
+
+typedef struct {
+    nbc_range part;
+    int64_t span, tasks;
+    nbc_range tasks_of[NBC_LEVELS];
+    int64_t target_count[NBC_LEVELS];
+    struct {
+        nbc_buffer tasks, ranges, task_cells, task_pairs;
+        nbc_buffer targets[NBC_LEVELS];     /* the CPU's m2l needs none */
+        nbc_buffer host_pairs, cost_before; /* on the host; the last as nbc_run_listed takes it */
+    } buffers;
+} nbc_lists;
+
+int64_t nbc_most_tasks(const nbc_tree *tree, int64_t points, int64_t span);
+
+/* For the lists' part and span. */
+nbc_status nbc_make_lists(const nbc_attempt *attempt, nbc_sorter *sorter, const nbc_tree *tree,
+                          nbc_lists *lists);
+
+#endif

@@ -1,0 +1,101 @@
+#include "fmm/m2l.h"
+
+#include "fmm/terms.h"
+#include "runtime/launch.h"
+#include "runtime/pacing.h"
+
+#include <math.h>
+
+enum { GROUPS_WANTED = 2048, MOST_PARTS = 8, AMPLE_SLOT_BYTES = 256 << 20 };
+
+/* The groups of threads that fill one slot for a batch of cells. */
+static int64_t groups_for_a_batch(const nbc_attempt *attempt) {
+    const bool is_double = attempt->plan->variant.is_double;
+    const int rows = attempt->on_tensor_cores
+                         ? NBC_TENSOR_ROWS(is_double)
+                         : NBC_ROWS_PER_THREAD(is_double) * NBC_M2L_GROUP / NBC_CELL_RUN;
+    return nbc_divide_up(terms_up_to(attempt->plan->order), rows);
+}
+
+/* A coarse level has too few cells to fill a GPU, so its translations are divided into parts. */
+static int64_t parts_for(const nbc_attempt *attempt, int64_t batches) {
+    const double limit = attempt->context->options.memory_limit;
+    if (!nbc_is_on_gpu(attempt) || (limit > 0 && limit < AMPLE_SLOT_BYTES)) return 1;
+    return nbc_clamp(GROUPS_WANTED / (NBC_PERMUTATIONS * batches * groups_for_a_batch(attempt)), 1,
+                     MOST_PARTS);
+}
+
+static int64_t batch_bytes(const nbc_attempt *attempt, int64_t parts) {
+    return (int64_t)nbc_real_bytes(attempt, parts * NBC_PERMUTATIONS * NBC_CELL_RUN *
+                                                terms_up_to(attempt->plan->order) * 3);
+}
+
+int64_t nbc_slot_bytes(const nbc_attempt *attempt) {
+    if (nbc_is_on_host(attempt)) return 0;
+    return nbc_max(batch_bytes(attempt, parts_for(attempt, 1)),
+                   nbc_min(AMPLE_SLOT_BYTES, (int64_t)nbc_memory_budget(attempt->context) / 16));
+}
+
+static nbc_status launch(const nbc_attempt *attempt, const nbc_m2l *m2l, const nbc_m2l_job *job,
+                         int64_t items) {
+    const nbc_operator *with = m2l->with;
+    return NBC_FMM_LAUNCH(
+        attempt, m2l, items, job, .cells = nbc_cells(m2l->tree, m2l->level),
+        .parents = nbc_cells(m2l->tree, m2l->level - 1), .moments = m2l->moments->handle,
+        .locals = m2l->locals->handle, .slots = m2l->slots->handle,
+        .targets = m2l->lists->buffers.targets[m2l->level].handle,
+        .translations = with->buffers.translations.handle,
+        .matrices = with->buffers.matrices.handle, .places = with->buffers.places.handle,
+        .signs = with->buffers.signs.handle);
+}
+
+static nbc_status on_host(const nbc_attempt *attempt, const nbc_m2l *m2l, nbc_m2l_job job) {
+    const int64_t items = job.batches * NBC_CELL_RUN * job.padded_terms / NBC_ROW_BLOCK;
+    for (job.permutation = 0; job.permutation < NBC_PERMUTATIONS; job.permutation++) {
+        NBC_TRY(launch(attempt, m2l, &job, items));
+    }
+    return NBC_OK;
+}
+
+static nbc_status on_device(const nbc_attempt *attempt, const nbc_m2l *m2l, nbc_m2l_job job) {
+    const int64_t groups = job.batches * groups_for_a_batch(attempt) * NBC_PERMUTATIONS * job.parts;
+    NBC_TRY(nbc_reserve(m2l->slots, attempt->context->device,
+                        (size_t)(job.batches * batch_bytes(attempt, job.parts))));
+    NBC_TRY(launch(attempt, m2l, &job, groups * NBC_M2L_GROUP));
+    return NBC_FMM_LAUNCH(attempt, add_slots, job.batches * NBC_CELL_RUN * job.coefficients * 3,
+                          &job, .targets = m2l->lists->buffers.targets[m2l->level].handle,
+                          .locals = m2l->locals->handle, .slots = m2l->slots->handle);
+}
+
+nbc_status nbc_run_m2l(const nbc_attempt *attempt, const nbc_m2l *m2l) {
+    nbc_context *context = attempt->context;
+    const bool is_host = nbc_is_on_host(attempt);
+    const int64_t count = (is_host ? m2l->tree->count : m2l->lists->target_count)[m2l->level];
+    if (count == 0) return NBC_OK;
+    nbc_m2l_job job = {.points = m2l->lists->part,
+                       .coefficients = terms_up_to(attempt->plan->order),
+                       .padded_terms = m2l->with->padded_terms,
+                       .channels = m2l->channels,
+                       .channel = m2l->channel,
+                       .parts = parts_for(attempt, nbc_divide_up(count, NBC_CELL_RUN)),
+                       .on_tensor_cores = attempt->on_tensor_cores};
+    memcpy(job.by_permutation, m2l->with->by_permutation, sizeof job.by_permutation);
+
+    const double cell_cost =
+        m2l->tree->splits[m2l->level - 1].translation_cost / (double)m2l->channels * NBC_FAR_CELLS;
+    const double launch_cost = nbc_is_on_gpu(attempt) ? 0x1p33 : 0x1p27 * context->host->threads;
+    /* The CPU goes through all cells, and skips those outside its part. */
+    const double share = is_host ? (double)job.points.count / (double)attempt->points : 1;
+    int64_t batches = (int64_t)ceil(launch_cost / cell_cost / NBC_CELL_RUN);
+    if (!is_host)
+        batches = nbc_min(batches, nbc_slot_bytes(attempt) / batch_bytes(attempt, job.parts));
+    for (int64_t first = 0; first < count; first += job.cells.count) {
+        job.cells = (nbc_range){first, nbc_min(batches * NBC_CELL_RUN, count - first)};
+        job.batches = nbc_divide_up(job.cells.count, NBC_CELL_RUN);
+        NBC_TRY((is_host ? on_host : on_device)(attempt, m2l, job));
+        if (first + job.cells.count < count) NBC_TRY(nbc_finish(context->device));
+        NBC_TRY(nbc_report_work(context, fmin(cell_cost * (double)job.cells.count * share,
+                                              m2l->progress_goal - context->progress.done)));
+    }
+    return NBC_OK;
+}

@@ -1,0 +1,26 @@
+/* Launching a level's m2l, in steps of bounded work. */
+#ifndef NBC_FMM_M2L_H
+#define NBC_FMM_M2L_H
+
+#include "fmm/lists.h"
+#include "fmm/operators.h"
+
+/* One channel of one level. */
+typedef struct {
+    const nbc_tree *tree;
+    const nbc_lists *lists;
+    int level;
+    int64_t channels, channel;
+    const nbc_operator *with;
+    const nbc_buffer *moments, *locals;
+    nbc_buffer *slots;    /* a device's partial sums */
+    double progress_goal; /* the work that counts as done once the whole far field is */
+} nbc_m2l;
+
+/* The most that the slots take. */
+int64_t nbc_slot_bytes(const nbc_attempt *attempt);
+
+/* Adds to the locals. */
+nbc_status nbc_run_m2l(const nbc_attempt *attempt, const nbc_m2l *m2l);
+
+#endif

@@ -1,0 +1,65 @@
+/* Fixed models of accuracy and cost. They only steer: the error is measured afterwards. */
+#ifndef NBC_FMM_MODEL_H
+#define NBC_FMM_MODEL_H
+
+#include "data/plan.h"
+
+enum { NBC_FIRST_FAR_LEVEL = 2 }; /* above it, all cells are neighbours */
+
+/* One attempt of the method on one rank. Every part of it starts from this. */
+typedef struct {
+    nbc_context *context;
+    const nbc_plan *plan;
+    int64_t sources, points;
+    bool on_tensor_cores; /* the m2l */
+} nbc_attempt;
+
+/* Queues an item kernel on an attempt's device, in its precision. */
+#define NBC_FMM_LAUNCH(attempt, ...)                                                               \
+    NBC_LAUNCH((attempt)->context->device, (attempt)->plan->variant.is_double, __VA_ARGS__)
+
+static inline bool nbc_is_on_gpu(const nbc_attempt *attempt) {
+    return attempt->context->device->info.kind == NBC_GPU_DEVICE;
+}
+
+static inline bool nbc_is_on_host(const nbc_attempt *attempt) {
+    return attempt->context->device == attempt->context->host;
+}
+
+/* Of so many numbers in the attempt's precision. */
+static inline size_t nbc_real_bytes(const nbc_attempt *attempt, int64_t count) {
+    return (size_t)count * nbc_real_size(attempt->plan->variant.is_double);
+}
+
+/* The order that usually gives this error, the usual error of an order, and the factor by which the
+ * error falls with each order. */
+int nbc_order_for(double tolerance, int outputs);
+double nbc_error_at(int order);
+extern const double nbc_gain_per_order;
+
+/* What a uniform cloud costs, in pairs of the direct sum, before any tree is built. */
+double nbc_model_cost(const nbc_attempt *attempt);
+
+/* The points in a leaf at which a uniform cloud costs least. `span` is that of the near field's
+ * loop. */
+int64_t nbc_model_leaf(const nbc_attempt *attempt, int64_t span);
+
+/* The sources' cores, in the frame's unit, and the channels that each level interpolates them by.
+ */
+typedef struct {
+    double lowest, highest;
+    int deepest_level; /* that may have translations */
+    int channels[NBC_LEVELS];
+} nbc_cores;
+
+nbc_cores nbc_model_cores(const nbc_plan *plan, const nbc_set_summary *particles,
+                          double root_width);
+nbc_split_job nbc_model_split(const nbc_attempt *attempt, const nbc_cores *cores, int level,
+                              int64_t span);
+nbc_channels nbc_channels_of(const nbc_cores *cores, int level);
+double nbc_channel_core(int law, const nbc_cores *cores, double node);
+
+/* Zero for a core too small to matter at this order, so that levels share their operators. */
+double nbc_effective_core(int law, int order, double core_in_half_widths);
+
+#endif

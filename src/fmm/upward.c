@@ -1,0 +1,131 @@
+#include "fmm/upward.h"
+
+#include "fmm/terms.h"
+#include "runtime/launch.h"
+
+/* As packed_core has it. */
+static double packed(int law, double core) {
+    return law == NBC_OFFSET ? core
+                             : core * core * (law == NBC_GAUSSIAN_ERF ? NBC_GAUSSIAN_SPREAD : 1);
+}
+
+/* Levels below the deepest translation only pass moments up, and need no more channels than it. */
+static nbc_upward_job job_for(const nbc_plan *plan, const nbc_tree *tree, const nbc_cores *cores,
+                              int l, int deepest) {
+    const double lowest = packed(plan->variant.law, cores->lowest);
+    const double highest = packed(plan->variant.law, cores->highest);
+    return (nbc_upward_job){.grid = nbc_grid_at(tree->root, l),
+                            .order = plan->order,
+                            .coefficients = terms_up_to(plan->order),
+                            .channels = nbc_channels_of(cores, (int)nbc_min(l, deepest)),
+                            .child_channels = nbc_channels_of(cores, (int)nbc_min(l + 1, deepest)),
+                            .core_middle = (lowest + highest) / 2,
+                            .core_scale = highest > lowest ? 2 / (highest - lowest) : 0};
+}
+
+static bool has_order(const nbc_moment_levels *levels, int order) {
+    for (int l = 0; l < NBC_LEVELS; l++) {
+        if (levels->made_with[l].order == order) return true;
+    }
+    return false;
+}
+
+static void forget(nbc_moment_levels *levels) {
+    memset(levels->made_with, 0, sizeof levels->made_with);
+}
+
+void nbc_forget_moments(nbc_moments *moments) {
+    forget(&moments->now);
+    forget(&moments->before);
+}
+
+void nbc_set_moments_aside(nbc_moments *moments, nbc_tree *tree, int order) {
+    if (has_order(&moments->now, order)) {
+        const nbc_moment_levels spare = moments->before;
+        moments->before = moments->now;
+        moments->now = spare;
+        for (int l = 0; l < NBC_LEVELS; l++) {
+            const nbc_buffer cells = moments->cells_before[l];
+            moments->cells_before[l] = tree->buffers.cells[l];
+            tree->buffers.cells[l] = cells;
+        }
+    }
+    forget(&moments->now);
+}
+
+size_t nbc_bytes_set_aside(const nbc_moments *moments) {
+    return NBC_BYTES_IN(moments->before.of_level) + NBC_BYTES_IN(moments->cells_before) +
+           NBC_BYTES_IN(moments->twins);
+}
+
+void nbc_release_moments_set_aside(nbc_moments *moments) {
+    NBC_RELEASE_ALL(moments->before.of_level);
+    NBC_RELEASE_ALL(moments->cells_before);
+    NBC_RELEASE_ALL(moments->twins);
+    forget(&moments->before);
+}
+
+static nbc_status find_twins(const nbc_attempt *attempt, const nbc_tree *tree,
+                             nbc_moments *moments) {
+    for (int l = 0; l < tree->levels; l++) {
+        const nbc_twin_job job = {.level = l};
+        const int above = l > 0 ? l - 1 : 0;
+        NBC_TRY(nbc_reserve_ample(&moments->twins[l], attempt->context->device,
+                                  (size_t)tree->count[l] * sizeof(int32_t)));
+        NBC_TRY(NBC_FMM_LAUNCH(attempt, find_twin, tree->count[l], &job,
+                               .cells = nbc_cells(tree, l), .twins = moments->twins[l].handle,
+                               .parent_twins = moments->twins[above].handle,
+                               .old_parents = moments->cells_before[above].handle));
+    }
+    return NBC_OK;
+}
+
+static nbc_status take_over(const nbc_attempt *attempt, const nbc_tree *tree, int l,
+                            const nbc_upward_job *made, nbc_moments *moments) {
+    const nbc_twin_job job = {.level = l,
+                              .is_usable =
+                                  nbc_same_bytes(made, &moments->before.made_with[l], sizeof *made),
+                              .numbers = made->channels.count * made->coefficients * 3};
+    void *twins = moments->twins[l].handle;
+    NBC_TRY(
+        NBC_FMM_LAUNCH(attempt, confirm_twin, tree->count[l], &job, .cells = nbc_cells(tree, l),
+                       .twins = twins, .old_cells = moments->cells_before[l].handle,
+                       .child_twins = l + 1 < tree->levels ? moments->twins[l + 1].handle : NULL));
+    return NBC_FMM_LAUNCH(attempt, copy_from_twin, tree->count[l] * job.numbers, &job,
+                          .twins = twins, .moments = moments->now.of_level[l].handle,
+                          .old_moments = moments->before.of_level[l].handle);
+}
+
+nbc_status nbc_go_up(const nbc_attempt *attempt, const nbc_tree *tree, const nbc_cores *cores,
+                     const nbc_buffer *sources, const nbc_buffer *transfer, int first, int deepest,
+                     nbc_moments *moments) {
+    const int order = attempt->plan->order;
+    const bool has_twins = has_order(&moments->before, order);
+    nbc_moment_levels *now = &moments->now;
+    if (has_twins) NBC_TRY(find_twins(attempt, tree, moments));
+    bool is_up_to_date = !has_twins;
+    for (int l = tree->levels - 1; l >= first; l--) {
+        const nbc_upward_job made = job_for(attempt->plan, tree, cores, l, deepest);
+        is_up_to_date &= nbc_same_bytes(&made, &now->made_with[l], sizeof made);
+        if (is_up_to_date) continue;
+        memset(now->made_with, 0, (size_t)(l + 1) * sizeof made);
+
+        const int64_t expansions = tree->count[l] * made.channels.count;
+        NBC_TRY(nbc_reserve_ample(&now->of_level[l], attempt->context->device,
+                                  nbc_real_bytes(attempt, expansions * made.coefficients * 3)));
+        if (has_twins) NBC_TRY(take_over(attempt, tree, l, &made, moments));
+        nbc_upward_job job = made;
+        job.has_twins = has_twins;
+        NBC_TRY(NBC_FMM_LAUNCH(attempt, p2m, expansions * (order + 1) * (order + 2) / 2, &job,
+                               .cells = nbc_cells(tree, l), .moments = now->of_level[l].handle,
+                               .sources = sources->handle, .twins = moments->twins[l].handle));
+        if (l + 1 < tree->levels)
+            NBC_TRY(NBC_FMM_LAUNCH(
+                attempt, m2m, expansions * job.coefficients, &job, .cells = nbc_cells(tree, l),
+                .moments = now->of_level[l].handle, .child_moments = now->of_level[l + 1].handle,
+                .transfer = transfer->handle, .twins = moments->twins[l].handle));
+        now->made_with[l] = made;
+    }
+    forget(&moments->before);
+    return NBC_OK;
+}

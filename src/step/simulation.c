@@ -1,0 +1,32 @@
+#include "step/simulation.h"
+
+static nbc_status vacate(void *owner) {
+    nbc_simulation *sim = owner;
+    NBC_TRY(nbc_move_set(&sim->vortices, sim->context->host, &sim->context->staging));
+    NBC_TRY(nbc_move_set(&sim->ballistic, sim->context->host, &sim->context->staging));
+    NBC_RELEASE_ALL(sim->buffers);
+    sim->boxes_version = 0;
+    sim->outcome.is_known = false;
+    return NBC_OK;
+}
+
+void nbc_open_simulation(nbc_simulation *sim, nbc_evaluator *evaluator, const nbc_physics *physics,
+                         const nbc_systems *systems) {
+    *sim = (nbc_simulation){.context = evaluator->work.context,
+                            .evaluator = evaluator,
+                            .tenant = {.owner = sim, .vacate = vacate},
+                            .physics = physics,
+                            .systems = systems,
+                            .ballistic.kind = NBC_BALLISTIC,
+                            .boxes.kind = NBC_BOXES};
+    nbc_add_tenant(sim->context, &sim->tenant);
+}
+
+void nbc_close_simulation(nbc_simulation *sim) {
+    nbc_remove_tenant(sim->context, &sim->tenant);
+    nbc_release_set(&sim->vortices);
+    nbc_release_set(&sim->ballistic);
+    nbc_release_set(&sim->boxes);
+    nbc_release(&sim->drift.systems);
+    NBC_RELEASE_ALL(sim->buffers);
+}

@@ -1,0 +1,58 @@
+/* The particles of a simulation's model, which are changed in place on the device. */
+#ifndef NBC_STEP_STATE_H
+#define NBC_STEP_STATE_H
+
+#include "step/simulation.h"
+
+nbc_set *nbc_state(nbc_simulation *sim);
+int64_t nbc_particle_count(const nbc_simulation *sim);
+
+/* Where the state is kept and moved: the context's device, or the host if that has no doubles. */
+nbc_device *nbc_state_device(const nbc_simulation *sim);
+
+/* Particles without systems are one. */
+int64_t nbc_systems_of(const nbc_simulation *sim);
+nbc_range nbc_rows_of(const nbc_simulation *sim, int64_t system);
+
+/* Where the particles have no cores of their own, that column repeats the option. */
+nbc_view nbc_state_column(nbc_simulation *sim, int column);
+
+/* Collective: brings the state to its device, in double precision, and gives vortex particles
+ * cores of their own. If any rank fails, or has failed (`status`), none changes its state. */
+nbc_status nbc_adopt_state(nbc_simulation *sim, nbc_status status);
+
+/* A copy on the device to fall back to. Restoring keeps the message of `status`, and returns it. */
+nbc_status nbc_save_state(nbc_simulation *sim);
+nbc_status nbc_restore_state(nbc_simulation *sim, nbc_status status);
+
+/* After a kernel has changed the state: surveys it, and fails on a value that is not sound. */
+nbc_status nbc_review_state(nbc_simulation *sim, int64_t first_particle, double dt);
+nbc_status nbc_copy_back(nbc_simulation *sim, nbc_range rows);
+
+/* Collective: the number of this rank's first particle among all ranks'. */
+nbc_status nbc_number_particles(nbc_simulation *sim, nbc_status status, int64_t *first_particle);
+
+/* Collective: makes the simulation's plan, and the outcome that it promises. */
+nbc_status nbc_plan_state(nbc_simulation *sim, int outputs, nbc_outcome *outcome);
+
+typedef struct {
+    int vector_output; /* NBC_CURL_OUTPUT or NBC_POTENTIAL_OUTPUT */
+    bool with_gradient, allows_overflow;
+    const nbc_outcome *like; /* if not NULL: take its order and precision, and skip the check */
+} nbc_state_request;
+
+typedef struct {
+    nbc_view vectors, gradient;
+} nbc_state_fields;
+
+/* Collective, and given this rank's status so far: evaluates at the vortices, into the state's
+ * device. */
+nbc_status nbc_evaluate_state(nbc_simulation *sim, nbc_status status, nbc_state_request request,
+                              nbc_state_fields *fields, nbc_outcome *outcome);
+
+/* The scheme is stable for a rotation of up to the root of 3 radians in a step. */
+static inline bool nbc_is_too_long(double dt, double rate) {
+    return dt * rate * dt * rate > 3;
+}
+
+#endif
