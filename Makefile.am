@@ -14,7 +14,7 @@ include_HEADERS =
 pkgconfig_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = CHANGELOG.md LICENSE README.md quickstart build-aux/packages.sh \
+EXTRA_DIST = CHANGELOG.md CONTRIBUTING.md LICENSE README.md quickstart build-aux/packages.sh \
     MANIFEST.in pyproject.toml setup.py ruff.toml
 
 include src/kernels/local.mk

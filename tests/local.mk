@@ -31,6 +31,15 @@ else
 tests_library_test_library_SOURCES += tests/library/no_cuda.c
 endif
 
+# This one sees inside the library, so it links its parts; the core last too, for the back ends.
+check_PROGRAMS += tests/fmm/test_stages
+tests_fmm_test_stages_SOURCES = src/api/backends.c tests/library/harness.c \
+    tests/fmm/keeping.c tests/fmm/operators.c tests/fmm/stages.c tests/fmm/tree.c
+tests_fmm_test_stages_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
+tests_fmm_test_stages_LDFLAGS = -no-install
+tests_fmm_test_stages_LDADD = $(libnbody_curl_la_LIBADD) src/libcore.la
+tests_fmm_test_stages_DEPENDENCIES = $(libnbody_curl_la_DEPENDENCIES)
+
 if HAVE_MPI
 check_PROGRAMS += tests/mpi/test_mpi
 tests_mpi_test_mpi_SOURCES = \

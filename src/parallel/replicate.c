@@ -43,7 +43,7 @@ static nbc_status exchange(nbc_context *context, const nbc_set *own, nbc_set *re
 
 nbc_status nbc_replicate(nbc_context *context, const nbc_set *own, const nbc_set_summary *global,
                          nbc_set *replica, const nbc_set **all) {
-    const bool holds_all = own->summary.count == global->count;
+    const bool holds_all = context->comm.size == 1 || own->summary.count == global->count;
     *all = holds_all ? own : replica;
     if (context->comm.size == 1 || nbc_set_version(&replica->summary) == nbc_set_version(global))
         return NBC_OK;

@@ -65,3 +65,16 @@ def test_a_weak_close_pair_that_single_precision_spoils(backend, method):
         shape.give_to(solver)
         with pytest.raises(ToleranceError, match="double"):
             solver.evaluate()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_probes_where_a_direct_sum_rounds_the_field_away(backend, seed):
+    """Beside sources that cancel, terms of 1e8 leave a result no larger than any other."""
+    random = np.random.default_rng(seed)
+    position, strength, field = hard_inputs.background(random, 20_000)
+    field[777:780] = 1e-4 * hard_inputs.directions(random, 3)
+    position = np.r_[np.zeros((20, 3)), position, np.zeros((20, 3))]
+    push = hard_inputs.directions(random, 20) / 10
+    shape = hard_inputs.Shape(position, np.r_[push, strength, -push], 0.0, field).as_type("f4")
+    options = {"method": "direct", "tolerance": 1e-4}
+    assert check(hard_inputs.Case(shape, "curl", options), backend)["precision"] == "double"

@@ -107,6 +107,31 @@ static void fmm_failures_reach_all_ranks(void) {
     EXPECT_STATUS(all.solver, evaluate_into(all.solver, &unused), NBC_ERROR_TOLERANCE);
 }
 
+/* One point lies beside sources that cancel, which leaves its result no larger than any other. */
+static void rounding_at_one_point_reaches_all_ranks(void) {
+    team all = join(MPI_COMM_WORLD);
+    set_option(all.solver, "method", "direct");
+    set_number(all.solver, "tolerance", 1e-4);
+    const variant singular = {"singular", true, false, NBC_CURL};
+    problem whole = cloud(&singular, 60, 8000);
+    whole.floats = true;
+    for (int i = 0; i < 3; i++) {
+        whole.position[i] = whole.position[3 * 11 + i] = whole.field[3 * 777 + i] = 0;
+        whole.strength[3 * 11 + i] = -whole.strength[i];
+    }
+    for (split how = EVEN; how < SPLIT_COUNT; how++) {
+        for (int is_close = 0; is_close < 2; is_close++) {
+            describe("split %d, close %d", (int)how, is_close);
+            whole.field[3 * 777] = is_close ? 1e-5 : 0.1;
+            problem given = deal(&all, &whole, how, (split)((how + 1) % SPLIT_COUNT)).given;
+            answer unused = blank_answer(given.points, NBC_CURL);
+            load(all.solver, &given);
+            EXPECT_STATUS(all.solver, evaluate_into(all.solver, &unused),
+                          is_close ? NBC_ERROR_TOLERANCE : NBC_OK);
+        }
+    }
+}
+
 /* What is compared is the change, as the state itself would hide an error. */
 static void fmm_steps_across_ranks(void) {
     for (split how = UNEVEN; how <= ALL_ON_FIRST; how++) {
@@ -151,6 +176,7 @@ const test_case method_cases[] = {
     CASE(fmm_when_one_rank_changes_its_data),
     CASE(fmm_with_unlike_ranks),
     CASE(fmm_failures_reach_all_ranks),
+    CASE(rounding_at_one_point_reaches_all_ranks),
     CASE(fmm_steps_across_ranks),
     CASE(filaments_with_any_shares),
     {0},
