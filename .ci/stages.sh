@@ -257,7 +257,7 @@ stage_dist() {
         PYTEST_FLAGS=tests/python/test_python_solver.py \
         DISTCHECK_CONFIGURE_FLAGS="--quiet --without-cuda CFLAGS=-O1 TEST_PYTHON=$python"
     check tarball_is_whole build/nbody_curl-*.tar.gz
-    "$python" -c 'import pip, setuptools, wheel' # or the test would skip
+    "$python" -c 'import setuptools, wheel, pip' # or the test would skip
     NBC_TEST_SLOW=1 "$python" -m pytest tests/install -m slow
 }
 

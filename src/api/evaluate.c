@@ -140,5 +140,7 @@ nbc_status nbc_measure_rate(nbc_solver *solver, double *interactions_per_second)
         return NBC_REFUSE(&context->error, "the place for the rate is NULL");
     if (!solver->outcome.is_known)
         return NBC_REFUSE(&context->error, "call nbc_prepare before measuring the rate");
-    return nbc_time_device(context, &solver->plan, solver->outcome.points, interactions_per_second);
+    nbc_plan plan = solver->plan;
+    plan.variant = solver->outcome.variant;
+    return nbc_time_device(context, &plan, solver->outcome.points, interactions_per_second);
 }

@@ -19,7 +19,7 @@ enum { EXTENT_EXPONENT = 24, LARGEST_EXPONENT = 1000 };
 static const double squarable[2] = {0x1p-62, 0x1p-510};
 
 /* For nbc_coincidence. A float32 copy of a point is up to sqrt(3)/2 of a unit in the last place
- * away, and the next float32 a global one. Doubles come from a few operations, so they get 16. */
+ * away, and the next float32 a whole one. Doubles come from a few operations, so they get 16. */
 static const double blur_factors[2] = {0.875 * 0x1p-23, 16 * 0x1p-52};
 
 /* The survey of every column with that role, over the first `sets` sets. */

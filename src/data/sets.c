@@ -40,9 +40,11 @@ nbc_device *nbc_set_device(const nbc_set *set) {
     return set->column[0].device;
 }
 
-/* A sum would not do, as one version may rise by as much as another falls. */
+/* A sum would not do, as one version may rise by as much as another falls. Nor may a rank whose
+ * version is still 0 leave another's as it is, since that could equal a later one of its own. */
 static uint64_t combined(uint64_t version, uint64_t other) {
-    return version * 0x9e3779b97f4a7c15U + other;
+    const uint64_t spread = (version + 1) * 0x9e3779b97f4a7c15U;
+    return (spread ^ spread >> 32) + other;
 }
 
 uint64_t nbc_set_version(const nbc_set_summary *summary) {

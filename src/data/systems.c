@@ -28,8 +28,10 @@ nbc_status nbc_take_systems(nbc_context *context, nbc_systems *systems, int64_t 
     }
     int64_t *start = kept->handle;
     start[0] = 0;
+    systems->pairs = 0;
     for (int64_t s = 0; s < count; s++) {
         start[s + 1] = start[s] + size[s];
+        systems->pairs += (double)size[s] * (double)size[s];
     }
     systems->count = count;
     systems->version = nbc_new_version(context);

@@ -6,6 +6,7 @@
 
 typedef struct {
     int64_t count; /* 0 for none */
+    double pairs;  /* in all of them */
     uint64_t version;
     nbc_buffer starts; /* on the host: the int64 row at which each starts, and the end */
 } nbc_systems;

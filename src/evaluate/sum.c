@@ -25,11 +25,7 @@ void nbc_close_workspace(nbc_workspace *work) {
 }
 
 double nbc_count_pairs(const nbc_plan *plan, const nbc_sources *sources, const nbc_set *targets) {
-    double pairs = 0;
-    for (int64_t s = 0; s < sources->systems->count; s++) {
-        const double size = (double)nbc_system_rows(sources->systems, s).count;
-        pairs += size * size;
-    }
+    double pairs = sources->systems->pairs;
     for (int kind = 0; kind < NBC_SOURCE_KINDS && !plan->has_systems; kind++) {
         pairs += (double)targets->summary.count * (double)plan->global.sets[kind].count;
     }
@@ -68,5 +64,5 @@ nbc_status nbc_sum_plan(nbc_workspace *work, const nbc_plan *plan, const nbc_sou
             : nbc_direct_sum(&work->direct, plan, &acting, targets, outputs, &report->usage);
     context->seconds.compute +=
         nbc_now() - context->setup_seconds - start; /* before waiting for slower ranks */
-    return nbc_agree(context, nbc_alarm_on_failure(context, status));
+    return plan->is_ring ? status : nbc_agree(context, nbc_alarm_on_failure(context, status));
 }

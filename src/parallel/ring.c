@@ -117,5 +117,5 @@ nbc_status nbc_ring_sum(nbc_direct *direct, nbc_buffer blocks[2], const nbc_plan
         if (status == NBC_OK && rows.count > 0)
             status = nbc_deliver(context, plan, &sum, first, NULL, outputs);
     }
-    return status;
+    return nbc_agree(context, nbc_alarm_on_failure(context, status));
 }

@@ -5,8 +5,7 @@
 
 #include "direct/direct.h"
 
-/* Collective, but for a failure in the last piece, which this rank alone returns. `blocks` are two
- * buffers on the host. */
+/* Collective. `blocks` are two buffers on the host. */
 nbc_status nbc_ring_sum(nbc_direct *direct, nbc_buffer blocks[2], const nbc_plan *plan,
                         const nbc_sources *sources, const nbc_set *targets,
                         const nbc_view outputs[NBC_OUTPUTS], nbc_usage *usage);

@@ -59,6 +59,23 @@ static void fmm_when_one_rank_changes_its_data(void) {
     }
 }
 
+/* Each rank counts its own versions of the data, so the same number can mean other sources. */
+static void sources_that_move_to_a_rank_that_had_none(void) {
+    team all = join(MPI_COMM_WORLD);
+    problem whole = cloud(&PLAIN_DOUBLE, 200, 50);
+    whole.core_size = 0;
+    OK(all.solver, nbc_set_field(all.solver, whole.points, nbc_doubles(whole.field)));
+    for (int owner = all.size - 1; owner >= 0; owner--) {
+        describe("rank %d has them", owner);
+        scale_and_shift(whole.strength, 3 * whole.sources, -1, 0);
+        if (all.rank >= owner)
+            OK(all.solver, nbc_set_sources(all.solver, all.rank == owner ? whole.sources : 0,
+                                           nbc_doubles(whole.position), nbc_doubles(whole.strength),
+                                           nbc_none()));
+        EXPECT_EXACT(evaluate(all.solver, &whole), &whole);
+    }
+}
+
 static void fmm_with_unlike_ranks(void) {
     team all = join(MPI_COMM_WORLD);
     use_small_tree(all.solver);
@@ -174,6 +191,7 @@ static void filaments_with_any_shares(void) {
 const test_case method_cases[] = {
     CASE(fmm_with_any_shares),
     CASE(fmm_when_one_rank_changes_its_data),
+    CASE(sources_that_move_to_a_rank_that_had_none),
     CASE(fmm_with_unlike_ranks),
     CASE(fmm_failures_reach_all_ranks),
     CASE(rounding_at_one_point_reaches_all_ranks),
