@@ -139,33 +139,32 @@ static double snapped(double core, double (*outwards)(double)) {
 nbc_cores nbc_model_cores(const nbc_plan *plan, const nbc_set_summary *particles,
                           double root_width) {
     const int order = plan->order;
-    nbc_cores model;
-    nbc_cores *cores = &model;
+    nbc_cores cores;
     const bool are_own = particles->column[NBC_CORES].is_given && plan->variant.law != NBC_SINGULAR;
     const nbc_survey *survey = &particles->column[NBC_CORES].survey;
-    cores->lowest = (are_own ? survey->lowest[0] : plan->core_size) * plan->frame.length_scale;
-    cores->highest = (are_own ? survey->highest[0] : plan->core_size) * plan->frame.length_scale;
-    if (cores->lowest < cores->highest) {
-        cores->lowest = snapped(cores->lowest, floor);
-        cores->highest = snapped(cores->highest, ceil);
+    cores.lowest = (are_own ? survey->lowest[0] : plan->core_size) * plan->frame.length_scale;
+    cores.highest = (are_own ? survey->highest[0] : plan->core_size) * plan->frame.length_scale;
+    if (cores.lowest < cores.highest) {
+        cores.lowest = snapped(cores.lowest, floor);
+        cores.highest = snapped(cores.highest, ceil);
     }
 
-    /* Sources are a cell's width away at the least, and most of them over twice that. */
-    int count = 1;
     /* A point that is on a particle must have it in its near field. */
-    cores->deepest_level =
+    cores.deepest_level =
         (int)fmin(NBC_KEY_LEVELS, fmax(0, log2(root_width / nbc_widest_blur(plan))));
+    int count = 1;
     for (int level = 0; level < NBC_LEVELS; level++) {
-        while (level >= NBC_FIRST_FAR_LEVEL && level <= cores->deepest_level &&
-               cores->lowest < cores->highest &&
-               interpolation_error(plan->variant.law, cores, count,
+        /* Sources are a cell's width away at the least, and most of them over twice that. */
+        while (level >= NBC_FIRST_FAR_LEVEL && level <= cores.deepest_level &&
+               cores.lowest < cores.highest &&
+               interpolation_error(plan->variant.law, &cores, count,
                                    1.25 * ldexp(root_width, -level)) > 2 * nbc_error_at(order)) {
-            if (count == NBC_MAX_CHANNELS) cores->deepest_level = level - 1;
-            count = count < NBC_MAX_CHANNELS ? count + 1 : cores->channels[level - 1];
+            if (count == NBC_MAX_CHANNELS) cores.deepest_level = level - 1;
+            count = count < NBC_MAX_CHANNELS ? count + 1 : cores.channels[level - 1];
         }
-        cores->channels[level] = count;
+        cores.channels[level] = count;
     }
-    return model;
+    return cores;
 }
 
 double nbc_effective_core(int law, int order, double core_in_half_widths) {

@@ -25,17 +25,18 @@ nbc_status nbc_count_devices(nbc_context *context, int backend, int *count) {
 }
 
 /* The preferred devices are the first ones: the GPUs, or all if there is none. */
-static nbc_status count_preferred(nbc_context *context, int backend, int *all, int *preferred,
-                                  bool *are_gpus) {
-    NBC_TRY(nbc_count_devices(context, backend, all));
-    int gpus = backend == NBC_CUDA_BACKEND ? *all : 0;
-    for (; gpus < *all; gpus++) {
+typedef struct {
+    int all, gpus, preferred;
+} device_counts;
+
+static nbc_status count_preferred(nbc_context *context, int backend, device_counts *n) {
+    NBC_TRY(nbc_count_devices(context, backend, &n->all));
+    for (n->gpus = backend == NBC_CUDA_BACKEND ? n->all : 0; n->gpus < n->all; n->gpus++) {
         nbc_device_info info;
-        NBC_TRY(nbc_backends[backend]->describe(gpus, &info, &context->error));
+        NBC_TRY(nbc_backends[backend]->describe(n->gpus, &info, &context->error));
         if (info.kind != NBC_GPU_DEVICE) break;
     }
-    *are_gpus = gpus > 0;
-    *preferred = gpus > 0 ? gpus : *all;
+    n->preferred = n->gpus > 0 ? n->gpus : n->all;
     return NBC_OK;
 }
 
@@ -52,12 +53,10 @@ static nbc_status check_index(nbc_context *context, int backend, int index, int 
 }
 
 nbc_status nbc_pick_device(nbc_context *context, int backend, int local_rank, int *index) {
-    int all = 0;
-    int preferred = 0;
-    bool are_gpus = false;
-    NBC_TRY(count_preferred(context, backend, &all, &preferred, &are_gpus));
-    *index = device_for(local_rank, preferred, &context->options.devices);
-    return check_index(context, backend, *index, all);
+    device_counts n;
+    NBC_TRY(count_preferred(context, backend, &n));
+    *index = device_for(local_rank, n.preferred, &context->options.devices);
+    return check_index(context, backend, *index, n.all);
 }
 
 nbc_status nbc_describe_device(nbc_context *context, int backend, int index,
@@ -75,12 +74,10 @@ static bool is_running(const nbc_context *context, int backend, int index) {
 
 static nbc_status switch_to(nbc_context *context, int backend, int index) {
     if (!is_running(context, backend, index)) {
-        int all = 0;
-        int preferred = 0;
-        bool are_gpus = false;
-        NBC_TRY(count_preferred(context, backend, &all, &preferred, &are_gpus));
+        device_counts n;
+        NBC_TRY(count_preferred(context, backend, &n));
         NBC_TRY(nbc_stop_device(context));
-        context->device_count = preferred;
+        context->device_count = n.preferred;
         if (backend == NBC_CPU_BACKEND) {
             context->device = context->host;
         } else {
@@ -100,11 +97,8 @@ static bool options_chose_device(const nbc_context *context) {
 static int first_with_gpu(nbc_context *context) {
     int backend = 0;
     for (; backend < NBC_CPU_BACKEND; backend++) {
-        int all = 0;
-        int preferred = 0;
-        bool are_gpus = false;
-        if (count_preferred(context, backend, &all, &preferred, &are_gpus) == NBC_OK && are_gpus)
-            break;
+        device_counts n;
+        if (count_preferred(context, backend, &n) == NBC_OK && n.gpus > 0) break;
     }
     context->error.message[0] = '\0';
     return backend;

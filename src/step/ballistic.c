@@ -72,11 +72,10 @@ static void find_outsider(void *context, int64_t row, const nbc_particle *partic
         search->system++;
     }
     const nbc_set *boxes = &search->sim->boxes;
-    const void *widths = boxes->column[NBC_HALF_WIDTHS].handle;
-    search->half_width = boxes->summary.count == 0 ? 1
-                         : boxes->summary.column[NBC_HALF_WIDTHS].is_double
-                             ? ((const double *)widths)[search->system]
-                             : ((const float *)widths)[search->system];
+    const nbc_view widths = nbc_column(boxes, NBC_HALF_WIDTHS);
+    search->half_width = boxes->summary.count == 0
+                             ? 1
+                             : nbc_get_real(widths.handle, widths.layout.is_double, search->system);
     for (int a = 0; a < 3; a++) {
         /* A particle on a wall may have been rounded to single precision, or the wall may. */
         if (fabs(particle->position[a]) > search->half_width * (1 + FLT_EPSILON)) {
@@ -218,7 +217,7 @@ nbc_status nbc_advance_ballistic(nbc_simulation *sim, double dt, int64_t steps) 
     int64_t first_particle = 0;
     int64_t batch = 0;
     NBC_TRY(nbc_adopt_state(sim, start_device(sim)));
-    NBC_TRY(nbc_number_particles(sim, NBC_OK, &first_particle));
+    NBC_TRY(nbc_number_particles(sim, &first_particle));
     NBC_TRY(nbc_agree(context, set_up(sim, first_particle)));
     NBC_TRY(choose_batch(sim, dt * (double)steps, &batch));
     for (int64_t done = 0; done < steps;) {

@@ -151,9 +151,9 @@ nbc_status nbc_copy_back(nbc_simulation *sim, nbc_range rows) {
     return nbc_copy(nbc_view_from(to, rows.first), from, rows.count, &sim->context->staging);
 }
 
-nbc_status nbc_number_particles(nbc_simulation *sim, nbc_status status, int64_t *first_particle) {
+nbc_status nbc_number_particles(nbc_simulation *sim, int64_t *first_particle) {
     double before = (double)nbc_particle_count(sim);
-    NBC_TRY(nbc_allreduce(sim->context, status, NBC_SUM_BEFORE, &before));
+    NBC_TRY(nbc_allreduce(sim->context, NBC_OK, NBC_SUM_BEFORE, &before));
     *first_particle = (int64_t)before;
     return NBC_OK;
 }

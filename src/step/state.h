@@ -30,7 +30,7 @@ nbc_status nbc_review_state(nbc_simulation *sim, int64_t first_particle, double 
 nbc_status nbc_copy_back(nbc_simulation *sim, nbc_range rows);
 
 /* Collective: the number of this rank's first particle among all ranks'. */
-nbc_status nbc_number_particles(nbc_simulation *sim, nbc_status status, int64_t *first_particle);
+nbc_status nbc_number_particles(nbc_simulation *sim, int64_t *first_particle);
 
 /* Collective: makes the simulation's plan, and the outcome that it promises. */
 nbc_status nbc_plan_state(nbc_simulation *sim, int outputs, nbc_outcome *outcome);

@@ -127,7 +127,7 @@ static nbc_status take_step(nbc_simulation *sim, double dt, int64_t first_partic
 
 static nbc_status take_steps(nbc_simulation *sim, double dt, int64_t steps) {
     int64_t first_particle = 0;
-    NBC_TRY(nbc_number_particles(sim, NBC_OK, &first_particle));
+    NBC_TRY(nbc_number_particles(sim, &first_particle));
     sim->context->progress.span.share = 1 / ((double)steps * nbc_vortex_stages(&sim->options));
     NBC_TRY(nbc_need_baseline(sim));
     for (int64_t step = 0; step < steps; step++) {
