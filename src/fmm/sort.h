@@ -4,6 +4,8 @@
 
 #include "fmm/model.h"
 
+#include <math.h>
+
 /* Scratch space. The tree's passes count into `counters` too. */
 typedef struct {
     nbc_buffer spare_keys, spare_rows, counters, chunk_totals;
@@ -33,7 +35,7 @@ nbc_status nbc_permute(const nbc_attempt *attempt, nbc_sorted_set *set, const nb
                        nbc_range part, int64_t width);
 
 static inline nbc_grid nbc_grid_at(nbc_grid root, int level) {
-    root.width /= (double)(1 << level);
+    root.width = ldexp(root.width, -level);
     return root;
 }
 

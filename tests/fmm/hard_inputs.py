@@ -1,7 +1,7 @@
 """A seeded family of inputs in which a handful of field points hold most of the error.
 
 Each is a plain background with one to three small, strong structures whose own fields nearly
-cancel, and a few probes beside each.
+cancel, and a few probes beside each. The strengths are then adjusted to shield those probes.
 """
 
 from dataclasses import dataclass
@@ -64,6 +64,25 @@ def nested_clumps(random):
 STRUCTURES = (toroidal_winding, shielded_coil, multipole_ring, dipole_pairs, nested_clumps)
 
 
+def shield(position, strength, probes, output):
+    """The nearest strengths that give next to no `output` at the probes, by the singular law."""
+    r = probes[:, None] - position
+    distance = np.linalg.norm(r, axis=-1)[..., None, None]
+    if output == "potential":
+        matrix = np.eye(3) / distance
+    else:
+        matrix = np.cross(np.eye(3), r[..., None, :]) / distance**3
+    if output == "gradient":
+        turned = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2) / distance[..., None] ** 3
+        matrix = turned - 3 * matrix[..., None] * (r[..., None, None, :] / distance[..., None] ** 2)
+    matrix = np.moveaxis(matrix, (1, 2), (0, 1)).reshape(strength.size, -1)
+    if len(matrix) < 2 * matrix.shape[1]:
+        return strength
+    gram = matrix.T @ matrix
+    gram += 1e-10 * np.trace(gram) * np.eye(len(gram))
+    return strength - (matrix @ np.linalg.solve(gram, strength.ravel() @ matrix)).reshape(-1, 3)
+
+
 def background(random, points):
     """A field map inside a loop or a shell, whose field is of order one everywhere."""
     if random.random() < 0.5:
@@ -85,33 +104,34 @@ def make(seed, points=40_000):
     random = np.random.default_rng([13, seed])
     is_single = seed % 4 == 3
     outputs = str(random.choice(OUTPUT_SETS))
-    tolerance = random.choice([1e-2, 1e-3, 1e-3, 1e-4, 1e-5])
+    tolerance = random.choice([1e-2, 1e-2, 1e-3, 1e-3, 1e-3, 1e-4])
     power = {"potential": 1, "gradient": 3}.get(outputs, 2)
     parts = [background(random, points)]
     for structure in random.choice(STRUCTURES, random.integers(1, 4)):
         position, strength = structure(random)
-        size = 10 ** random.uniform(-3.5, -1.3)
+        size = 10 ** random.uniform(-4.3, -2.7)
         at = random.uniform(-0.3, 0.3, 3) * random.choice([1, 1, size])
         turn = np.linalg.qr(random.normal(size=(3, 3)))[0]
-        count = random.choice([1, 2, 5, 12, 24, 300])
+        count = random.choice([2, 6, 12, 24, 24, 40])
         probes = directions(random, count) * random.uniform(
             1.4, random.choice([1.7, 4]), (count, 1)
         )
+        strength = shield(position, strength, probes, outputs.split(",")[-1])
         # The probes' terms are far larger than the whole background, but their sums need not be.
-        terms = np.sqrt(points / count) * tolerance * 10 ** random.uniform(3.5, 6.5)
-        strength *= terms * size**power / np.abs(strength).sum()
+        terms = np.sqrt(points / count) * 10 ** random.uniform(1.3, 3)
+        strength *= terms * size**power / np.linalg.norm(strength)
         parts.append((size * position @ turn + at, strength @ turn, size * probes + at))
     position, strength, field = (np.concatenate(arrays) for arrays in zip(*parts))
     if seed % 2:
         order = random.permutation(len(position))
         position, strength, field = position[order], strength[order], random.permutation(field)
     kernel = random.choice(oracle.KERNELS)
-    core_size = 0.0 if kernel == "singular" else 10 ** random.uniform(-6, -4)
+    core_size = 0.0 if kernel == "singular" else 10 ** random.uniform(-8, -5)
     shape = Shape(position, strength, core_size, field)
     options = {
         "kernel": str(kernel),
         "tolerance": tolerance,
-        "leaf_size": random.choice([0, 8, 8, 20]),
+        "leaf_size": random.choice([0, 2, 4, 8]),
     }
     return Case(shape.as_type("f4") if is_single else shape, outputs, options)
 
