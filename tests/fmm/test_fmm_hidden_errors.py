@@ -9,7 +9,8 @@ from nbody_curl import Solver, ToleranceError
 pytestmark = pytest.mark.filterwarnings("ignore:the direct sum was used")
 
 FAMILY = range(600)
-QUICK = FAMILY[:12]
+# Cheap ones with each output. On the last ten, a plain sample of 1024 points misses the error.
+QUICK = (1, 18, 13, 43, 45, 47, 53, 59, 62, 63, 69, 94)
 
 
 def check(case, backend, **options):
