@@ -7,7 +7,7 @@
 main_lane=(test slurm sanitize vtk races)
 side_lane=(lint fuzz arm dist tidy)
 # These run only when named, at the end of the main lane.
-on_request=(slow exhaustive)
+on_request=(phdf5 slow exhaustive)
 
 # For every build, as in NBC_CONFIGURE_FLAGS=--without-cuda .ci/run test.
 read -ra configure_flags <<<"--quiet --enable-werror --with-cuda-arch=90 ${NBC_CONFIGURE_FLAGS:-}"
@@ -181,7 +181,7 @@ stage_fuzz() {
     rm -rf "$work/fuzz"
     mkdir -p "$work/fuzz/corpus"
     local headers
-    read -ra headers <<<"$(make_value HDF5_CFLAGS) $(make_value NETCDF_CFLAGS) $(make_value LZF_CFLAGS)"
+    read -ra headers <<<"$(for name in HDF5 MPI NETCDF LZF; do make_value "${name}_CFLAGS"; done | xargs)"
     local compile=(clang -std=c11 -O1 -g -D_GNU_SOURCE -I"$PWD"/{build,src,src/include} "${headers[@]}"
         -fno-pie "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all)
     # From an archive, the linker takes only the readers of text, which need no other library.
@@ -259,6 +259,19 @@ stage_dist() {
     check tarball_is_whole build/nbody_curl-*.tar.gz
     "$python" -c 'import setuptools, wheel, pip' # or the test would skip
     NBC_TEST_SLOW=1 "$python" -m pytest tests/install -m slow
+}
+
+# On request, as Debian's package also makes itself the machine's default HDF5. The flags are those
+# that a cluster's module gives, with no word of MPI.
+stage_phdf5() {
+    need libhdf5-openmpi-dev pkg-config --exists hdf5-openmpi
+    install_packages
+    local root=$PWD
+    side_build phdf5 CFLAGS=-O0 --without-opencl HDF5_CFLAGS=-I/usr/include/hdf5/openmpi \
+        HDF5_LIBS=-lhdf5_openmpi
+    cd "$root" || return
+    NBC_BUILD_DIR=$work/phdf5 "$python" -m pytest tests/program/test_{ranks,coils}.py \
+        tests/advance/test_advance_series.py
 }
 
 # The tests that `test` skips for their cost. `dist` runs the one in tests/install.

@@ -40,6 +40,7 @@ libnbc_io_la_SOURCES = \
     src/io/utf8.h \
     src/io/wire.c src/io/wire.h \
     src/io/xdmf.c src/io/xdmf.h
-libnbc_io_la_CPPFLAGS = $(AM_CPPFLAGS) $(HDF5_CFLAGS) $(NETCDF_CFLAGS) $(LZF_CFLAGS)
+# A parallel HDF5's header includes mpi.h, and its own flags may not say where that is.
+libnbc_io_la_CPPFLAGS = $(AM_CPPFLAGS) $(HDF5_CFLAGS) $(MPI_CFLAGS) $(NETCDF_CFLAGS) $(LZF_CFLAGS)
 libnbc_io_la_LIBADD = $(HDF5_LIBS) $(NETCDF_LIBS) $(LZF_LIBS) -lm
 endif
