@@ -65,7 +65,7 @@ static nbc_status attempt(nbc_workspace *work, nbc_plan *plan, const nbc_sources
 /* Changes the plan for the next attempt, or returns false if nothing is left to try. `stalls`
  * counts the latest rises in order that did not help. One such rise can be chance, where a few
  * cells make all the error. */
-static bool try_harder(nbc_plan *plan, double error, int stalls, nbc_outcome *outcome) {
+static bool try_harder(nbc_plan *plan, double error, int stalls) {
     const bool may_widen =
         !plan->variant.is_double && plan->physics.precision == NBC_AUTO && plan->all_have_double;
     if (plan->order == 0) {
@@ -82,12 +82,21 @@ static bool try_harder(nbc_plan *plan, double error, int stalls, nbc_outcome *ou
                wanted <= (plan->variant.is_double ? NBC_MAX_ORDER : HIGHEST_SINGLE_ORDER)) {
         plan->order = (int)wanted;
     } else {
-        nbc_warn(outcome,
-                 "the direct sum was used: the fast multipole method reached only %.1e at order %d",
-                 error, plan->order);
         plan->order = 0;
     }
     return true;
+}
+
+/* Collective. */
+static nbc_status fall_back(nbc_context *context, const nbc_plan *plan, double error,
+                            nbc_outcome *outcome) {
+    nbc_error reason;
+    nbc_explain(&reason, "the fast multipole method reached only %.1e at order %d", error,
+                outcome->order);
+    NBC_TRY(nbc_allow_last_resort(context, plan, NBC_ERROR_TOLERANCE, reason.message,
+                                  "loosen the tolerance"));
+    nbc_warn(outcome, "the direct sum was used: %.200s", reason.message);
+    return NBC_OK;
 }
 
 static nbc_status give_up(nbc_context *context, const nbc_plan *plan, double error) {
@@ -125,8 +134,10 @@ static nbc_status meet_tolerance(nbc_evaluator *evaluator, nbc_plan plan,
             (has_overflowed && plan.allows_overflow))
             return NBC_OK;
         stalls = error > 0.7 * previous ? stalls + 1 : 0;
-        if (!try_harder(&plan, error, stalls, outcome))
+        if (!try_harder(&plan, error, stalls))
             return give_up(evaluator->work.context, &plan, error);
+        if (plan.order == 0 && outcome->order > 0)
+            NBC_TRY(fall_back(evaluator->work.context, &plan, error, outcome));
         previous = plan.variant.is_double == outcome->variant.is_double ? error : INFINITY;
     }
 }

@@ -124,6 +124,7 @@ static nbc_status choose_method(nbc_context *context, nbc_plan *plan) {
     bool takes_fmm = false;
     plan->order = nbc_order_for(plan->tolerance, plan->outputs);
     NBC_TRY(nbc_fmm_may_fit(context, plan, &attempt, &takes_fmm));
+    if (!takes_fmm) NBC_TRY(nbc_allow_for_want_of_memory(context, plan));
     takes_fmm &= plan->physics.method == NBC_FMM || nbc_model_cost(&attempt) < nbc_all_pairs(plan);
     NBC_TRY(nbc_on_all_ranks(context, NBC_OK, &takes_fmm));
     if (!takes_fmm) plan->order = 0;

@@ -3,7 +3,10 @@
 #include "parallel/replicate.h"
 #include "parallel/ring.h"
 #include "runtime/collective.h"
+#include "runtime/devices.h"
 #include "runtime/pacing.h"
+
+static const double longest_last_resort_hours = 2;
 
 void nbc_open_workspace(nbc_workspace *work, nbc_context *context) {
     *work = (nbc_workspace){.context = context};
@@ -32,6 +35,26 @@ double nbc_count_pairs(const nbc_plan *plan, const nbc_sources *sources, const n
     return pairs;
 }
 
+nbc_status nbc_allow_last_resort(nbc_context *context, const nbc_plan *plan, nbc_status refusal,
+                                 const char *reason, const char *way_out) {
+    double rate = nbc_model_rate(context, plan->variant);
+    NBC_TRY(nbc_allreduce(context, NBC_OK, NBC_SUM, &rate));
+    const double hours = nbc_all_pairs(plan) / rate / 3600;
+    if (hours < longest_last_resort_hours) return NBC_OK;
+    nbc_explain(&context->error,
+                "%s, and the direct sum would take roughly %.0f hours: %s, or ask for the method "
+                "direct",
+                reason, hours, way_out);
+    return refusal;
+}
+
+/* Not NBC_ERROR_TOLERANCE, which promises that the arrays hold an attempt. */
+nbc_status nbc_allow_for_want_of_memory(nbc_context *context, const nbc_plan *plan) {
+    return nbc_allow_last_resort(context, plan, NBC_ERROR_RUNTIME,
+                                 "there is too little memory for the fast multipole method",
+                                 "give each rank more memory, or loosen the tolerance");
+}
+
 /* Collective. */
 static nbc_status replicate(nbc_workspace *work, const nbc_plan *plan, nbc_sources *sources) {
     const double start = nbc_now();
@@ -54,6 +77,8 @@ nbc_status nbc_sum_plan(nbc_workspace *work, const nbc_plan *plan, const nbc_sou
         NBC_TRY(nbc_share_fmm(&work->share, &work->fmm, plan, acting.of[NBC_PARTICLES], targets,
                               outputs, &report->usage, &report->verdict));
         if (report->verdict == NBC_FMM_RAN) return NBC_OK;
+        if (report->verdict == NBC_FMM_IS_TOO_LARGE)
+            NBC_TRY(nbc_allow_for_want_of_memory(context, plan));
     }
     const double start = nbc_now() - context->setup_seconds;
     nbc_expect_work(context, nbc_count_pairs(plan, sources, targets));

@@ -33,6 +33,12 @@ nbc_status nbc_sum_plan(nbc_workspace *work, const nbc_plan *plan, const nbc_sou
                         const nbc_set *targets, const nbc_view outputs[NBC_OUTPUTS],
                         nbc_sum_report *report);
 
+/* Collective: whether the direct sum may stand in for the fast multipole method, which has failed
+ * for this `reason`. If that would take hours, it returns `refusal` and names the ways out. */
+nbc_status nbc_allow_last_resort(nbc_context *context, const nbc_plan *plan, nbc_status refusal,
+                                 const char *reason, const char *way_out);
+nbc_status nbc_allow_for_want_of_memory(nbc_context *context, const nbc_plan *plan);
+
 /* This rank's pairs of a source and a target. */
 double nbc_count_pairs(const nbc_plan *plan, const nbc_sources *sources, const nbc_set *targets);
 

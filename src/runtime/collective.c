@@ -39,7 +39,7 @@ static double reduce(const nbc_comm *comm, const nbc_vote *votes, nbc_reduction 
         if (how == NBC_MIN) value = fmin(value, votes[rank].value);
         if (how == NBC_MAX) value = fmax(value, votes[rank].value);
         if (how == NBC_NORM) value = hypot(value, votes[rank].value);
-        if (how == NBC_SUM_BEFORE) value += votes[rank].value;
+        if (how == NBC_SUM || how == NBC_SUM_BEFORE) value += votes[rank].value;
     }
     return value;
 }

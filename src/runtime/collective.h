@@ -16,6 +16,7 @@ nbc_status nbc_agree(nbc_context *context, nbc_status mine);
 typedef enum {
     NBC_MIN,
     NBC_MAX,
+    NBC_SUM,
     NBC_NORM,      /* the root of the sum of the squares */
     NBC_SUM_BEFORE /* over the ranks before this one */
 } nbc_reduction;

@@ -2,18 +2,27 @@
 
 #include <string.h>
 
-/* A model, not a timing, so that the same input takes the same device every time: a core's rate for
- * the curl in single precision, and what starting a GPU and each evaluation on it cost at least.
- * They are fitted to the benchmark's `scaling` and `cuda` sections. */
+/* A model, not a timing, so that the same input takes the same device every time: the rates of a
+ * core and of a GPU for the curl in single precision, and what starting a GPU and each evaluation
+ * on it cost at least. They are fitted to the benchmark's `scaling` and `cuda` sections. */
 static const double core_pairs_per_second = 1.1e9;
+static const double gpu_pairs_per_second = 2e12;
 static const double gpu_start_seconds = 0.15;
 static const double gpu_evaluation_seconds = 1.3e-4;
 
+static double weight_of(nbc_variant variant) {
+    return (variant.is_double ? 2.5 : 1) * (variant.mode & NBC_WITH_GRADIENT ? 2.5 : 1);
+}
+
 double nbc_model_gpu_saving(const nbc_context *context, double pairs, nbc_variant variant) {
-    const double weight =
-        (variant.is_double ? 2.5 : 1) * (variant.mode & NBC_WITH_GRADIENT ? 2.5 : 1);
-    return pairs * weight / (core_pairs_per_second * context->host->threads) -
+    return pairs * weight_of(variant) / (core_pairs_per_second * context->host->threads) -
            gpu_evaluation_seconds;
+}
+
+double nbc_model_rate(const nbc_context *context, nbc_variant variant) {
+    const bool is_gpu = context->device->info.kind == NBC_GPU_DEVICE;
+    return (is_gpu ? gpu_pairs_per_second : core_pairs_per_second * context->host->threads) /
+           weight_of(variant);
 }
 
 nbc_status nbc_count_devices(nbc_context *context, int backend, int *count) {

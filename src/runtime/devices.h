@@ -16,6 +16,9 @@ nbc_status nbc_pick_device(nbc_context *context, int backend, int local_rank, in
 nbc_status nbc_start_device(nbc_context *context, double gpu_saving);
 double nbc_model_gpu_saving(const nbc_context *context, double pairs, nbc_variant variant);
 
+/* The modelled pairs a second of the direct sum on the running device. */
+double nbc_model_rate(const nbc_context *context, nbc_variant variant);
+
 /* Starts the CUDA device that holds a caller's array. */
 nbc_status nbc_start_device_of(nbc_context *context, const void *cuda_pointer);
 
