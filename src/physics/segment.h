@@ -40,13 +40,12 @@ DEVICE_FUNCTION mask exceeds(vec3 offset, vec3 noise) {
 }
 
 /* Adjusts `g` for the rare cases: the point is inside a thick wire, on a thin one or on its line,
- * or the segment has no length. Lanes that are `clear` of the line are unchanged. `from_end` is the
- * point's offset from the nearer end.
+ * or the segment has no length. Lanes that are `clear` of the line are unchanged.
  *
  * On the line, n is only rounding error, so the curl is set to zero. A point exactly on the line
  * but beyond an end keeps its potential, however close it is: that grows only logarithmically. */
 DEVICE_FUNCTION segment_view near_the_line(segment_view g, field_point point, source from,
-                                           mask clear, vec3 from_end, vec3 n) {
+                                           mask clear, vec3 n) {
     const real zero = REAL(0.0);
     const real one = REAL(1.0);
     const vec3 ends = times_plus(one, magnitudes(from.position), magnitudes(from.vector));
@@ -56,7 +55,10 @@ DEVICE_FUNCTION segment_view near_the_line(segment_view g, field_point point, so
     const mask is_beside =
         either(either(clear, is_inside), is_off_line(noise, minus(from.vector, from.position), n));
     const mask is_beyond = less(zero, g.uv);
-    const mask is_off_wire = either(is_beside, both(is_beyond, exceeds(from_end, noise)));
+    /* -u and -v are formed anew, so that the common case need not keep u and v in registers. */
+    const mask is_off_ends = both(exceeds(minus(from.position, point.position), noise),
+                                  exceeds(minus(from.vector, point.position), noise));
+    const mask is_off_wire = either(is_beside, both(is_beyond, is_off_ends));
     const mask is_in_line = less(choose(exceeds(n, vec(zero, zero, zero)), one, zero), one);
     const mask counts = both(less(zero, g.ee), either(is_off_wire, both(is_beyond, is_in_line)));
     g.ee = choose(counts, g.ee, one);
@@ -77,16 +79,14 @@ DEVICE_FUNCTION void add_segment(int mode, field_point point, source from, real 
     const vec3 v = minus(point.position, from.vector);
     segment_view g = {inner(u, u), inner(v, v),   inner(u, v),   REAL(0.0),    inner(e, e),
                       REAL(0.0),   from.strength, from.strength, from.strength};
-    const vec3 from_end = choose_vec(less(g.uu, g.vv), u, v);
-    const vec3 n = crossed(e, from_end);
+    const vec3 n = crossed(e, choose_vec(less(g.uu, g.vv), u, v));
     g.nn = inner(n, n);
 
     const real blur = REAL(4.0) * WIRE_ROUNDINGS * point.rounding;
     const real reach =
         madd(blur * blur, inner_plus(point.position, point.position, g.ee), from.size * from.size);
     const real near_nn = madd(reach, g.ee, DISTANCE_FLOOR);
-    if (any_of(less(g.nn, near_nn)))
-        g = near_the_line(g, point, from, less(near_nn, g.nn), from_end, n);
+    if (any_of(less(g.nn, near_nn))) g = near_the_line(g, point, from, less(near_nn, g.nn), n);
 
     const real over_u = inverse_root(g.uu);
     const real over_v = inverse_root(g.vv);
