@@ -195,7 +195,7 @@ static void l2p_takes_the_curl(void) {
         for (int a = 0; a < 3; a++) {
             const double curl = slope_of(&s, locals, c, x, (a + 2) % 3, (a + 1) % 3) -
                                 slope_of(&s, locals, c, x, (a + 1) % 3, (a + 2) % 3);
-            const double found = sums[2 * a * POINT_COUNT + point] * half_width * half_width;
+            const double found = sums[2L * a * POINT_COUNT + point] * half_width * half_width;
             describe("point %d: %g, not %g", (int)point, found, curl);
             EXPECT(fabs(found - curl) < 1e-6 * (1 + fabs(curl)));
         }

@@ -139,7 +139,7 @@ static void rounding_at_one_point_reaches_all_ranks(void) {
     for (split how = EVEN; how < SPLIT_COUNT; how++) {
         for (int is_close = 0; is_close < 2; is_close++) {
             describe("split %d, close %d", (int)how, is_close);
-            whole.field[3 * 777] = is_close ? 1e-5 : 0.1;
+            whole.field[3L * 777] = is_close ? 1e-5 : 0.1;
             problem given = deal(&all, &whole, how, (split)((how + 1) % SPLIT_COUNT)).given;
             answer unused = blank_answer(given.points, NBC_CURL);
             load(all.solver, &given);
