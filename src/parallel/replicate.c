@@ -43,10 +43,11 @@ static nbc_status exchange(nbc_context *context, const nbc_set *own, nbc_set *re
 
 nbc_status nbc_replicate(nbc_context *context, const nbc_set *own, const nbc_set_summary *global,
                          nbc_set *replica, const nbc_set **all) {
-    const bool holds_all = context->comm.size == 1 || own->summary.count == global->count;
+    *all = own;
+    if (context->comm.size == 1) return NBC_OK;
+    const bool holds_all = own->summary.count == global->count;
     *all = holds_all ? own : replica;
-    if (context->comm.size == 1 || nbc_set_version(&replica->summary) == nbc_set_version(global))
-        return NBC_OK;
+    if (nbc_set_version(&replica->summary) == nbc_set_version(global)) return NBC_OK;
 
     /* A rank that brought all the rows needs a second copy only to send them from the host. */
     const bool sends_own =

@@ -222,10 +222,9 @@ nbc_status nbc_measure_drift(nbc_simulation *sim, nbc_view potential, nbc_view g
     return find_peak(sim, &drift->peak);
 }
 
-/* The caller sees the plan, outcome and progress of the steps, and not of this evaluation. */
+/* The caller sees the outcome and the progress of the steps, and not of this evaluation. */
 static nbc_status measure(nbc_simulation *sim) {
     const nbc_span span = sim->context->progress.span;
-    const nbc_plan plan = sim->plan;
     nbc_state_fields fields;
     nbc_outcome outcome;
     nbc_vortex_sums sums;
@@ -235,9 +234,7 @@ static nbc_status measure(nbc_simulation *sim) {
         (nbc_state_request){.vector_output = NBC_POTENTIAL_OUTPUT, .allows_overflow = true},
         &fields, &outcome));
     sim->context->progress.span = span;
-    NBC_TRY(nbc_measure_drift(sim, fields.vectors, absent, &sums));
-    sim->plan = plan;
-    return NBC_OK;
+    return nbc_measure_drift(sim, fields.vectors, absent, &sums);
 }
 
 /* ---- Testing ---- */
