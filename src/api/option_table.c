@@ -122,7 +122,7 @@ const nbc_option nbc_stepper_options[] = {
     {HISTORY(next_id), WHOLE},
     {HISTORY(mesh_core), NOT_NEGATIVE},
     {HISTORY(strain), NOT_NEGATIVE},
-    {HISTORY(widening), NOT_NEGATIVE},
+    {HISTORY(widening), ANY_NUMBER},
     {HISTORY(remeshings), WHOLE},
     {HISTORY(dropped_strength), NOT_NEGATIVE},
     {HISTORY(excess_energy), NOT_NEGATIVE},

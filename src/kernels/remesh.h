@@ -23,7 +23,8 @@ DEVICE_FUNCTION void enter_mesh(const nbc_entry_job *job, int64_t row, enter_mes
     const wide each = widen(job->variance);
     const wide core = record[NBC_RECORD_CORE] / widen(mesh->spacing[0]);
     const wide least = widen(mesh->core) / widen(mesh->spacing[0]);
-    const wide extra = each > 0 ? fmax((core - least) * (core + least), (wide)0) : 0;
+    const wide extra =
+        each > 0 ? fmax((core - least) * (core + least), (wide)0) + widen(job->lead) : 0;
     const wide passes = extra > 0 ? fmin(ceil(extra / each), (wide)job->passes) : 1;
     record[NBC_RECORD_VARIANCE] = extra - (passes - 1) * each;
     record[NBC_RECORD_PASS] = passes;

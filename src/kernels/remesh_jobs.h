@@ -50,6 +50,7 @@ typedef struct {
 typedef struct {
     nbc_mesh mesh;
     nbc_number variance;
+    nbc_number lead; /* what each particle gains beyond its core's extra variance */
     int64_t passes;
 } nbc_entry_job;
 #define NBC_BUFFERS_enter_mesh(X) X(wide, records)

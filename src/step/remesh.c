@@ -48,6 +48,7 @@ bool nbc_remeshing_is_due(const nbc_simulation *sim) {
 
 typedef struct {
     nbc_simulation *sim;
+    double lead; /* the variance that is diffused ahead of time */
     nbc_bench bench;
     nbc_records all, fixed, free, nodes;
     struct {
@@ -199,7 +200,8 @@ static nbc_status plan_entry(const remeshing *r, nbc_entry_job *entry) {
     const nbc_survey *cores = &r->of_ranks.cores;
     const double core = sim->history.mesh_core;
     const bool is_gaussian = sim->plan.variant.law == NBC_GAUSSIAN_ERF;
-    const double extra = is_gaussian ? fmax(pow(cores->highest[0], 2) - core * core, 0) : 0;
+    const double extra =
+        is_gaussian ? fmax(pow(cores->highest[0], 2) - core * core, 0) + r->lead : 0;
     const double passes = fmax(1, ceil(extra / pow(spacing_of(sim), 2) / variance_of_a_pass));
     if (passes > MOST_PASSES)
         return NBC_REFUSE(
@@ -209,6 +211,7 @@ static nbc_status plan_entry(const remeshing *r, nbc_entry_job *entry) {
             core, cores->highest[0]);
     NBC_TRY(lay_out_mesh(r, (int64_t)passes, &entry->mesh));
     entry->passes = (int64_t)passes;
+    entry->lead = r->lead / pow(entry->mesh.spacing[0], 2);
     entry->variance = extra / pow(entry->mesh.spacing[0], 2) / passes;
     return NBC_OK;
 }
@@ -286,14 +289,18 @@ static nbc_status remesh(remeshing *r) {
         NBC_TRY(make_nodes(r, &entry, &pass));
         NBC_TRY(become_state(r, pass.memory));
     }
-    history->strain = history->widening = 0;
+    history->strain = 0;
+    history->widening = fmin(history->widening, 0) - r->lead;
     history->dropped_strength += pass.dropped;
     history->remeshings++;
     return NBC_OK;
 }
 
-nbc_status nbc_remesh(nbc_simulation *sim) {
+/* The step would begin by widening the cores, and their wider smoothing would be an error of first
+ * order in dt. So that half of its diffusion is done here, at the mesh's own core size. */
+nbc_status nbc_remesh(nbc_simulation *sim, double dt) {
     remeshing r;
     open_remeshing(&r, sim);
+    r.lead = fmax(sim->options.viscosity * fabs(dt) + fmin(sim->history.widening, 0), 0);
     return close_remeshing(&r, remesh(&r));
 }

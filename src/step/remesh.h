@@ -19,8 +19,8 @@ nbc_status nbc_admit_cores(const nbc_simulation *sim, double narrowest, double w
  * remeshed. */
 nbc_status nbc_ready_mesh(nbc_simulation *sim);
 
-/* Collective, with the particles at home. Each rank ends with an even share. If it fails, the state
- * is as it was. */
-nbc_status nbc_remesh(nbc_simulation *sim);
+/* Collective, with the particles at home, before a step of dt. Each rank ends with an even share.
+ * If it fails, the state is as it was. */
+nbc_status nbc_remesh(nbc_simulation *sim, double dt);
 
 #endif

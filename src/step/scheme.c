@@ -3,6 +3,7 @@
 #include "data/input.h"
 #include "runtime/collective.h"
 #include "runtime/launch.h"
+#include "step/remesh.h"
 
 enum { STAGES = 3 };
 static const double keep[STAGES] = {0, -5.0 / 9, -153.0 / 128};
@@ -146,10 +147,28 @@ nbc_status nbc_mute_particles(nbc_simulation *sim, nbc_set *particles, bool thos
     return nbc_review_column(sim->context, particles, NBC_STRENGTHS);
 }
 
+/* What a step adds to the squared cores before its stages, and after them. On a mesh each is half,
+ * which is of second order in dt, less what remeshing has already diffused. */
+static double widening_of(const nbc_simulation *sim, const nbc_step *step, bool is_before) {
+    const double whole = 2 * sim->options.viscosity * fabs(step->dt);
+    if (!nbc_is_on_mesh(sim)) return is_before ? 0 : whole;
+    const double done = fmax(-sim->history.widening, 0);
+    const double before = fmax(whole / 2 - done, 0);
+    return is_before ? before : fmax(whole - done, 0) - before;
+}
+
+static nbc_status begin_step(nbc_simulation *sim, const nbc_step *step) {
+    const nbc_settle_job job = {.spread = sqrt(widening_of(sim, step, true))};
+    NBC_TRY(nbc_save_state(sim));
+    if (job.spread == 0 || nbc_particle_count(sim) == 0) return NBC_OK;
+    NBC_TRY(settle(sim, &sim->vortices, job, (nbc_view){0}));
+    return nbc_review_column(sim->context, &sim->vortices, NBC_CORES);
+}
+
 /* Relaxation and core spreading. */
 static nbc_status end_step(nbc_simulation *sim, const nbc_step *step, nbc_view gradient) {
     const nbc_settle_job job = {.relaxation = sim->options.relaxation,
-                                .spread = sqrt(2 * sim->options.viscosity * fabs(step->dt))};
+                                .spread = sqrt(widening_of(sim, step, false))};
     if (job.relaxation > 0 || job.spread > 0) {
         NBC_TRY(settle(sim, &sim->vortices, job, gradient));
         NBC_TRY(nbc_review_state(sim, step->first_particle, step->dt));
@@ -181,7 +200,7 @@ static nbc_status run_stages(nbc_simulation *sim, const nbc_step *step, double *
     nbc_view fields[NBC_OUTPUTS] = {{0}};
     nbc_outcome first;
     nbc_outcome first_at_tracers;
-    nbc_status status = nbc_save_state(sim);
+    nbc_status status = begin_step(sim, step);
     for (int stage = 0; stage < nbc_vortex_stages(&sim->options); stage++) {
         if (sim->has_tracers && !step->is_free && stage < STAGES)
             NBC_TRY(move_tracers(sim, status, step, stage, &first_at_tracers));

@@ -22,8 +22,9 @@ typedef struct {
 /* What a run carries from step to step beside its particles. It is the same on every rank. */
 typedef struct {
     double next_id;
-    double mesh_core;        /* to which remeshing returns the cores; 0 until it is known */
-    double strain, widening; /* since the last remeshing; the second is added to squared cores */
+    double mesh_core; /* to which remeshing returns the cores; 0 until it is known */
+    double strain;    /* since the last remeshing */
+    double widening; /* of the squared cores since then; below 0 while remeshing is ahead of time */
     double remeshings, dropped_strength;
     double excess_energy; /* the part that a driven flow has gained by error; else NaN */
 } nbc_history;

@@ -84,10 +84,10 @@ static nbc_status repeat_step(nbc_simulation *sim, nbc_step step, int64_t *steps
 
 /* Remeshing opens a step, so that a run which it stops can be saved and resumed. The new particles
  * may call for another method or device. */
-static nbc_status remesh_if_due(nbc_simulation *sim) {
+static nbc_status remesh_if_due(nbc_simulation *sim, double dt) {
     if (!nbc_remeshing_is_due(sim)) return NBC_OK;
     sim->remesh_failed = true;
-    NBC_TRY(nbc_remesh(sim));
+    NBC_TRY(nbc_remesh(sim, dt));
     nbc_leave_drift(sim);
     return nbc_ready_vortices(sim);
 }
@@ -96,7 +96,7 @@ static nbc_status take_steps(nbc_simulation *sim, double dt, int64_t steps) {
     sim->context->progress.span.share = 1 / ((double)steps * nbc_vortex_stages(&sim->options));
     NBC_TRY(nbc_need_baseline(sim));
     for (int64_t left = steps; left > 0;) {
-        NBC_TRY(remesh_if_due(sim));
+        NBC_TRY(remesh_if_due(sim, dt));
         nbc_step step = {.dt = dt, .measures_strain = nbc_is_on_mesh(sim)};
         if (sim->context->comm.size > 1)
             NBC_TRY(nbc_plan_state(sim, NBC_CURL | NBC_GRADIENT, &(nbc_outcome){0}));
