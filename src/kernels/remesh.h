@@ -1,8 +1,9 @@
 /* Item kernels that spread particles to the nodes of a sparse mesh, and damp the divergence there.
  * Like those of step.h, they need double precision.
  *
- * What a particle gives a node is rounded to whole quanta, and the damping's weights are short
- * binary fractions. So all sums are exact, and do not depend on their order or on the ranks. */
+ * What a particle gives a node is rounded to whole quanta, and the weights of the damping and the
+ * filter are short binary fractions. So all sums are exact, and do not depend on their order or on
+ * the ranks. */
 #ifndef NBC_KERNELS_REMESH_H
 #define NBC_KERNELS_REMESH_H
 
@@ -119,7 +120,8 @@ DEVICE_FUNCTION void spread_to_node(const nbc_node_job *job, int64_t node,
         at[a] = (wide)index_along(key, a);
         per_variance[a] = ratio * ratio / 2;
     }
-    for (int c = 0; c < 64; c++) {
+    enum { OWN_CELL = 2 + 2 * 4 + 2 * 16 }; /* a node that gains no variance stays as it is */
+    for (int c = job->is_last ? OWN_CELL : 0; c < (job->is_last ? OWN_CELL + 1 : 64); c++) {
         const int step[3] = {c % 4 - 2, c / 4 % 4 - 2, c / 16 - 2};
         const int64_t cell = node_beside(buffers.neighbours, node, step);
         if (cell < 0) continue;
@@ -153,13 +155,30 @@ DEVICE_FUNCTION wide value_beside(damp_divergence_buffers buffers, int64_t node,
     return other < 0 ? 0 : buffers.values[3 * other + b];
 }
 
+/* The sum over the axes of the eighth differences. It multiplies a wave by the sum of 256
+ * sin^8(k h/2), and has no moment below the eighth. */
+DEVICE_FUNCTION void find_roughness(damp_divergence_buffers buffers, int64_t node, wide *sum) {
+    for (int axis = 0; axis < 3; axis++) {
+        for (int i = -4; i <= 4; i++) {
+            const int step[3] = {(axis == 0) * i, (axis == 1) * i, (axis == 2) * i};
+            const int64_t other = node_beside(buffers.neighbours, node, step);
+            if (other < 0) continue;
+            UNROLL
+            for (int a = 0; a < 3; a++) {
+                sum[a] += (wide)eighth_difference(i) * buffers.values[3 * other + a];
+            }
+        }
+    }
+}
+
 /* W += (27/128) h^2 grad div W, by differences of fourth order. A gradient induces no velocity, and
  * has no strength or impulse. Along its own axis a component takes the compact second difference,
- * as two first differences would not see the shortest waves. */
+ * as two first differences would not see the shortest waves. The last pass also filters those. */
 DEVICE_FUNCTION void damp_divergence(const nbc_node_job *job, int64_t node,
                                      damp_divergence_buffers buffers) {
-    (void)job;
+    wide roughness[3] = {0, 0, 0};
     int has_any = 0;
+    if (job->filter > 0) find_roughness(buffers, node, roughness);
     for (int a = 0; a < 3; a++) {
         wide change = 0; /* times 144 */
         for (int i = -2; i <= 2; i++) {
@@ -171,7 +190,8 @@ DEVICE_FUNCTION void damp_divergence(const nbc_node_job *job, int64_t node,
                                           value_beside(buffers, node, a, i, (a + 2) % 3, j));
             }
         }
-        buffers.damped[3 * node + a] = buffers.values[3 * node + a] + change * 3 / 2048;
+        buffers.damped[3 * node + a] = buffers.values[3 * node + a] + change * 3 / 2048 -
+                                       roughness[a] * (wide)job->filter / (64 * 256);
         has_any |= buffers.damped[3 * node + a] != 0;
     }
     buffers.counts[node] = has_any;

@@ -83,6 +83,12 @@ DEVICE_FUNCTION int second_difference(int offset) {
     return offset == 0 ? -30 : offset % 2 ? 16 : -1;
 }
 
+/* The weights of the central eighth difference, at an offset from -4 to 4. */
+DEVICE_FUNCTION int eighth_difference(int offset) {
+    const int away = offset < 0 ? -offset : offset;
+    return away == 0 ? 70 : away == 1 ? -56 : away == 2 ? 28 : away == 3 ? -8 : 1;
+}
+
 /* One coordinate of a ballistic particle, between walls at plus and minus half_width. */
 DEVICE_FUNCTION void fly(wide *x, wide *v, wide acceleration, wide half_width, wide dt) {
     *v += acceleration * dt;

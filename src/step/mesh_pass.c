@@ -59,8 +59,9 @@ static nbc_status list_bricks(passing *p, const nbc_buffer *keys, nbc_brick_job 
                           .runs = p->buffers.bricks.handle);
 }
 
-/* A record reaches from three nodes below its cell to four above, and so only into the bricks
- * around its own. Too many are only counted, for the caller to refuse. */
+/* A record reaches from three nodes below its cell to four above, or four either way in the
+ * last pass, and so only into the bricks around its own. Too many are only counted, for the caller
+ * to refuse. */
 static nbc_status find_bricks(passing *p, int64_t records) {
     nbc_buffer *order = &p->bench->journey.buffers.order;
     nbc_buffer *around = &p->buffers.around;
@@ -209,7 +210,10 @@ nbc_status nbc_run_mesh_pass(nbc_bench *bench, nbc_status status, nbc_mesh_pass 
     passing p = {.bench = bench,
                  .attempt = &bench->attempt,
                  .device = bench->sim->context->device,
-                 .job = {.mesh = pass->mesh, .variance = pass->variance}};
+                 .job = {.mesh = pass->mesh,
+                         .variance = pass->variance,
+                         .is_last = pass->is_last,
+                         .filter = pass->is_last ? llround(64 * pass->filter) : 0}};
     status = run(&p, status, pass, records);
     NBC_RELEASE_ALL(p.buffers);
     nbc_release(&p.merged.buffer);

@@ -16,6 +16,12 @@ static const double first_widening = 1.5 * 1.5 - 1;
 /* In squared spacings. More would flip the sign of the shortest wave. */
 static const double variance_of_a_pass = 0.5;
 
+/* Stretching carries vorticity to waves that the cores hide from the velocity. There nothing checks
+ * its growth, and it feeds the energy through W x curl V, by which the transposed form differs from
+ * the true one. So for each unit of strain, this part of the shortest wave along an axis is taken
+ * out. Much more would overshoot for waves that are short along several axes. */
+static const double filter_of_a_strain = 0.5;
+
 /* What diffuses past the cutoff is lost, so a viscous flow needs a lower one. The passes before the
  * last only keep the mesh from filling with rounding. */
 static const double default_cutoffs[2] = {1e-3, 1e-4};
@@ -236,14 +242,16 @@ static nbc_status find_memory(nbc_context *context, double *memory) {
     return NBC_OK;
 }
 
-/* Collective. The last pass only damps the divergence once more. */
+/* Collective. The last pass only damps the divergence once more, and filters. */
 static nbc_status make_nodes(remeshing *r, const nbc_entry_job *entry, nbc_mesh_pass *pass) {
     const nbc_step_options *options = &r->sim->options;
     const double cutoff = options->remesh_cutoff > 0 ? options->remesh_cutoff
                                                      : default_cutoffs[options->viscosity > 0];
     nbc_status status = NBC_FMM_LAUNCH(&r->bench.attempt, enter_mesh, r->free.count, entry,
                                        .records = r->free.buffer.handle);
+    pass->filter = filter_of_a_strain * fmin(r->sim->history.strain, 1);
     for (int64_t left = entry->passes; left >= 0; left--) {
+        pass->is_last = left == 0;
         pass->variance = left > 0 ? entry->variance : 0;
         pass->cutoff = left > 0 ? cutoff * early_cutoff_ratio : cutoff;
         if (status == NBC_OK && left > 0)

@@ -46,7 +46,10 @@ def on_grid(position, strength, counts):
 
 
 def dense_remesh(position, strength, counts):
-    """M4', and then two passes of W += (27/128) grad div W in Fourier space."""
+    """M4', and then two passes of W += (27/128) grad div W in Fourier space.
+
+    The second also takes out half of the sum of sin^8(k/2), as after a strain of 1.
+    """
     grid = np.zeros((*counts, 3))
     for offset in itertools.product(range(-1, 3), repeat=3):
         node = np.floor(position / H - 0.5).astype(int) + offset
@@ -57,9 +60,9 @@ def dense_remesh(position, strength, counts):
     first = (8 * np.sin(k) - np.sin(2 * k)) / 6
     second = (15 - 16 * np.cos(k) + np.cos(2 * k)) / 6
     waves = np.fft.fftn(grid, axes=(0, 1, 2))
-    for _ in range(2):
+    for rough in 0, (np.sin(k / 2) ** 8).sum(axis=-1, keepdims=True) / 2:
         divergence = (first * waves).sum(axis=-1, keepdims=True)
-        waves = waves - 27 / 128 * (first * divergence + (second - first**2) * waves)
+        waves = (1 - rough) * waves - 27 / 128 * (first * divergence + (second - first**2) * waves)
     return np.fft.ifftn(waves, axes=(0, 1, 2)).real
 
 
