@@ -171,7 +171,8 @@ struct input *case_open(const char *name, const char *precision, const struct op
                           : recipe->sources;
     if (recipe->flow != NO_FLOW) {
         self->flow = flow_of(recipe->flow, sources);
-        input->physics.core_size = input->spacing = self->flow.spacing;
+        input->physics.core_size = self->flow.core_size;
+        input->spacing = self->flow.spacing;
         for (int axis = 0; axis < 3; axis++)
             input->boundaries.period[axis] = self->flow.period;
         sources = self->flow.particles;

@@ -8,6 +8,10 @@ static const double thick_deviation = 0.15 * M_SQRT1_2, colliding_deviation = 0.
 static const double colliding_height = 0.6, wave_height = 0.02;
 enum { WAVES = 8 };
 
+/* In spacings. The error of a resolved flow goes as the square of the core size, and cores this
+ * narrow still overlap so well that the lattice shows as a ripple of only 3e-5. */
+static const double taylor_green_core = 0.75;
+
 /* In deviations: where a section has fallen to 1e-4. */
 static const double section_reach = 4.3;
 
@@ -17,7 +21,7 @@ static double deviation_of(enum flow_kind kind) {
 
 /* The particles' cores widen the section, so their strengths follow a narrower one. */
 static double narrowed_deviation(const struct flow *flow) {
-    return sqrt(pow(deviation_of(flow->kind), 2) - pow(flow->spacing, 2));
+    return sqrt(pow(deviation_of(flow->kind), 2) - pow(flow->core_size, 2));
 }
 
 /* Cell centres lie at odd multiples of half a cell. A column along z is at the odd multiples x and
@@ -80,7 +84,7 @@ static void hill_strength(const struct flow *flow, struct column at, double stre
 
 /* The curl of (sin x cos y cos z, -cos x sin y cos z, 0), less the smoothing of the cores. */
 static void taylor_green_strength(const struct flow *flow, const double r[3], double strength[3]) {
-    const double weight = pow(flow->spacing, 3) * exp(1.5 * pow(flow->spacing, 2));
+    const double weight = pow(flow->spacing, 3) * exp(1.5 * pow(flow->core_size, 2));
     strength[0] = -weight * cos(r[0]) * sin(r[1]) * sin(r[2]);
     strength[1] = -weight * sin(r[0]) * cos(r[1]) * sin(r[2]);
     strength[2] = 2 * weight * sin(r[0]) * sin(r[1]) * cos(r[2]);
@@ -140,7 +144,7 @@ void flow_make(const struct flow *flow, enum role role, int64_t first, int64_t c
  * cores, so the count is found by trial. */
 static int64_t cells_for_rings(struct flow flow, double particles) {
     for (flow.cells = (int64_t)ceil(1.25 / deviation_of(flow.kind));; flow.cells++) {
-        flow.spacing = 1 / ((double)flow.cells + 0.5);
+        flow.core_size = flow.spacing = 1 / ((double)flow.cells + 0.5);
         const double section = M_PI * pow(section_reach * narrowed_deviation(&flow), 2);
         if ((double)copies_of(&flow) * 2 * M_PI * section >= particles * pow(flow.spacing, 3))
             return flow.cells;
@@ -156,6 +160,7 @@ struct flow flow_of(enum flow_kind kind, int64_t particles) {
     else
         flow.cells = cells_for_rings(flow, (double)particles);
     flow.spacing = (flow.period > 0 ? flow.period : 1) / (double)flow.cells;
+    flow.core_size = (kind == FLOW_TAYLOR_GREEN ? taylor_green_core : 1) * flow.spacing;
     const int64_t across = columns_across(&flow);
     for (int64_t index = 0; index < across * across && particles > 0; index++)
         flow.particles += copies_of(&flow) * column_at(&flow, index).count;

@@ -8,9 +8,9 @@ enum flow_kind { NO_FLOW, FLOW_HILL, FLOW_TAYLOR_GREEN, FLOW_THICK_RING, FLOW_CO
 
 struct flow {
     enum flow_kind kind;
-    int64_t cells;  /* to a unit of length; for Taylor-Green, to the period */
-    double spacing; /* which is also the core size */
-    double period;  /* along all axes; 0 for open space */
+    int64_t cells; /* to a unit of length; for Taylor-Green, to the period */
+    double spacing, core_size;
+    double period; /* along all axes; 0 for open space */
     int64_t particles;
 };
 
