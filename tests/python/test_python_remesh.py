@@ -197,6 +197,43 @@ def test_the_speed_and_the_dissipation_of_a_viscous_ring():
     assert later["particles"] == stepper.count > before["particles"] / 2 > 128
 
 
+def test_a_step_on_a_mesh_is_of_second_order_with_viscosity(backend):
+    """Against short classical Runge-Kutta steps, in which the cores widen all the time."""
+    position, strength = cloud(6)
+    viscosity, end = 0.1, 0.2
+
+    def rate(state, time):
+        core = np.sqrt(H**2 + 2 * viscosity * time)
+        field = oracle.field(*state, state[0], "gaussian-erf", core)
+        return np.array([field["curl"], np.einsum("iba,ib->ia", field["gradient"], state[1])])
+
+    wanted, dt = np.array([position, strength]), end / 20
+    for time in dt * np.arange(20):
+        first = rate(wanted, time)
+        second = rate(wanted + dt / 2 * first, time + dt / 2)
+        third = rate(wanted + dt / 2 * second, time + dt / 2)
+        wanted += dt / 6 * (first + 2 * second + 2 * third + rate(wanted + dt * third, time + dt))
+    errors = []
+    for steps in 8, 16:
+        solver = solver_of(position, strength, backend=backend)
+        stepper = Stepper(solver, viscosity=viscosity, remesh_every=100, **ALL)
+        stepper.advance(end / steps, steps)
+        errors.append(oracle.error(stepper.state().strengths, wanted[1]))
+    assert errors[0] / errors[1] == pytest.approx(4, rel=0.1)
+
+
+@pytest.mark.parametrize("lead", [0.4, 2])
+def test_remeshing_diffuses_ahead_by_half_a_step(lead):
+    """The vorticity still spreads as the heat equation says: by 2 nu dt along each axis."""
+    solver = solver_of([[0.1, 0.2, 0.3]], [[0, 0, 1e-12]], tolerance=0.1)
+    stepper = Stepper(solver, history=DUE, viscosity=lead * H**2, **ALL)
+    stepper.advance(1)
+    state = stepper.state()
+    assert state.core_size**2 == pytest.approx((1 + lead) * H**2)
+    spread = 1e12 * state.strengths[:, 2] @ (state.positions[:, 0] - 0.1) ** 2
+    assert spread + state.core_size[0] ** 2 == pytest.approx((1 + 2 * lead) * H**2, rel=1e-5)
+
+
 def test_a_run_goes_on_from_its_state_with_the_same_bits():
     options = {"viscosity": 0.5, "remesh_cutoff": 0.03, "max_drift": 0}
     whole, first = (Stepper(solver_of(*ring(32), 0.4), **options) for _ in range(2))
