@@ -7,7 +7,7 @@ import nbody_curl
 import numpy as np
 from bench import ours
 from bench.gpu_races import judged_devices
-from bench.peers.common import Timed
+from bench.peers.common import Timed, UnavailableError, need_module
 from bench.section import OURS
 from bench.workload import Box
 
@@ -41,13 +41,33 @@ def waited(section, backend, box, most, **options):
     return seconds
 
 
+def free_bytes(backend):
+    """The library does not count its memory, so the driver is asked."""
+    if backend != "cuda":
+        raise UnavailableError("only a CUDA device tells its free memory")
+    cupy = need_module("cupy")
+    if not cupy.is_available():
+        raise UnavailableError("CuPy sees no GPU")
+    return cupy.cuda.Device().mem_info[0]
+
+
 def vortex_step(section, settings, backend, changes, most):
+    """The memory is what solver and stepper hold between steps, and give back when closed."""
     box = Box(settings, 10**6, **changes)
+    held, skipped = None, None
     with nbody_curl.Solver(backend=backend, kernel=box.kernel, tolerance=1e-3) as solver:
         box.give_to(solver)
         stepper = nbody_curl.Stepper(solver, formulation="reformulated", relaxation=0.3)
         seconds = median_of(settings, Timed(partial(stepper.advance, 1e-3)))
+        try:
+            free = free_bytes(backend)
+            solver.close()
+            held = (free_bytes(backend) - free) / box.count
+        except UnavailableError as error:
+            skipped = str(error)
     section.target(f"{backend}: a vortex step of {box}", 1e3 * seconds, "ms", under=most)
+    title = f"{backend}: memory in the steps of {box}"
+    section.target(title, held, "bytes a particle", under=1000, skipped=skipped)
 
 
 def median_of(settings, run):
