@@ -15,7 +15,8 @@ src_libcore_la_SOURCES = \
     src/step/simulation.c src/step/simulation.h src/step/state.c src/step/state.h src/step/sums.c \
     src/step/diagnostics.c src/step/diagnostics.h src/step/mesh_pass.c src/step/mesh_pass.h \
     src/step/records.c src/step/records.h src/step/remesh.c src/step/remesh.h src/step/roster.c \
-    src/step/roster.h src/step/scheme.c src/step/scheme.h \
+    src/step/roster.h src/step/scheme.c src/step/scheme.h src/step/columns.c src/step/columns.h \
+    src/step/strands.c src/step/strands.h \
     src/step/sums.h src/step/vortex.c src/step/vortex.h src/step/migration.c src/step/migration.h \
     src/evaluate/check.c src/evaluate/check.h src/evaluate/evaluate.c src/evaluate/evaluate.h \
     src/evaluate/plan.c src/evaluate/plan.h src/evaluate/sample.c src/evaluate/sample.h \

@@ -8,6 +8,7 @@
 const char *const nbc_method_words[] = {"direct", "fmm", NULL};
 static const char *const distribute_words[] = {"replicate", "ring", NULL};
 static const char *const model_words[] = {"vortex", "ballistic", NULL};
+static const char *const segment_core_words[] = {"wire", "smooth", NULL};
 static const char *const formulation_words[] = {"classic", "reformulated", NULL};
 static const char *const launch_words[] = {"batched", "per-system", NULL};
 
@@ -102,6 +103,8 @@ const nbc_option nbc_stepper_options[] = {
      .limits = "from 0 to 0.1",
      .help = "drop nodes under this part of the largest strength\n(default: 1e-3, or 1e-4 with "
              "viscosity)"},
+    {"segment_core", "wire", NBC_CHOICE, SHARED(has_smooth_segments), .words = segment_core_words,
+     .help = "whether a bound segment's radius is that of a wire, or of a\nsmooth vortex core"},
     {"freestream_x", "0", NBC_NUMBER, SHARED(freestream[0]), FREESTREAM},
     {"freestream_y", "0", NBC_NUMBER, SHARED(freestream[1]), FREESTREAM},
     {"freestream_z", "0", NBC_NUMBER, SHARED(freestream[2]), FREESTREAM},

@@ -317,6 +317,8 @@ NBC_API void nbc_stepper_destroy(nbc_stepper *stepper);
  *                 Remeshing changes their count
  *   remesh_every  0 (as the strain and the viscosity call for it) | at each multiple of this step
  *   remesh_cutoff  0 (1e-3, or 1e-4 with viscosity) | drop nodes under this part of the largest
+ *   segment_core  wire | smooth: in a step, a segment acts as a line of the kernel's cores, sized
+ *                 so that a thin ring has Kelvin's speed for its radius. Each must have a radius
  *   freestream_x  0 | a uniform velocity; likewise freestream_y and freestream_z
  *   max_drift     0.1 | vortex model: fail once a system's energy has grown by this fraction, or
  *                 its impulse has moved by this fraction of sum |x cross W|/2 about its centroid.
@@ -404,7 +406,8 @@ NBC_API nbc_status nbc_stepper_set_outside(nbc_stepper *stepper, nbc_velocity_fu
  *   remeshings        how many there have been
  *   dropped_strength  the parts of the sum of |W| that they have dropped, added up
  *   mesh_core         the core size to which they return; 0 if none is needed yet
- *   strain, widening  since the last: the integral of the largest rate of strain; 2 viscosity t
+ *   strain, widening  since the last: the integral of the largest rate of strain; 2 viscosity t,
+ *                     less the half step by which remeshing diffuses ahead
  *   remesh_failed     1 if that ended the last advance, as for want of memory. The state is whole
  *   excess_energy     the part that a driven flow has gained by error; NaN if it is not driven
  */

@@ -30,6 +30,7 @@ enum { NBC_BALLISTIC_GRAIN = 8192 };
     X(tracer_stage, nbc_stage_job, 4096)                                                           \
     X(count_chosen, nbc_choice_job, 16384)                                                         \
     X(list_chosen, nbc_choice_job, 8192)                                                           \
+    X(close_gaps, nbc_gap_job, 8192)                                                               \
     X(mark_particle, nbc_mark_job, 16384)                                                          \
     X(enter_mesh, nbc_entry_job, 8192)                                                             \
     X(leave_mesh, nbc_entry_job, 8192)                                                             \

@@ -40,6 +40,15 @@ typedef struct {
 #define NBC_BUFFERS_count_chosen(X) X(const wide, records) X(int32_t, counts)
 #define NBC_BUFFERS_list_chosen(X) X(const wide, records) X(const int32_t, offsets) X(wide, chosen)
 
+/* For each row that is taken out, in order, `gaps` has the count of the rows before it that stay. */
+typedef struct {
+    int64_t gaps;
+} nbc_gap_job;
+#define NBC_BUFFERS_close_gaps(X) \
+    X(const uint64_t, gaps) X(const wide, positions) X(const wide, strengths) X(const wide, cores) \
+    X(const wide, marks) X(wide, new_positions) X(wide, new_strengths) X(wide, new_cores) \
+    X(wide, new_marks)
+
 typedef struct {
     nbc_number first_id;
     int64_t stride, offset, is_static;

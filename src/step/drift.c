@@ -334,9 +334,9 @@ static nbc_status try_step(nbc_simulation *sim) {
 
 static nbc_status measure_by_trial(nbc_simulation *sim) {
     const nbc_outcome outcome = sim->outcome;
-    nbc_records kept = {sim->buffers.records[0], 0};
+    nbc_records kept = {sim->buffers.records, 0};
     nbc_status status = nbc_agree(sim->context, nbc_pack_state(sim, &kept));
-    sim->buffers.records[0] = kept.buffer;
+    sim->buffers.records = kept.buffer;
     NBC_TRY(status);
     status = try_step(sim);
     const nbc_error cause = sim->context->error;

@@ -52,7 +52,7 @@ nbc_status nbc_extend_records(nbc_device *device, nbc_records *records, int64_t 
     return status;
 }
 
-nbc_status nbc_pack_set(nbc_simulation *sim, const nbc_set *set, nbc_records *to) {
+static nbc_status pack_set(nbc_simulation *sim, const nbc_set *set, nbc_records *to) {
     const int64_t count = set->summary.count;
     NBC_TRY(nbc_extend_records(nbc_state_device(sim), to, count));
     for (int64_t c = 0; c < COLUMNS && count > 0; c++) {
@@ -66,7 +66,7 @@ nbc_status nbc_pack_set(nbc_simulation *sim, const nbc_set *set, nbc_records *to
 
 nbc_status nbc_pack_state(nbc_simulation *sim, nbc_records *to) {
     const int64_t first = to->count;
-    NBC_TRY(nbc_pack_set(sim, &sim->vortices, to));
+    NBC_TRY(pack_set(sim, &sim->vortices, to));
     return nbc_copy(nbc_view_from(nbc_view_records(to, NBC_RECORD_MARK, 1), first),
                     nbc_column(&sim->marks, 0), to->count - first, NULL);
 }

@@ -33,10 +33,9 @@ nbc_view nbc_view_records(const nbc_records *records, int64_t column, int64_t co
 /* Makes room for more records, and keeps those that are there. */
 nbc_status nbc_extend_records(nbc_device *device, nbc_records *records, int64_t more);
 
-/* Each appends to `to`: the state; the particles of a set on its device, without their marks; and
- * the records whose number in a column is from `lowest` to `highest`. */
+/* Each appends to `to`: the state; and the records whose number in a column is from `lowest` to
+ * `highest`. */
 nbc_status nbc_pack_state(nbc_simulation *sim, nbc_records *to);
-nbc_status nbc_pack_set(nbc_simulation *sim, const nbc_set *set, nbc_records *to);
 nbc_status nbc_choose_records(nbc_bench *bench, const nbc_records *from, int64_t column,
                               double lowest, double highest, nbc_records *to);
 

@@ -3,7 +3,7 @@
 #include "data/input.h"
 #include "runtime/collective.h"
 #include "runtime/launch.h"
-#include "step/records.h"
+#include "step/columns.h"
 #include "step/remesh.h"
 
 enum { NUMBERS = sizeof(nbc_history) / sizeof(double) };
@@ -109,26 +109,9 @@ static nbc_status refuse_systems(const nbc_simulation *sim) {
     return NBC_REFUSE(&sim->context->error, "particles cannot be added to systems, or removed");
 }
 
-/* The buffers are kept for the next call, as a wake makes one in every step. */
-static nbc_status end_change(nbc_simulation *sim, nbc_status status, const nbc_records records[2]) {
-    status = nbc_unpack_state(sim, status, &records[1]);
-    sim->buffers.records[0] = records[0].buffer;
-    sim->buffers.records[1] = records[1].buffer;
-    NBC_TRY(status);
+static void end_change(nbc_simulation *sim) {
     sim->history.excess_energy = fmax(sim->history.excess_energy, 0);
     sim->drift.worst.size = 0;
-    return NBC_OK;
-}
-
-static nbc_status join(nbc_simulation *sim, nbc_set *added, double first_id, bool is_static,
-                       nbc_records *joined) {
-    nbc_device *device = nbc_state_device(sim);
-    const int64_t before = sim->vortices.summary.count;
-    NBC_TRY(nbc_move_set(added, device, &sim->context->staging));
-    NBC_TRY(nbc_extend_records(device, joined, before + added->summary.count));
-    NBC_TRY(nbc_pack_state(sim, joined));
-    NBC_TRY(nbc_pack_set(sim, added, joined));
-    return nbc_mark_records(joined, before, first_id, is_static);
 }
 
 /* Collective: refuses particles with which no later call could go on. */
@@ -154,7 +137,6 @@ static nbc_status admit(nbc_simulation *sim, const nbc_set *added, bool is_stati
 nbc_status nbc_add_vortices(nbc_simulation *sim, nbc_set *added, bool is_static,
                             int64_t *first_id) {
     nbc_context *context = sim->context;
-    nbc_records records[2] = {{sim->buffers.records[0], 0}, {sim->buffers.records[1], 0}};
     double before = (double)added->summary.count;
     double all = before;
     bool came_single = !added->summary.column[NBC_POSITIONS].came_double;
@@ -168,7 +150,8 @@ nbc_status nbc_add_vortices(nbc_simulation *sim, nbc_set *added, bool is_static,
     /* The first particles decide the precision, as they do when they are set. */
     if (sim->plan.global.sets[NBC_PARTICLES].count == 0) sim->began_single = came_single;
     const double first = sim->history.next_id + before;
-    NBC_TRY(end_change(sim, join(sim, added, first, is_static, &records[1]), records));
+    NBC_TRY(nbc_lengthen_state(sim, added, first, is_static));
+    end_change(sim);
     *first_id = (int64_t)first;
     sim->history.next_id += all;
     sim->history.mesh_core = mesh_core;
@@ -180,30 +163,9 @@ nbc_status nbc_add_vortices(nbc_simulation *sim, nbc_set *added, bool is_static,
     return NBC_OK;
 }
 
-static nbc_status leave_out(nbc_simulation *sim, int64_t count, const int64_t *rows,
-                            nbc_records records[2]) {
-    static const double no_mark = NAN;
-    nbc_context *context = sim->context;
-    nbc_picker *picker = &sim->buffers.picker;
-    int64_t *listed = NULL;
-    NBC_TRY(nbc_list_rows(context, picker, count, &listed));
-    if (count > 0) memcpy(listed, rows, (size_t)count * sizeof *rows);
-    NBC_TRY(nbc_pack_state(sim, &records[0]));
-    NBC_TRY(nbc_place_rows(context, picker, nbc_view_records(&records[0], NBC_RECORD_MARK, 1),
-                           (nbc_view){context->host, (void *)&no_mark, {true, 0, 0, 1}, 1}, count));
-    nbc_bench bench;
-    nbc_open_bench(&bench, sim);
-    bench.sorter = sim->buffers.sorter;
-    const nbc_status status =
-        nbc_choose_records(&bench, &records[0], NBC_RECORD_MARK, -INFINITY, INFINITY, &records[1]);
-    sim->buffers.sorter = bench.sorter;
-    bench.sorter = (nbc_sorter){0};
-    nbc_close_bench(&bench);
-    return status;
-}
-
 nbc_status nbc_remove_vortices(nbc_simulation *sim, int64_t count, const int64_t *rows) {
-    nbc_records records[2] = {{sim->buffers.records[0], 0}, {sim->buffers.records[1], 0}};
     NBC_TRY(refuse_systems(sim));
-    return end_change(sim, leave_out(sim, count, rows, records), records);
+    NBC_TRY(nbc_shorten_state(sim, count, rows));
+    end_change(sim);
+    return NBC_OK;
 }

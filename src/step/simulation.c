@@ -7,6 +7,8 @@ static nbc_status vacate(void *owner) {
     NBC_TRY(nbc_move_set(&sim->marks, context->host, &context->staging));
     NBC_TRY(nbc_move_set(&sim->tracers, context->host, &context->staging));
     NBC_TRY(nbc_move_set(&sim->ballistic, context->host, &context->staging));
+    NBC_TRY(nbc_move_set(&sim->strands, context->host, &context->staging));
+    NBC_TRY(nbc_move_set(&sim->joined, context->host, &context->staging));
     NBC_RELEASE_ALL(sim->buffers);
     sim->boxes_version = 0;
     sim->outcome.is_known = false;
@@ -37,6 +39,8 @@ void nbc_close_simulation(nbc_simulation *sim) {
     nbc_release_set(&sim->tracers);
     nbc_release_set(&sim->ballistic);
     nbc_release_set(&sim->boxes);
+    nbc_release_set(&sim->strands);
+    nbc_release_set(&sim->joined);
     nbc_release(&sim->drift.systems);
     NBC_RELEASE_ALL(sim->buffers);
 }

@@ -33,7 +33,7 @@ static const nbc_history nbc_no_history = {.excess_energy = NAN};
 static const nbc_history nbc_nothing_given = {NAN, NAN, NAN, NAN, NAN, NAN, NAN};
 
 typedef struct {
-    int model, is_reformulated, is_per_system, copy_back, began_single;
+    int model, is_reformulated, is_per_system, copy_back, began_single, has_smooth_segments;
     double relaxation, viscosity, freestream[3], step, time, max_drift;
     double remesh; /* a spacing, 0 for off, or NBC_AUTO */
     double remesh_every, remesh_cutoff;
@@ -79,6 +79,8 @@ typedef struct {
     } outside;
 
     nbc_set vortices, marks, tracers, ballistic;
+    nbc_set strands, joined; /* of strands.h: alone, and behind the particles of a sum */
+    bool has_strands;        /* on any rank */
     nbc_history history;
     bool has_new_particles, has_new_cores; /* from the caller, since the last call */
     bool has_bound;                        /* static particles or filaments, on any rank */
@@ -100,10 +102,9 @@ typedef struct {
     nbc_outcome outcome; /* of the last evaluation of a step */
     struct {
         nbc_buffer saved, fields[NBC_OUTPUTS], increments, tracer_increments, outside;
-        nbc_buffer membership, boxes, travellers, keys, records[2];
-        nbc_picker picker;
-        nbc_sorter sorter;
-        nbc_buffer fetched; /* on the host */
+        nbc_buffer membership, boxes, travellers, keys, records;
+        nbc_buffer spare[4], gaps; /* of columns.h */
+        nbc_buffer fetched;        /* on the host */
     } buffers;
 } nbc_simulation;
 

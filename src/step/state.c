@@ -3,6 +3,7 @@
 #include "data/input.h"
 #include "evaluate/plan.h"
 #include "runtime/collective.h"
+#include "step/strands.h"
 
 nbc_set *nbc_state(nbc_simulation *sim) {
     return sim->options.model == NBC_VORTEX_MODEL ? &sim->vortices : &sim->ballistic;
@@ -239,6 +240,7 @@ nbc_status nbc_evaluate_state(nbc_simulation *sim, nbc_status status, nbc_state_
     memset(fields, 0, NBC_OUTPUTS * sizeof *fields);
     if (status == NBC_OK)
         status = reserve_fields(sim, request.outputs, points->summary.count, fields);
+    if (status == NBC_OK && !request.leaves_out_filaments) status = nbc_use_strands(sim, &sources);
     NBC_TRY(nbc_agree(sim->context, status));
     NBC_TRY(plan_for(sim, request.outputs, &sources, points, outcome));
 

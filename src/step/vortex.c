@@ -6,6 +6,7 @@
 #include "step/remesh.h"
 #include "step/roster.h"
 #include "step/scheme.h"
+#include "step/strands.h"
 
 /* The same on every rank. */
 static nbc_status check_physics(const nbc_simulation *sim) {
@@ -108,6 +109,7 @@ static nbc_status take_steps(nbc_simulation *sim, double dt, int64_t steps) {
 }
 
 nbc_status nbc_advance_vortices(nbc_simulation *sim, double dt, int64_t steps) {
+    NBC_TRY(nbc_lay_strands(sim));
     const nbc_status status = steps > 0 ? take_steps(sim, dt, steps) : nbc_test_drift(sim);
     nbc_leave_drift(sim);
     return status;

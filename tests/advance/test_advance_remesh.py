@@ -85,6 +85,21 @@ def test_reproducible_bits_on_any_ranks(tmp_path):
     assert_same_state(snapshot(tmp_path / "1", 3), snapshot(tmp_path / "4", 3))
 
 
+def test_smooth_segments_resume_on_other_ranks_and_act_as_thin_ones_from_afar(tmp_path):
+    """The particles are over 20 radii from them."""
+    data = vortices() | WAKE | {"segments/core_size": np.array([0.03, 0.02])}
+    source = write(tmp_path / "in.h5", data, **GAUSSIAN)
+    more = ("--wall", "z=0", "--reproducible")
+    advance(source, tmp_path / "wire", *more, steps=2)
+    advance(source, tmp_path / "whole", *more, "--segment-core", "smooth", steps=2)
+    advance(source, tmp_path / "parts", *more, "--segment-core", "smooth", steps=1)
+    report = advance(source, tmp_path / "parts", "--resume", steps=2, ranks=3)
+    wire, whole, parts = (snapshot(tmp_path / name, 2) for name in ("wire", "whole", "parts"))
+    assert_same_state(whole, parts)
+    assert report["sources"] == 24
+    assert 0 < oracle.error(whole["sources/position"], wire["sources/position"]) < 1e-9
+
+
 def test_ranks_on_the_gpu_agree_with_the_cpu(tmp_path, need_backend):
     need_backend("cuda")
     source = write(tmp_path / "in.h5", vortices() | WAKE, **GAUSSIAN, spacing=0.4)

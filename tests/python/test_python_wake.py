@@ -35,6 +35,69 @@ def test_added_particles_move_as_if_they_had_been_there(backend):
     assert oracle.error(solver.evaluate().curl, wanted["curl"]) < 1e-12
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_many_particles_keep_their_order_and_their_range(backend, side):
+    """A wall finds a last particle on its far side, which it can only tell from the range."""
+    random = np.random.default_rng(4)
+    position, strength = side * random.uniform(1, 2, (2, 60000, 3))
+    position[[7, 41234], 1] *= -1
+    cores = random.uniform(0.1, 0.2, 60000)
+    solver, stepper = stepper_of(position[:100], strength[:100], cores[:100], backend)
+    stepper.add(position[100:], strength[100:], cores[100:])
+    goes = random.random(60000) < 0.1
+    goes[[0, 7, 41234, -1]] = True, True, False, True
+    stepper.remove(goes)
+    state = stepper.state()
+    assert np.array_equal(state.ids, np.flatnonzero(~goes))
+    assert np.array_equal(state.positions, position[~goes])
+    assert np.array_equal(state.strengths, strength[~goes])
+    assert np.array_equal(state.core_size, cores[~goes])
+    solver.set_options(wall="y=0")
+    with pytest.raises(ValueError, match="side"):
+        stepper.advance(0, 0)
+    solver.set_options(wall="none")
+    stepper.remove(state.ids == 41234)
+    solver.set_options(wall="y=0")
+    stepper.advance(0, 0)
+
+
+def velocity_at(points, start, end, radius, **options):
+    """That with which smooth segments of unit circulation carry tracers."""
+    solver = Solver(**{"backend": "cpu", "kernel": "gaussian-erf"} | options)
+    solver.set_segments(np.array(start, float), np.array(end, float), 1, radius)
+    stepper = Stepper(solver, segment_core="smooth")
+    stepper.set_tracers(points)
+    stepper.advance(1e-6)
+    return (stepper.state().tracers - points) / 1e-6
+
+
+@pytest.mark.parametrize("kernel", ["rosenhead", "winckelmans", "gaussian-erf"])
+def test_a_ring_of_smooth_segments_has_kelvins_speed(kernel):
+    angle = 2 * np.pi * np.arange(512) / 512
+    corners = np.c_[np.cos(angle), np.sin(angle), 0 * angle]
+    along = 0.5 - 12**-0.5  # where a side crosses the mean circle, about which the core spins
+    points = (1 - along) * corners[[0, 77]] + along * corners[[1, 78]]
+    found = velocity_at(points, corners, np.roll(corners, -1, axis=0), 0.05, kernel=kernel)
+    assert found[:, 2] == pytest.approx((np.log(8 / 0.05) - 0.25) / (4 * np.pi), rel=2e-3)
+
+
+def test_a_smooth_segment_is_half_of_a_lamb_oseen_vortex_at_its_end(backend):
+    distance = np.array([0.01, 0.04, 0.1, 0.3])
+    points = np.r_[np.outer(distance, [1, 0, 0]), np.outer(distance, [1, 0, 0]) + [0, 0, 50]]
+    found = velocity_at(points, [[0, 0, 0]], [[0, 0, 100]], 0.1, backend=backend)
+    whole = -np.expm1(-((distance / 0.04458) ** 2) / 2) / (2 * np.pi * distance)
+    assert found[:, 1] == pytest.approx(np.r_[whole / 2, whole], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "radius, kernel, phrase",
+    [(0, "rosenhead", "no radius"), (1e-9, "rosenhead", "too long"), (1, "offset", "smooth kernel")],
+)
+def test_what_cannot_have_a_smooth_core_is_refused(radius, kernel, phrase):
+    with pytest.raises(ValueError, match=phrase):
+        velocity_at(np.ones((1, 3)), [[0, 0, 0]], [[0, 0, 1]], radius, kernel=kernel)
+
+
 def test_with_arrays_on_the_gpu(need_backend):
     need_backend("cuda")
     cupy = pytest.importorskip("cupy")

@@ -37,6 +37,7 @@ static const struct setting {
     {OPTION_REMESH, "remesh", FIXED, .vortex_only = true, .if_absent = "off"},
     {OPTION_REMESH_EVERY, "remesh_every", FIXED, .vortex_only = true},
     {OPTION_REMESH_CUTOFF, "remesh_cutoff", KEPT, .vortex_only = true},
+    {OPTION_SEGMENT_CORE, "segment_core", FIXED, .vortex_only = true},
     {OPTION_OUTPUTS, "outputs", FIXED, .vortex_only = true},
     {OPTION_FREESTREAM, "freestream", FIXED, .vortex_only = true},
     {OPTION_METHOD, "method", FIXED, .vortex_only = true},

@@ -72,6 +72,7 @@ struct option_spec option_specs[] = {
              "viscosity has widened the cores\nby half"},
     {OPTION_REMESH_EVERY, ADVANCE, "--remesh-every", "", "K", OF_STEPPER, POSITIVE},
     {OPTION_REMESH_CUTOFF, ADVANCE, "--remesh-cutoff", "", "F", OF_STEPPER, POSITIVE},
+    {OPTION_SEGMENT_CORE, ADVANCE, "--segment-core", OF_STEPPER},
     {OPTION_OUTPUTS, ADVANCE, "--outputs", .kind = KIND_SET,
      .help = "also save these in each snapshot"},
     {OPTION_FREESTREAM, ADVANCE, "--freestream", "", "X,Y,Z", KIND_WORD, SCOPE_SAME, "0,0,0",

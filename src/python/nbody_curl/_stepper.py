@@ -68,6 +68,7 @@ class Stepper:
         remesh: float | str | None = None,
         remesh_every: int | None = None,
         remesh_cutoff: float | None = None,
+        segment_core: str | None = None,
         max_drift: float | None = None,
         launch: str | None = None,
         copy_back: bool | None = None,
