@@ -20,6 +20,7 @@ typedef double wide;
 struct alignas(16) real4 {
     real x, y, z, w;
 };
+#define QUAD real4
 
 DEVICE_FUNCTION wide widen(nbc_number x) {
     return x;

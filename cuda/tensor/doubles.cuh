@@ -66,6 +66,6 @@ DEVICE_FUNCTION vec3 far_curl(int law, const tile_head *head, const step_operand
                        sums);
     }
     real moments[MOMENTS];
-    collect_moments(sums, exchange, moments);
+    collect_moments<MOMENTS>(sums, exchange, moments);
     return times(head->mass, curl_of_moments(moments, r, head->length));
 }

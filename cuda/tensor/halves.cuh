@@ -34,17 +34,47 @@ DEVICE_FUNCTION void split_for_distance(float value, bool is_left, float constan
     *second = as_halves(is_left ? low : value, constant);
 }
 
+/* This lane's part of a block of moments. `moment(source, column)` counts from the step's start. */
+template <typename Moment>
+DEVICE_FUNCTION uint4 moment_operands(Moment moment) {
+    const int g = lane_in_warp() / 4;
+    const int first = lane_in_warp() % 4 * 2;
+    uint4 moments;
+    split(moment(first, g), moment(first + 1, g), &moments.x, &moments.z);
+    split(moment(first + 8, g), moment(first + 9, g), &moments.y, &moments.w);
+    return moments;
+}
+
 DEVICE_FUNCTION void make_operands(const tile_values *tile, int first, step_operands *step) {
     const int g = lane_in_warp() / 4;
     const int t = lane_in_warp() % 4;
-    uint4 terms, moments;
+    uint4 terms;
     split_for_distance(tile->terms[first + g][t], false, t == 0, &terms.x, &terms.y);
     split_for_distance(tile->terms[first + 8 + g][t], false, t == 0, &terms.z, &terms.w);
-    first += 2 * t;
-    split(tile->moment(first, g), tile->moment(first + 1, g), &moments.x, &moments.z);
-    split(tile->moment(first + 8, g), tile->moment(first + 9, g), &moments.y, &moments.w);
     step->terms[lane_in_warp()] = terms;
-    step->moments[lane_in_warp()] = moments;
+    step->moments[lane_in_warp()] = moment_operands(
+        [&](int source, int column) { return tile->moment(first + source, column); });
+}
+
+/* The first product, for a set of rows and a step. */
+DEVICE_FUNCTION void squared_distances(const uint32_t left[4], uint4 terms, float q[8]) {
+    UNROLL
+    for (int at = 0; at < 8; at++) {
+        q[at] = 0;
+    }
+    multiply_halves(q, left, terms.x, terms.y);
+    multiply_halves(q + 4, left, terms.z, terms.w);
+}
+
+struct split_factor {
+    uint32_t high[4], low[4];
+};
+
+/* The second product. It omits low x low. */
+DEVICE_FUNCTION void multiply_split(real sums[4], const split_factor &factor, uint4 moments) {
+    multiply_halves(sums, factor.high, moments.x, moments.y);
+    multiply_halves(sums, factor.high, moments.z, moments.w);
+    multiply_halves(sums, factor.low, moments.x, moments.y);
 }
 
 /* `excess(q, set, which)` is k - 1 for a pair in that row. */
@@ -61,18 +91,15 @@ DEVICE_FUNCTION void multiply_tile(const step_operands *steps, const uint32_t le
         next_moments = __ldg(&steps[step].moments[lane_in_warp()]);
         UNROLL
         for (int set = 0; set < ROW_SETS; set++) {
-            float q[8] = {};
-            multiply_halves(q, left[set], terms.x, terms.y);
-            multiply_halves(q + 4, left[set], terms.z, terms.w);
-            uint32_t high[4], low[4];
+            float q[8];
+            squared_distances(left[set], terms, q);
+            split_factor k;
             UNROLL
             for (int at = 0; at < 4; at++) {
-                split(excess(q[2 * at], set, at % 2), excess(q[2 * at + 1], set, at % 2), &high[at],
-                      &low[at]);
+                split(excess(q[2 * at], set, at % 2), excess(q[2 * at + 1], set, at % 2),
+                      &k.high[at], &k.low[at]);
             }
-            multiply_halves(sums[set], high, moments.x, moments.y);
-            multiply_halves(sums[set], high, moments.z, moments.w);
-            multiply_halves(sums[set], low, moments.x, moments.y);
+            multiply_split(sums[set], k, moments);
         }
     }
 }
@@ -88,19 +115,28 @@ struct by_row {
     }
 };
 
+DEVICE_FUNCTION bool is_power_when_far(int law) {
+    return law != NBC_OFFSET && law != NBC_WINCKELMANS;
+}
+
+/* The tile's packed core, in units of the distance whose inverse is given. */
+DEVICE_FUNCTION real scaled_core(int law, const tile_head *head, real inverse) {
+    return head->core * (law == NBC_OFFSET ? inverse : inverse * inverse);
+}
+
 /* Runs both products with the law's own k. Returns k at the tile's centre divided by the singular
  * law's k there. */
 DEVICE_FUNCTION real multiply_by_law(int law, const tile_head *head, real inverse,
                                      const step_operands *steps, const uint32_t left[ROW_SETS][4],
                                      real sums[ROW_SETS][4]) {
-    if (law != NBC_OFFSET && law != NBC_WINCKELMANS) {
+    if (is_power_when_far(law)) {
         multiply_tile<STEPS>(steps, left, sums, [](float q, int, int) {
             const float y = inverse_root(q);
             return madd(y * y, y, -1.0F);
         });
         return 1;
     }
-    const real core = head->core * (law == NBC_OFFSET ? inverse : inverse * inverse);
+    const real core = scaled_core(law, head, inverse);
     const by_row cores(core);
     if (law == NBC_OFFSET && offset_is_slight(head->core, head->far_from / 4)) {
         multiply_tile<2>(steps, left, sums, [&](float q, int set, int which) {
@@ -116,9 +152,9 @@ DEVICE_FUNCTION real multiply_by_law(int law, const tile_head *head, real invers
     return k;
 }
 
-/* The tile's curl at r, where q is the law's squared distance from the centre. */
-DEVICE_FUNCTION vec3 far_curl(int law, const tile_head *head, const step_operands *steps, vec3 r,
-                              real q, warp_exchange *exchange) {
+/* Makes the first product's left factor for the warp's points. Returns 1/sqrt(q). */
+DEVICE_FUNCTION real make_left_factor(const tile_head *head, vec3 r, real q,
+                                      warp_exchange *exchange, uint32_t left[ROW_SETS][4]) {
     real inverse = inverse_root(q);
     inverse = madd(0.5F * inverse, madd(-q * inverse, inverse, 1.0F), inverse);
     const real ratio = head->length * inverse;
@@ -132,20 +168,32 @@ DEVICE_FUNCTION vec3 far_curl(int law, const tile_head *head, const step_operand
     words[lane_in_warp()] = first;
     words[WARP + lane_in_warp()] = second;
     __syncwarp();
-    uint32_t left[ROW_SETS][4];
     UNROLL
     for (int at = 0; at < 4 * ROW_SETS; at++) {
         left[at / 4][at % 4] =
             (&words[at / 2 % 2 * WARP + row_owner(at / 4, at % 2)].x)[lane_in_warp() % 4];
     }
+    return inverse;
+}
 
+template <int columns>
+DEVICE_FUNCTION void collect_with_totals(const real sums[ROW_SETS][4], const real *totals,
+                                         real mass, warp_exchange *exchange, real *moments) {
+    collect_moments<columns>(sums, exchange, moments);
+    UNROLL
+    for (int column = 0; column < columns; column++) {
+        moments[column] = (moments[column] + totals[column]) * mass;
+    }
+}
+
+/* The tile's curl at r, where q is the law's squared distance from the centre. */
+DEVICE_FUNCTION vec3 far_curl(int law, const tile_head *head, const step_operands *steps, vec3 r,
+                              real q, warp_exchange *exchange) {
+    uint32_t left[ROW_SETS][4];
+    const real inverse = make_left_factor(head, r, q, exchange, left);
     real sums[ROW_SETS][4] = {};
     const real k = multiply_by_law(law, head, inverse, steps, left, sums);
     real moments[MOMENTS];
-    collect_moments(sums, exchange, moments);
-    UNROLL
-    for (int column = 0; column < MOMENTS; column++) {
-        moments[column] = (moments[column] + head->totals[column]) * head->mass;
-    }
+    collect_with_totals<MOMENTS>(sums, head->totals, head->mass, exchange, moments);
     return times(inverse * inverse * inverse * k, curl_of_moments(moments, r, head->length));
 }

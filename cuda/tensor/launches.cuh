@@ -12,12 +12,20 @@ namespace {
 #include "kernels/m2l_share.h"
 #include "kernels/order.h"
 #include "warp.cuh"
+#ifndef GRAD_BLOCKS
+#define GRAD_BLOCKS 4
+#endif
+#ifndef CURL_BLOCKS
+#define CURL_BLOCKS 6
+#endif
 
 #include "tile.cuh"
 #if NBC_DOUBLE
 #include "doubles.cuh"
 #else
 #include "halves.cuh"
+
+#include "gradient.cuh"
 #endif
 #include "sum.cuh"
 
@@ -33,11 +41,16 @@ int key_bits(const nbc_sum *sum) {
     return sum->job.points < (1 << 16) ? 32 : 3 * CURVE_LEVELS;
 }
 
+bool has_gradient(const nbc_sum *sum) {
+    return sum->variant.mode & NBC_WITH_GRADIENT;
+}
+
 /* The parts of the sum's `tiles` buffer. With no buffer, this only measures its size. */
 struct workspace {
     char *start;
     size_t used = 0;
     int64_t count, sample_splits;
+    int components;
     tiled_sources tiles;
     nbc_sorting sorting;
     real4 *sample;
@@ -54,15 +67,19 @@ struct workspace {
     }
 
     int64_t sample_numbers() const {
-        return 2 * sample_splits * 3 * 2 * SAMPLE;
+        return 2 * sample_splits * components * 2 * SAMPLE;
     }
 
     explicit workspace(const nbc_sum *sum) : start(static_cast<char *>(sum->tiles)) {
         const int64_t sources = sum->job.sources.count;
         count = (sources + TILE - 1) / TILE;
         sample_splits = count < most_sample_splits ? count : most_sample_splits;
+        components = NBC_COMPONENTS(sum->variant.mode);
         tiles = {take<tile_head>(count), take<step_operands>(count * STEPS + 1),
-                 take<real4>(count * TILE * 2), sum->variant.mode};
+                 take<real4>(count * TILE * 2), nullptr, (sum->variant.mode & NBC_CAREFUL) != 0};
+#if !NBC_DOUBLE
+        if (has_gradient(sum)) tiles.second = take<second_moments>(count);
+#endif
         sorting = {sources,
                    key_bits(sum),
                    {take<uint64_t>(sources), take<uint64_t>(sources)},
@@ -76,13 +93,18 @@ struct workspace {
     }
 };
 
+template <int mode>
+auto kernel_of_law(int law) {
+    return law == NBC_OFFSET        ? tensor_kernel<NBC_OFFSET, mode>
+           : law == NBC_SINGULAR    ? tensor_kernel<NBC_SINGULAR, mode>
+           : law == NBC_ROSENHEAD   ? tensor_kernel<NBC_ROSENHEAD, mode>
+           : law == NBC_WINCKELMANS ? tensor_kernel<NBC_WINCKELMANS, mode>
+                                    : tensor_kernel<NBC_GAUSSIAN_ERF, mode>;
+}
+
 auto tensor_kernel_for(const nbc_sum *sum) {
-    const int law = sum->variant.law;
-    return law == NBC_OFFSET        ? tensor_kernel<NBC_OFFSET>
-           : law == NBC_SINGULAR    ? tensor_kernel<NBC_SINGULAR>
-           : law == NBC_ROSENHEAD   ? tensor_kernel<NBC_ROSENHEAD>
-           : law == NBC_WINCKELMANS ? tensor_kernel<NBC_WINCKELMANS>
-                                    : tensor_kernel<NBC_GAUSSIAN_ERF>;
+    const int gradient_mode = NBC_DOUBLE ? 0 : NBC_WITH_GRADIENT;
+    return (has_gradient(sum) ? kernel_of_law<gradient_mode> : kernel_of_law<0>)(sum->variant.law);
 }
 
 /* The tensor kernels need code for compute capability 8.0 or later. This empty kernel is compiled
@@ -112,20 +134,35 @@ cudaError_t launch_tiled_sum(const nbc_sum *sum, cudaStream_t stream) {
 /* Estimates the norms over all points from the sample. One sampled point with a very close source
  * would inflate the size and hide any difference. So the point that adds the most to the size is
  * counted only once. */
-nbc_tensor_trial add_up(compared_point found[SAMPLE]) {
+void add_up(compared_point found[SAMPLE], int output, nbc_tensor_trial *trial) {
     compared_point *largest = found;
     for (compared_point *point = found; point < found + SAMPLE; point++) {
         if (point->size * sqrt(point->stands_for) > largest->size * sqrt(largest->stands_for))
             largest = point;
     }
     largest->stands_for = fmin(largest->stands_for, 1.0);
-    nbc_tensor_trial trial = {};
+    double &difference = trial->difference[output], &size = trial->size[output];
     for (const compared_point *point = found; point < found + SAMPLE; point++) {
-        trial.difference = hypot(trial.difference, point->difference * sqrt(point->stands_for));
-        trial.size = hypot(trial.size, point->size * sqrt(point->stands_for));
-        trial.near_share += point->near_share;
+        difference = hypot(difference, point->difference * sqrt(point->stands_for));
+        size = hypot(size, point->size * sqrt(point->stands_for));
+        if (output == 0) trial->near_share += point->near_share;
     }
-    return trial;
+}
+
+cudaError_t compare(const workspace &room, nbc_tensor_trial *trial, cudaStream_t stream) {
+    const nbc_range outputs[] = {{0, 3}, {3, 9}};
+    *trial = {};
+    for (int output = 0; output < (room.components > 3 ? 2 : 1); output++) {
+        compared_point found[SAMPLE];
+        NBC_CUDA_TRY(nbc_cuda_launch(compare_kernel, SAMPLE, 4 * WARP, stream, room.sample_sums,
+                                     room.sample_splits, room.components, outputs[output],
+                                     room.stands_for, room.tiles.heads, room.count, room.found));
+        NBC_CUDA_TRY(
+            cudaMemcpyAsync(found, room.found, sizeof found, cudaMemcpyDeviceToHost, stream));
+        NBC_CUDA_TRY(cudaStreamSynchronize(stream));
+        add_up(found, output, trial);
+    }
+    return cudaSuccess;
 }
 
 cudaError_t try_on_sample(const nbc_sum *whole, const workspace &room, nbc_tensor_trial *trial,
@@ -152,14 +189,7 @@ cudaError_t try_on_sample(const nbc_sum *whole, const workspace &room, nbc_tenso
     sum.sums = room.sample_sums + room.sample_numbers() / 2;
     NBC_CUDA_TRY(
         (NBC_DOUBLE ? nbc_cuda_double_kernels : nbc_cuda_single_kernels)().sum(&sum, stream));
-    NBC_CUDA_TRY(nbc_cuda_launch(compare_kernel, SAMPLE, 4 * WARP, stream, room.sample_sums,
-                                 room.sample_splits, room.stands_for, room.tiles.heads, room.count,
-                                 room.found));
-    compared_point found[SAMPLE];
-    NBC_CUDA_TRY(cudaMemcpyAsync(found, room.found, sizeof found, cudaMemcpyDeviceToHost, stream));
-    NBC_CUDA_TRY(cudaStreamSynchronize(stream));
-    *trial = add_up(found);
-    return cudaSuccess;
+    return compare(room, trial, stream);
 }
 
 cudaError_t make_tiles(const nbc_sum *sum, size_t bytes, const nbc_grid *box,

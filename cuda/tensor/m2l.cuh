@@ -201,7 +201,13 @@ DEVICE_FUNCTION void add_translation(translation_reader reader, int first_rough,
     }
 }
 
-__global__ void __launch_bounds__(NBC_M2L_GROUP, 2)
+#ifndef XBLOCKS
+#define XBLOCKS 2
+#endif
+#ifndef XPRE
+#define XPRE 0
+#endif
+__global__ void __launch_bounds__(NBC_M2L_GROUP, NBC_DOUBLE ? 2 : XBLOCKS)
     tensor_m2l_kernel(nbc_m2l_job job, int64_t, m2l_buffers buffers) {
     __shared__ m2l_sources found;
     __shared__ translation_note notes[NBC_MOST_IN_A_PERMUTATION];
@@ -225,6 +231,29 @@ __global__ void __launch_bounds__(NBC_M2L_GROUP, 2)
         const unsigned present = __ballot_sync(WHOLE_WARP, sources[g] >= 0);
         if (!present) continue;
         const translation_note note = notes[t];
+#if XPRE && defined(__CUDA_ARCH__)
+        {
+            __shared__ float sink[NBC_M2L_GROUP];
+            int ahead = t + 1;
+            while (ahead < share.count &&
+                   !__any_sync(WHOLE_WARP, found.source[ahead][first_place + g] >= 0))
+                ahead++;
+            const int32_t source = ahead < share.count ? found.source[ahead][first_place + g] : -1;
+            if (source >= 0) {
+                const real *from = moments + (int64_t)source * cell_numbers;
+                const int numbers = 3 * notes[ahead].size;
+                for (int at = lane_in_warp() % 4 * 8; at < numbers + 7; at += 32) {
+                    const real *p = from + min(at, numbers - 1);
+                    if (XPRE == 1)
+                        asm volatile("prefetch.global.L1 [%0];" ::"l"(p));
+                    else
+                        asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(
+                                         (unsigned)__cvta_generic_to_shared(sink + threadIdx.x)),
+                                     "l"(p));
+                }
+            }
+        }
+#endif
         translation_reader reader = {reinterpret_cast<const row_pair *>(buffers.matrices) +
                                          note.first_pair + my_pair,
                                      {},
@@ -243,6 +272,9 @@ __global__ void __launch_bounds__(NBC_M2L_GROUP, 2)
             reinterpret_cast<const row_pair *>(reader.signs + share.first_row) + g, present, sums);
     }
 
+#if XPRE == 2 && defined(__CUDA_ARCH__)
+    asm volatile("cp.async.wait_all;");
+#endif
     UNROLL
     for (int at = 0; at < ROW_BLOCKS * 3 * 4; at++) {
         const int block = at / 12, n = at / 4 % 3;

@@ -113,4 +113,7 @@ __global__ void __launch_bounds__(TILE)
     for (int step = (int)THREAD / WARP; step < STEPS; step += TILE / WARP) {
         make_operands(&values, step * STEP, tiles.steps + GROUP * STEPS + step);
     }
+#if !NBC_DOUBLE
+    if (tiles.second) make_second_moments(&values, tiles.second + GROUP);
+#endif
 }

@@ -11,6 +11,7 @@
  *   trial.cuh     tries them on a sample
  *   sum.cuh       the loop over tiles
  *   halves.cuh    the two products in single precision; doubles.cuh in double
+ *   gradient.cuh  the products for the gradient, in single precision alone
  */
 #pragma once
 
@@ -77,8 +78,9 @@ DEVICE_FUNCTION int row_owner(int set, int which) {
 }
 
 /* Gives each lane the moments of its own point. */
+template <int columns>
 DEVICE_FUNCTION void collect_moments(const real sums[ROW_SETS][4], warp_exchange *exchange,
-                                     real moments[MOMENTS]) {
+                                     real *moments) {
     UNROLL
     for (int at = 0; at < 4 * ROW_SETS; at++) {
         exchange->sums[row_owner(at / 4, at / 2 % 2)][lane_in_warp() % 4 * 2 + at % 2] =
@@ -86,9 +88,16 @@ DEVICE_FUNCTION void collect_moments(const real sums[ROW_SETS][4], warp_exchange
     }
     __syncwarp();
     UNROLL
-    for (int column = 0; column < MOMENTS; column++) {
+    for (int column = 0; column < columns; column++) {
         moments[column] = exchange->sums[lane_in_warp()][column];
     }
+    __syncwarp(); /* before the next block overwrites them */
+}
+
+DEVICE_FUNCTION void store_vec(real *to, vec3 v) {
+    to[0] = v.x;
+    to[1] = v.y;
+    to[2] = v.z;
 }
 
 DEVICE_FUNCTION vec3 curl_of_moments(const real moments[MOMENTS], vec3 r, real length) {

@@ -84,17 +84,19 @@ struct compared_point {
     double near_share; /* this block's part of the share of near pairs */
 };
 
-/* A block adds up the slots of a sampled point, and a share of the tiles' counts. The plain loop's
- * slots follow the tensor cores'. */
-__global__ void compare_kernel(const real *sums, int64_t splits, const double *stands_for,
-                               const tile_head *heads, int64_t tiles, compared_point *found) {
+/* A block adds up the slots of a sampled point for one output, and a share of the tiles' counts.
+ * The plain loop's slots follow the tensor cores'. */
+__global__ void compare_kernel(const real *sums, int64_t splits, int components, nbc_range output,
+                               const double *stands_for, const tile_head *heads, int64_t tiles,
+                               compared_point *found) {
     compared_point mine = {0, 0, stands_for[GROUP], 0};
-    for (int c = 0; c < 3; c++) {
+    for (int64_t c = output.first; c < output.first + output.count; c++) {
         wide ways[2] = {};
         for (int64_t slot = THREAD; slot < splits; slot += THREADS) {
             UNROLL
             for (int way = 0; way < 2; way++) {
-                const real *plane = sums + plane_of(SAMPLE, 3, way * splits + slot, c) + GROUP;
+                const real *plane =
+                    sums + plane_of(SAMPLE, components, way * splits + slot, c) + GROUP;
                 ways[way] += (wide)plane[0] + (wide)plane[SAMPLE];
             }
         }

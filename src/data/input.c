@@ -3,7 +3,12 @@
 #include "runtime/devices.h"
 #include "runtime/launch.h"
 
-enum { GPU_SURVEY_ROWS = 256, HOST_SURVEY_ROWS = 2048, MAX_SURVEY_ITEMS = 4096 };
+static const struct {
+    int64_t fewest_rows, most_items;
+} surveying[2] = {{2048, 4096}, {32, 1 << 16}}; /* for a CPU, and for a GPU */
+
+/* Each round of merging leaves a 16th as many, so an eighth more room holds all the rounds. */
+enum { MERGED_SURVEYS = 16, MOST_FETCHED_SURVEYS = 128 };
 
 /* Far above any machine's memory, and low enough that no count of bytes overflows. */
 static const int64_t max_count = INT64_C(1) << 48;
@@ -55,23 +60,29 @@ nbc_status nbc_view_output(nbc_context *context, nbc_array array, const char *na
 
 nbc_status nbc_survey_view(nbc_context *context, nbc_view view, int64_t rows, nbc_role role,
                            nbc_survey *survey) {
-    const nbc_survey_job job = {
-        view.layout, rows, view.columns,
-        nbc_max(view.device == context->host ? HOST_SURVEY_ROWS : GPU_SURVEY_ROWS,
-                nbc_divide_up(rows, MAX_SURVEY_ITEMS)),
-        role == NBC_DIRECTION};
-    const int64_t items = nbc_divide_up(rows, job.rows_each);
-    const size_t bytes = (size_t)items * sizeof *survey;
-    nbc_buffer *here = &context->host_surveys;
-    nbc_buffer *there = view.device == context->host ? here : &context->scratch.surveys;
-    NBC_TRY(nbc_reserve(here, context->host, bytes));
-    NBC_TRY(nbc_reserve(there, view.device, bytes));
-    NBC_TRY(NBC_LAUNCH(view.device, false, survey_rows, items, &job, .array = view.handle,
-                       .surveys = there->handle));
-    if (there != here) NBC_TRY(nbc_read(there, 0, here->handle, bytes));
+    const bool is_gpu = view.device->info.kind == NBC_GPU_DEVICE;
+    const int64_t rows_each =
+        nbc_max(surveying[is_gpu].fewest_rows, nbc_divide_up(rows, surveying[is_gpu].most_items));
+    const nbc_survey_job job = {view.layout, rows, view.columns, rows_each, role == NBC_DIRECTION};
+    nbc_merge_surveys_job merging = {{0, nbc_divide_up(rows, rows_each)}, MERGED_SURVEYS};
+    nbc_buffer *surveys =
+        view.device == context->host ? &context->host_surveys : &context->scratch.surveys;
+    NBC_TRY(nbc_reserve(surveys, view.device,
+                        (size_t)(merging.from.count / 8 * 9 + 8) * sizeof *survey));
+    NBC_TRY(NBC_LAUNCH(view.device, false, survey_rows, merging.from.count, &job,
+                       .array = view.handle, .surveys = surveys->handle));
+    while (merging.from.count > MOST_FETCHED_SURVEYS) {
+        const int64_t items = nbc_divide_up(merging.from.count, merging.each);
+        NBC_TRY(NBC_LAUNCH(view.device, false, merge_surveys, items, &merging,
+                           .surveys = surveys->handle));
+        merging.from = (nbc_range){merging.from.first + merging.from.count, items};
+    }
+    nbc_survey fetched[MOST_FETCHED_SURVEYS];
+    NBC_TRY(nbc_read(surveys, (size_t)merging.from.first * sizeof *survey, fetched,
+                     (size_t)merging.from.count * sizeof *survey));
     *survey = nbc_empty_survey;
-    for (int64_t item = 0; item < items; item++) {
-        nbc_merge_surveys(survey, (const nbc_survey *)here->handle + item);
+    for (int64_t item = 0; item < merging.from.count; item++) {
+        nbc_merge_surveys(survey, &fetched[item]);
     }
     return NBC_OK;
 }

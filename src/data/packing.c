@@ -5,6 +5,7 @@
 #include <math.h>
 
 enum { STAGED_BYTES = 4 << 20, LANDED_ROWS = 1 << 19, MANY_THREADS = 8, MANY_ROWS = 1 << 16 };
+enum { FOLDED_SLOTS = 32 };
 
 size_t nbc_record_bytes(const nbc_plan *plan) {
     return NBC_RECORD * nbc_real_size(plan->variant.is_double);
@@ -166,6 +167,28 @@ nbc_finish_job nbc_finish_job_for(const nbc_plan *plan, int output) {
                             .wanted = {firsts[output], nbc_output_forms[output].width}};
 }
 
+static nbc_status finish_points(nbc_context *context, const nbc_sum *sum, nbc_finish_job job,
+                                void *sorted_rows, void *output) {
+    job.points = sum->job.points;
+    job.splits = sum->job.splits;
+    job.is_sorted = sorted_rows != NULL;
+    job.item_is_number = context->device->info.kind == NBC_GPU_DEVICE;
+    return NBC_LAUNCH(context->device, sum->variant.is_double, finish_point,
+                      job.points * (job.item_is_number ? job.wanted.count : 1), &job,
+                      .sums = sum->sums, .output = output,
+                      .overflowed = context->scratch.overflow_flag.handle, .rows = sorted_rows);
+}
+
+/* A few points have many slots, which one item for each number would be slow to add. */
+static nbc_status fold(nbc_device *device, nbc_sum *sum) {
+    const nbc_fold_job job = {sum->job.points, NBC_COMPONENTS(sum->variant.mode), sum->job.splits,
+                              FOLDED_SLOTS};
+    if (job.splits <= 2 * job.kept) return NBC_OK;
+    sum->job.splits = job.kept;
+    return NBC_LAUNCH(device, sum->variant.is_double, fold_slots,
+                      job.kept * job.components * job.points, &job, .sums = sum->sums);
+}
+
 static nbc_status deliver_output(nbc_context *context, const nbc_plan *plan, const nbc_sum *sum,
                                  void *sorted_rows, int output, nbc_view to, int32_t *overflowed) {
     nbc_device *device = context->device;
@@ -179,15 +202,10 @@ static nbc_status deliver_output(nbc_context *context, const nbc_plan *plan, con
         if (plan->adds_to_outputs) NBC_TRY(nbc_copy(near, to, rows, &context->staging));
     }
     nbc_finish_job job = nbc_finish_job_for(plan, output);
-    job.points = sum->job.points;
-    job.splits = sum->job.splits;
     job.to = near.layout;
-    job.is_sorted = sorted_rows != NULL;
     job.adds = plan->adds_to_outputs;
     const double start = nbc_now();
-    NBC_TRY(NBC_LAUNCH(device, sum->variant.is_double, finish_point, rows, &job, .sums = sum->sums,
-                       .output = near.handle, .overflowed = context->scratch.overflow_flag.handle,
-                       .rows = sorted_rows));
+    NBC_TRY(finish_points(context, sum, job, sorted_rows, near.handle));
     NBC_TRY(nbc_read(&context->scratch.overflow_flag, 0, overflowed, sizeof *overflowed));
     context->seconds.device += nbc_now() - start;
     return to.device == device ? NBC_OK : nbc_copy(to, near, rows, &context->staging);
@@ -197,12 +215,14 @@ nbc_status nbc_deliver(nbc_context *context, const nbc_plan *plan, const nbc_sum
                        int64_t first, void *sorted_rows, const nbc_view outputs[NBC_OUTPUTS]) {
     nbc_buffer *flag = &context->scratch.overflow_flag;
     int32_t overflowed = 0;
+    nbc_sum folded = *sum;
+    NBC_TRY(fold(context->device, &folded));
     NBC_TRY(nbc_reserve(flag, context->device, sizeof overflowed));
     if (!context->known.flag_is_clear) NBC_TRY(nbc_zero(flag, sizeof overflowed));
     context->known.flag_is_clear = false;
     for (int output = 0; output < NBC_OUTPUTS; output++) {
         if (outputs[output].device)
-            NBC_TRY(deliver_output(context, plan, sum, sorted_rows, output,
+            NBC_TRY(deliver_output(context, plan, &folded, sorted_rows, output,
                                    nbc_view_from(outputs[output], first), &overflowed));
     }
     context->known.flag_is_clear = !overflowed;
@@ -220,17 +240,12 @@ nbc_status nbc_add_up_slots(nbc_context *context, const nbc_sum *sum, void *sort
     const int64_t components = NBC_COMPONENTS(sum->variant.mode);
     const nbc_finish_job job = {.to = nbc_view_of(to, sum->variant.is_double, components).layout,
                                 .factors = {1, 1},
-                                .points = sum->job.points,
-                                .splits = sum->job.splits,
                                 .components = components,
-                                .is_sorted = true,
                                 .wanted = {0, components}};
     /* An overflow shows when the rows are delivered. */
     NBC_TRY(nbc_reserve(&context->scratch.overflow_flag, context->device, sizeof(int32_t)));
     context->known.flag_is_clear = false;
-    return NBC_LAUNCH(context->device, sum->variant.is_double, finish_point, job.points, &job,
-                      .sums = sum->sums, .output = to->handle,
-                      .overflowed = context->scratch.overflow_flag.handle, .rows = sorted_rows);
+    return finish_points(context, sum, job, sorted_rows, to->handle);
 }
 
 nbc_status nbc_copy_out(nbc_context *context, nbc_view to, nbc_view from, int64_t rows) {

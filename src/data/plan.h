@@ -93,6 +93,9 @@ typedef struct {
      * has other cells than the sum that it checks, so that their errors are unrelated. */
     bool stops_at_top, is_reference;
 
+    /* A direct sum at a few points, which would not fill one group of a GPU's wide loop. */
+    bool has_few_points;
+
     /* What a part of a divided sum may change (evaluate/division.h). */
     nbc_set_kind tree_kind; /* the sources that the fast multipole method is to take */
     double narrowest_cell;  /* that they allow, in the caller's unit */

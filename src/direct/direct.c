@@ -6,6 +6,7 @@
 enum {
     CPU_WORKING_BYTES = 8 << 20, /* so that the CPU back end holds no second copy of the data */
     MAX_SPLITS = 256,
+    MAX_SPLITS_FOR_FEW_POINTS = 2048,
     REPRODUCIBLE_SPLITS = 16
 };
 
@@ -31,12 +32,22 @@ void nbc_close_direct(nbc_direct *direct) {
     nbc_remove_tenant(direct->context, &direct->tenant);
 }
 
+static bool has_few_points_for_gpu(const nbc_context *context, const nbc_plan *plan) {
+    return plan->has_few_points && context->device->info.kind == NBC_GPU_DEVICE;
+}
+
+/* Few points take the loop for short tasks, as systems do. */
+static nbc_status ready_loop(nbc_context *context, const nbc_plan *plan, nbc_set_kind kind,
+                             nbc_shape *shape) {
+    return nbc_ready_variant(context, nbc_variant_for(plan, kind),
+                             plan->has_systems || has_few_points_for_gpu(context, plan), shape);
+}
+
 nbc_status nbc_ready_direct(nbc_context *context, const nbc_plan *plan, nbc_shape *shape) {
     for (int kind = NBC_SOURCE_KINDS - 1; kind >= 0; kind--) {
         if (plan->global.sets[kind].count > 0 ||
             (kind == NBC_PARTICLES && !nbc_has_filaments(&plan->global)))
-            NBC_TRY(
-                nbc_ready_variant(context, nbc_variant_for(plan, kind), plan->has_systems, shape));
+            NBC_TRY(ready_loop(context, plan, kind, shape));
     }
     return NBC_OK;
 }
@@ -54,7 +65,9 @@ static int64_t choose_splits(const nbc_context *context, const nbc_plan *plan, n
     const int64_t most = context->device == context->host
                              ? nbc_divide_up(tiles, 8)
                              : nbc_clamp(nbc_divide_up(wanted, 3), nbc_divide_up(tiles, 16), tiles);
-    return nbc_clamp(wanted, 1, nbc_min(most, MAX_SPLITS));
+    const int64_t limit =
+        has_few_points_for_gpu(context, plan) ? MAX_SPLITS_FOR_FEW_POINTS : MAX_SPLITS;
+    return nbc_clamp(wanted, 1, nbc_min(most, limit));
 }
 
 static int64_t sums_bytes(const nbc_plan *plan, int64_t splits) {
@@ -156,7 +169,7 @@ nbc_status nbc_begin_piece(nbc_direct *direct, const nbc_plan *plan, const nbc_p
 nbc_status nbc_choose_loop(nbc_context *context, const nbc_plan *plan, nbc_set_kind kind,
                            nbc_sum *sum) {
     sum->variant = nbc_variant_for(plan, kind);
-    NBC_TRY(nbc_ready_variant(context, sum->variant, plan->has_systems, &sum->shape));
+    NBC_TRY(ready_loop(context, plan, kind, &sum->shape));
     sum->job.span = sum->shape.span;
     return NBC_OK;
 }

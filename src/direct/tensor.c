@@ -22,14 +22,19 @@ static bool is_forced(void) {
     return setting && strcmp(setting, "always") == 0;
 }
 
+static bool has_kernel(nbc_variant variant) {
+    return NBC_COMPONENTS(variant.mode) == 3 ||
+           (variant.mode == NBC_WITH_GRADIENT && !variant.is_double);
+}
+
 static bool suits(const nbc_context *context, const nbc_plan *plan, int64_t sources,
                   int64_t points) {
     const bool is_large = sources >= limits[plan->variant.is_double].fewest_sources &&
                           points >= fewest_points &&
                           (double)sources * (double)points >= fewest_pairs;
     return context->options.block_size == 0 && !plan->physics.reproducible && !plan->has_systems &&
-           !plan->is_ring && !nbc_has_filaments(&plan->global) &&
-           NBC_COMPONENTS(plan->variant.mode) == 3 && sources < INT32_MAX - NBC_TENSOR_TILE &&
+           !plan->is_ring && !nbc_has_filaments(&plan->global) && has_kernel(plan->variant) &&
+           sources < INT32_MAX - NBC_TENSOR_TILE &&
            (is_large || (sources > 0 && points > 0 && is_forced()));
 }
 
@@ -64,7 +69,9 @@ nbc_status nbc_try_tensor_cores(nbc_context *context, nbc_sum *sum, const nbc_bu
     nbc_tensor_trial trial;
     tiled.tiles = tiles->handle;
     NBC_TRY(device->backend->make_tiles(device, &tiled, tiles->capacity, &cube, &trial));
-    const bool agrees = trial.difference <= limits[sum->variant.is_double].agreement * trial.size;
+    const double agreement = limits[sum->variant.is_double].agreement;
+    const bool agrees = trial.difference[0] <= agreement * trial.size[0] &&
+                        trial.difference[1] <= agreement * trial.size[1];
     const bool pays = trial.near_share <= limits[sum->variant.is_double].most_near_share;
     if (!agrees || !(pays || is_forced())) return NBC_OK;
 

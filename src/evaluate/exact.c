@@ -4,6 +4,8 @@
 #include "parallel/reference.h"
 #include "runtime/collective.h"
 
+enum { FEW_POINTS = 2048 };
+
 void nbc_release_exact_sum(nbc_exact_sum *exact) {
     NBC_RELEASE_ALL(exact->picker);
     NBC_RELEASE_ALL(exact->values);
@@ -63,6 +65,7 @@ nbc_status nbc_sum_exactly(nbc_exact_sum *exact, nbc_status status, nbc_workspac
                                  values);
     nbc_plan direct = nbc_plan_in_precision(plan, true);
     direct.order = 0;
+    direct.has_few_points = count <= FEW_POINTS;
     if (plan->order == 0 || (context->comm.size == 1 && !nbc_is_periodic(plan)))
         return nbc_sum_plan(work, &direct, sources, &exact->points, values, &(nbc_sum_report){0});
     if (nbc_is_periodic(plan)) direct = nbc_plan_periodic_reference(plan);

@@ -103,10 +103,13 @@ static int count_from(const nbc_cores *cores, double width, int count, double er
     return count;
 }
 
-/* Rounds outwards to a power of 2^(1/8), so that the same operators serve while cores slowly grow.
- */
-static double snapped(double core, double (*outwards)(double)) {
-    return core > 0 ? exp2(outwards(8 * log2(core)) / 8) : 0;
+/* Widens the range to fixed steps, so that the same operators serve while cores slowly grow. There
+ * are eight steps to a doubling, or more for a narrow range, which would else gain channels. */
+static void snap(nbc_cores *cores) {
+    const double doublings = log2(cores->highest / cores->lowest);
+    const double steps = exp2(fmin(fmax(ceil(-log2(doublings)) + 1, 3), 20));
+    cores->lowest = exp2(floor(steps * log2(cores->lowest)) / steps);
+    cores->highest = exp2(ceil(steps * log2(cores->highest)) / steps);
 }
 
 static nbc_cores range_of_cores(const nbc_plan *plan) {
@@ -117,10 +120,7 @@ static nbc_cores range_of_cores(const nbc_plan *plan) {
         .law = plan->tree_kind == NBC_SEGMENTS ? NBC_SINGULAR : plan->variant.law,
         .lowest = (are_own ? survey->lowest[0] : plan->core_size) * plan->frame.length_scale,
         .highest = (are_own ? survey->highest[0] : plan->core_size) * plan->frame.length_scale};
-    if (cores.lowest < cores.highest) {
-        cores.lowest = snapped(cores.lowest, floor);
-        cores.highest = snapped(cores.highest, ceil);
-    }
+    if (cores.lowest < cores.highest) snap(&cores);
     return cores;
 }
 

@@ -147,7 +147,8 @@ DEVICE_FUNCTION void l2p(const nbc_downward_job *job, int64_t item, l2p_buffers 
     const real scale = (real)(2 / widen(job->grid.width));
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        tabulate((int)job->order, within_cell(&frame, buffers.points + point * NBC_POINT, axis),
+        tabulate((int)job->order,
+                 within_cell(&frame, buffers.points[point * NBC_POINT + axis], axis),
                  frame.inverse_half_side[axis] / scale, tables[axis]);
     }
     if (job->mode & NBC_WITH_GRADIENT) {

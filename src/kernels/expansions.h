@@ -30,8 +30,8 @@ DEVICE_FUNCTION void find_frame(const nbc_grid *grid, GLOBAL const nbc_cell *cel
     }
 }
 
-DEVICE_FUNCTION real within_cell(const cell_frame *frame, GLOBAL const real *position, int axis) {
-    return (position[axis] - frame->centre[axis] - frame->remainder[axis]) *
+DEVICE_FUNCTION real within_cell(const cell_frame *frame, real coordinate, int axis) {
+    return (coordinate - frame->centre[axis] - frame->remainder[axis]) *
            frame->inverse_half_side[axis];
 }
 

@@ -23,7 +23,10 @@ enum {
 #define NBC_ROWS_PER_THREAD(is_double) ((is_double) ? 8 : 16)
 
 /* The rows that a whole group of m2l computes on the tensor cores. */
-#define NBC_TENSOR_ROWS(is_double) ((is_double) ? 64 : 96)
+#ifndef XROWS
+#define XROWS 96
+#endif
+#define NBC_TENSOR_ROWS(is_double) ((is_double) ? 64 : XROWS)
 
 /* Where a row of a block is stored for the tensor cores, so that a warp's reads fall in different
  * memory banks. */

@@ -114,14 +114,19 @@ DEVICE_FUNCTION void size_far_sources(const nbc_summary_job *job, int64_t index,
                     2 * direction[axis] + (octant >> axis & 1) - (cell->at[axis] & 1);
                 squared += offset * offset;
             }
-            if (squared < 4 || !(parents[uncle].source_octants >> octant & 1)) continue;
+            /* A cell that does not count is read as the first, with no weight. With no branch
+             * here, a GPU overlaps the eight reads. */
+            const int counts = squared >= 4 && parents[uncle].source_octants >> octant & 1;
+            const int32_t child = parents[uncle].child[octant];
+            GLOBAL const nbc_cell_summary *other = summaries + (counts ? child : 0);
+            const float own[2] = {other->own[0], other->own[1]};
             /* The matrices of more distant offsets are truncated, which leaves them about a tenth
              * of the nearest one's error. */
             const float weight = squared == 4   ? 1.0F
                                  : squared <= 6 ? fmax(decay, 0.1F)
                                                 : fmax(decay * decay, 0.05F);
-            far[0] += weight * summaries[parents[uncle].child[octant]].own[0];
-            far[1] += weight * summaries[parents[uncle].child[octant]].own[1];
+            far[0] += counts ? weight * own[0] : 0;
+            far[1] += counts ? weight * own[1] : 0;
         }
     }
     summaries[index].far[0] = far[0];

@@ -22,8 +22,10 @@ enum { NBC_BALLISTIC_GRAIN = 8192 };
 #define NBC_EACH_ITEM_KERNEL(X)                                                                    \
     X(copy_row, nbc_copy_job, 16384)                                                               \
     X(survey_rows, nbc_survey_job, 32)                                                             \
+    X(merge_surveys, nbc_merge_surveys_job, 1024)                                                  \
     X(pack_point, nbc_pack_job, 16384)                                                             \
     X(pack_source, nbc_pack_job, 8192)                                                             \
+    X(fold_slots, nbc_fold_job, 1024)                                                              \
     X(finish_point, nbc_finish_job, 8192)                                                          \
     X(vortex_stage, nbc_stage_job, 4096)                                                           \
     X(vortex_settle, nbc_settle_job, 4096)                                                         \

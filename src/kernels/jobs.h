@@ -75,6 +75,13 @@ typedef struct {
 } nbc_survey_job;
 #define NBC_BUFFERS_survey_rows(X) X(const void, array) X(nbc_survey, surveys)
 
+/* Merges every `each` surveys of a range into one, and puts those after the range. */
+typedef struct {
+    nbc_range from;
+    int64_t each;
+} nbc_merge_surveys_job;
+#define NBC_BUFFERS_merge_surveys(X) X(nbc_survey, surveys)
+
 typedef struct {
     nbc_number lowest[3], highest[3];
     nbc_number finest;      /* the smallest magnitude that is not zero */
@@ -115,6 +122,12 @@ typedef struct {
     X(const void, column_0) X(const void, column_1) X(const void, column_2) \
     X(const void, column_3) X(real, packed)
 
+/* Adds every slot to the one whose number is its remainder by `kept`. */
+typedef struct {
+    int64_t points, components, splits, kept;
+} nbc_fold_job;
+#define NBC_BUFFERS_fold_slots(X) X(real, sums)
+
 /* If is_sorted, point i goes to row rows[i] of the output. With no splits, the slots have been
  * added up already, and `sums` is [point][component]. */
 typedef struct {
@@ -123,6 +136,7 @@ typedef struct {
     int64_t points, splits, components, is_sorted;
     int64_t adds; /* to what the output holds */
     nbc_range wanted; /* the components that make this output */
+    int64_t item_is_number; /* and not a whole point */
 } nbc_finish_job;
 #define NBC_BUFFERS_finish_point(X) \
     X(const real, sums) X(void, output) X(int32_t, overflowed) X(const int32_t, rows)

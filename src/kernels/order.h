@@ -110,11 +110,9 @@ DEVICE_FUNCTION void permute_quad(const nbc_permute_job *job, int64_t item,
     const int64_t row = buffers.rows[item >> job->is_record];
     GLOBAL const real *from =
         buffers.packed + 4 * ((row << job->is_record) + (item & job->is_record));
-    const real quad[4] = {from[0], from[1], from[2], from[3]};
-    UNROLL
-    for (int c = 0; c < 4; c++) {
-        buffers.sorted[4 * item + c] = quad[c];
-    }
+    real quad[4];
+    load_quads(quad, from, 4);
+    store_quads(buffers.sorted + 4 * item, quad, 4);
 }
 
 /* For a field at the sources, whose records then end with the point's blur. */
@@ -123,10 +121,7 @@ DEVICE_FUNCTION void point_of_source(const nbc_permute_job *job, int64_t row,
     (void)job;
     GLOBAL const real *record = buffers.sources + row * NBC_RECORD;
     const real point[NBC_POINT] = {record[0], record[1], record[2], record[NBC_RECORD - 1]};
-    UNROLL
-    for (int c = 0; c < NBC_POINT; c++) {
-        buffers.points[row * NBC_POINT + c] = point[c];
-    }
+    store_quads(buffers.points + row * NBC_POINT, point, NBC_POINT);
 }
 
 DEVICE_FUNCTION void pick_row(const nbc_pick_job *job, int64_t i, pick_row_buffers buffers) {

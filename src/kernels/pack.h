@@ -19,7 +19,7 @@ DEVICE_FUNCTION real in_frame(const nbc_frame *frame, int c, wide x, wide turns)
 }
 
 DEVICE_FUNCTION void pack_position(const nbc_pack_job *job, GLOBAL const void *array, int64_t row,
-                                   GLOBAL real *to) {
+                                   real *to) {
     UNROLL
     for (int c = 0; c < 3; c++) {
         const wide x = load_element(array, &job->column[0], row, c);
@@ -29,7 +29,7 @@ DEVICE_FUNCTION void pack_position(const nbc_pack_job *job, GLOBAL const void *a
 
 /* A segment is wrapped whole, by its middle. */
 DEVICE_FUNCTION void pack_ends(const nbc_pack_job *job, GLOBAL const void *starts,
-                               GLOBAL const void *ends, int64_t row, GLOBAL real *record) {
+                               GLOBAL const void *ends, int64_t row, real *record) {
     UNROLL
     for (int c = 0; c < 3; c++) {
         const wide start = load_element(starts, &job->column[0], row, c);
@@ -69,9 +69,10 @@ DEVICE_FUNCTION real blur_of(const nbc_pack_job *job, GLOBAL const void *positio
 }
 
 DEVICE_FUNCTION void pack_point(const nbc_pack_job *job, int64_t row, pack_point_buffers buffers) {
-    GLOBAL real *point = buffers.packed + (job->first_packed + row) * NBC_POINT;
+    real point[NBC_POINT];
     pack_position(job, buffers.positions, row, point);
     point[3] = blur_of(job, buffers.positions, row);
+    store_quads(buffers.packed + (job->first_packed + row) * NBC_POINT, point, NBC_POINT);
 }
 
 DEVICE_FUNCTION real packed_size(const nbc_pack_job *job, GLOBAL const void *array, int column,
@@ -88,7 +89,7 @@ DEVICE_FUNCTION real packed_strength(const nbc_pack_job *job, GLOBAL const void 
 
 DEVICE_FUNCTION void pack_source(const nbc_pack_job *job, int64_t row,
                                  pack_source_buffers buffers) {
-    GLOBAL real *record = buffers.packed + (job->first_packed + row) * NBC_RECORD;
+    real record[NBC_RECORD];
     if (job->law != NBC_SEGMENT) pack_position(job, buffers.column_0, row, record);
     if (job->law == NBC_SEGMENT) {
         record[3] = packed_size(job, buffers.column_3, 3, row);
@@ -115,24 +116,51 @@ DEVICE_FUNCTION void pack_source(const nbc_pack_job *job, int64_t row,
         }
         record[7] = job->has_blur ? blur_of(job, buffers.column_0, row) : REAL(0.0);
     }
+    store_quads(buffers.packed + (job->first_packed + row) * NBC_RECORD, record, NBC_RECORD);
 }
 
-/* Adds a point's slots in a fixed order. */
-DEVICE_FUNCTION void finish_point(const nbc_finish_job *job, int64_t point,
+/* Adds a component's slots from `first` on, at every `step`, in a fixed order. Returns the total,
+ * and leaves what rounding lost in `partial`. `sums` starts at the component's place in slot 0. */
+DEVICE_FUNCTION real add_up_slots(GLOBAL const real *sums, int64_t points, int64_t components,
+                                  int64_t first, int64_t step, int64_t splits, real *partial) {
+    real total = REAL(0.0);
+    *partial = REAL(0.0);
+    UNROLL_BY_4
+    for (int64_t slot = first; slot < splits; slot += step) {
+        const int64_t at = plane_of(points, components, slot, 0);
+        *partial += sums[at] + sums[at + points];
+        carry_over(&total, partial);
+    }
+    return total;
+}
+
+/* An item is a slot that is kept, a component and a point. */
+DEVICE_FUNCTION void fold_slots(const nbc_fold_job *job, int64_t item, fold_slots_buffers buffers) {
+    const int64_t plane = item / job->points;
+    const int64_t slot = plane / job->components;
+    GLOBAL real *sums =
+        buffers.sums + plane_of(job->points, 0, 0, plane % job->components) + item % job->points;
+    const int64_t at = plane_of(job->points, job->components, slot, 0);
+    real partial;
+    sums[at] =
+        add_up_slots(sums, job->points, job->components, slot, job->kept, job->splits, &partial);
+    sums[at + job->points] = partial;
+}
+
+/* An item is a point. On a GPU it is one number of a point, so that a row is written at once. */
+DEVICE_FUNCTION void finish_point(const nbc_finish_job *job, int64_t item,
                                   finish_point_buffers buffers) {
-    GLOBAL const real *sums = buffers.sums + point;
+    const int64_t point = job->item_is_number ? item / job->wanted.count : item;
+    const int64_t first = job->item_is_number ? item - point * job->wanted.count : 0;
     const int64_t row = job->is_sorted ? buffers.rows[point] : point;
-    for (int64_t c = 0; c < job->wanted.count; c++) {
-        real total = job->splits > 0
-                         ? REAL(0.0)
-                         : buffers.sums[point * job->components + job->wanted.first + c];
-        real partial = REAL(0.0);
-        UNROLL_BY_4
-        for (int64_t slot = 0; slot < job->splits; slot++) {
-            const int64_t at = plane_of(job->points, job->components, slot, job->wanted.first + c);
-            partial += sums[at] + sums[at + job->points];
-            carry_over(&total, &partial);
-        }
+    for (int64_t c = first; c < (job->item_is_number ? first + 1 : job->wanted.count); c++) {
+        const int64_t component = job->wanted.first + c;
+        real lost;
+        const real total =
+            job->splits > 0
+                ? add_up_slots(buffers.sums + plane_of(job->points, 0, 0, component) + point,
+                               job->points, job->components, 0, 1, job->splits, &lost)
+                : buffers.sums[point * job->components + component];
         wide value = (wide)total * widen(job->factors[0]) * widen(job->factors[1]);
         if (job->adds) value += load_element(buffers.output, &job->to, row, c);
         if (!store_element(buffers.output, &job->to, row, c, value)) *buffers.overflowed = 1;

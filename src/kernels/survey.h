@@ -1,4 +1,4 @@
-/* The item kernel that finds the range of an array, and its first bad rows. */
+/* The item kernels that find the range of an array, and its first bad rows. */
 #ifndef NBC_KERNELS_SURVEY_H
 #define NBC_KERNELS_SURVEY_H
 
@@ -107,6 +107,27 @@ DEVICE_FUNCTION void survey_rows(const nbc_survey_job *job, int64_t item,
         }
         if (is_zero && job->is_direction) survey->first_unsound = row;
     }
+}
+
+/* Backwards, so that the first bad row is the one that stays. */
+DEVICE_FUNCTION void merge_surveys(const nbc_merge_surveys_job *job, int64_t item,
+                                   merge_surveys_buffers buffers) {
+    GLOBAL const nbc_survey *from = buffers.surveys + job->from.first + item * job->each;
+    const int64_t last = smaller(job->each, job->from.count - item * job->each) - 1;
+    nbc_survey all = from[last];
+    UNROLL_BY_4
+    for (int64_t at = last - 1; at >= 0; at--) {
+        const nbc_survey next = from[at];
+        UNROLL
+        for (int c = 0; c < 3; c++) {
+            if (widen(next.lowest[c]) < widen(all.lowest[c])) all.lowest[c] = next.lowest[c];
+            if (widen(next.highest[c]) > widen(all.highest[c])) all.highest[c] = next.highest[c];
+        }
+        if (widen(next.finest) < widen(all.finest)) all.finest = next.finest;
+        if (next.first_unsound >= 0) all.first_unsound = next.first_unsound;
+        if (next.first_negative >= 0) all.first_negative = next.first_negative;
+    }
+    buffers.surveys[job->from.first + job->from.count + item] = all;
 }
 
 #endif

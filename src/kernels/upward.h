@@ -50,10 +50,11 @@ DEVICE_FUNCTION void load_particles(const nbc_upward_job *job, int64_t channel,
                                     source_lanes *lanes) {
     UNROLL
     for (int s = 0; s < SOURCE_LANES; s++) {
-        GLOBAL const real *record = records + (s < left ? s * NBC_RECORD : 0);
+        real record[NBC_RECORD];
+        load_quads(record, records + (s < left ? s * NBC_RECORD : 0), NBC_RECORD);
         UNROLL
         for (int axis = 0; axis < 4; axis++) {
-            if (axis < 3) lanes->position[axis][s] = within_cell(frame, record, axis);
+            if (axis < 3) lanes->position[axis][s] = within_cell(frame, record[axis], axis);
             lanes->strength[s][axis] = record[4 + axis];
         }
         lanes->share[s] = s < left ? REAL(1.0) : REAL(0.0);
@@ -78,7 +79,7 @@ DEVICE_FUNCTION void load_nodes(GLOBAL const real *node, const cell_frame *frame
         for (int axis = 0; axis < 3; axis++) {
             const real along = record[4 + axis] - record[axis];
             lanes->position[axis][s] = madd(node[0] * frame->inverse_half_side[axis], along,
-                                            within_cell(frame, record, axis));
+                                            within_cell(frame, record[axis], axis));
             lanes->strength[s][axis] = record[7] * along;
         }
         lanes->strength[s][3] = REAL(0.0);
@@ -172,10 +173,10 @@ DEVICE_FUNCTION void p2m_of_segments(const nbc_upward_job *job, int64_t item,
 }
 
 /* Adds the children's part of the parent's term t to `sum`. `children` has each octant's moments,
- * or NULL. All eight go through one loop, because their factors differ only in sign and the device
- * can then overlap their reads. */
+ * which count if its bit is set in `octants`. All eight go through one loop without a branch,
+ * because their factors differ only in sign and the device can then overlap their reads. */
 DEVICE_FUNCTION void add_children(GLOBAL const real *transfer, GLOBAL const real *children[8],
-                                  term t, real share, real *sum) {
+                                  int octants, term t, real share, real *sum) {
     for (int a = 0; a <= t.power[0]; a++) {
         for (int b = 0; b <= t.power[1]; b++) {
             const real across =
@@ -190,7 +191,8 @@ DEVICE_FUNCTION void add_children(GLOBAL const real *transfer, GLOBAL const real
                 for (int octant = 0; octant < 8; octant++) {
                     const real sign = (octant & 1 ? 1 : lower[0]) * (octant & 2 ? 1 : lower[1]) *
                                       (octant & 4 ? 1 : lower[2]);
-                    if (children[octant]) add_scaled(sum, sign * factor, children[octant] + 3 * at);
+                    add_scaled(sum, octants >> octant & 1 ? sign * factor : 0,
+                               children[octant] + 3 * at);
                 }
             }
         }
@@ -216,17 +218,21 @@ DEVICE_FUNCTION void m2m(const nbc_upward_job *job, int64_t item, m2m_buffers bu
     if (job->has_twins && buffers.twins[cell - buffers.cells] >= 0) return;
     const term t = term_at((int)(item % job->coefficients));
     real sum[3] = {REAL(0.0), REAL(0.0), REAL(0.0)};
-    for (int64_t from = 0; from < job->child_channels.count; from++) {
+    int32_t present = -1; /* is read in place of an absent child */
+    UNROLL
+    for (int octant = 0; octant < 8; octant++) {
+        if (cell->own_octants >> octant & 1) present = cell->child[octant];
+    }
+    for (int64_t from = 0; from < job->child_channels.count && present >= 0; from++) {
         const real share = share_of_child(job, (int)channel, (int)from);
         GLOBAL const real *children[8];
         UNROLL
         for (int octant = 0; octant < 8; octant++) {
-            const int64_t expansion = cell->child[octant] * job->child_channels.count + from;
-            children[octant] = cell->own_octants >> octant & 1
-                                   ? buffers.child_moments + expansion * job->coefficients * 3
-                                   : 0;
+            const int32_t child = cell->own_octants >> octant & 1 ? cell->child[octant] : present;
+            const int64_t expansion = child * job->child_channels.count + from;
+            children[octant] = buffers.child_moments + expansion * job->coefficients * 3;
         }
-        if (share != 0) add_children(buffers.transfer, children, t, share, sum);
+        if (share != 0) add_children(buffers.transfer, children, cell->own_octants, t, share, sum);
     }
     UNROLL
     for (int axis = 0; axis < 3; axis++) {

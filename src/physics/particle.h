@@ -75,15 +75,20 @@ DEVICE_FUNCTION real slight_offset_k_plus(real rho2, real core, real base) {
 }
 
 /* phi = 1/(rho + c): equation 3 of report ARL-CR-0629. */
-DEVICE_FUNCTION radial offset_radial(pair p) {
-    const real rho2 = inner(p.d, p.d);
-    const real inverse = choose(p.is_apart, inverse_root(rho2), REAL(0.0));
+DEVICE_FUNCTION radial offset_radial_from(real phi, real inverse) {
     radial f;
-    f.phi = where_finite(NBC_OFFSET, p, reciprocal(madd(rho2, inverse, p.core)));
+    f.phi = phi;
     f.k = inverse * f.phi * f.phi;
     f.steep = -f.k;
     f.reach = inverse * madd(REAL(2.0), f.phi, inverse);
     return f;
+}
+
+DEVICE_FUNCTION radial offset_radial(pair p) {
+    const real rho2 = inner(p.d, p.d);
+    const real inverse = choose(p.is_apart, inverse_root(rho2), REAL(0.0));
+    const real phi = where_finite(NBC_OFFSET, p, reciprocal(madd(rho2, inverse, p.core)));
+    return offset_radial_from(phi, inverse);
 }
 
 /* For phi = q^(-1/2), where q is rho^2 plus a constant: `singular` and `rosenhead` as they are, and
@@ -153,6 +158,13 @@ DEVICE_FUNCTION radial particle_radial(int law, int mode, pair p) {
 DEVICE_FUNCTION real distant_k(int law, real q, real core) {
     if (law == NBC_OFFSET) return offset_k(q, core);
     return law == NBC_WINCKELMANS ? winckelmans_radial(inverse_root(q), core).k : power_k(q);
+}
+
+/* Likewise, with the slope. */
+DEVICE_FUNCTION radial distant_radial(int law, real q, real core) {
+    const real inverse = inverse_root(q);
+    if (law == NBC_OFFSET) return offset_radial_from(reciprocal(madd(q, inverse, core)), inverse);
+    return law == NBC_WINCKELMANS ? winckelmans_radial(inverse, core) : power_radial(inverse);
 }
 
 DEVICE_FUNCTION void add_particle(int law, int mode, field_point point, source from, real *sum) {

@@ -57,8 +57,9 @@ typedef struct {
 
 /* How the tensor cores did on a sample of the points. */
 typedef struct {
-    double difference, size; /* L2 norms of (tensor - plain) and of plain */
-    double near_share;       /* the share of pairs that take the plain formula anyway */
+    /* L2 norms of (tensor - plain) and of plain: for the curl, and for any gradient. */
+    double difference[2], size[2];
+    double near_share; /* the share of pairs that take the plain formula anyway */
 } nbc_tensor_trial;
 
 /* One launch of an item kernel, as NBC_LAUNCH in launch.h makes it. */
@@ -114,8 +115,9 @@ struct nbc_backend {
     nbc_status (*sort)(nbc_device *device, const nbc_sorting *sorting, void *scratch,
                        size_t *bytes);
 
-    /* Optional, for tensor cores. Tiles serve only a dense sum of the curl whose particles are all
-     * on the device. `box` is a cube around those particles. */
+    /* Optional, for tensor cores. Tiles serve only a dense sum whose particles are all on the
+     * device: of the curl, and in single precision of the gradient too. `box` is a cube around
+     * those particles. */
     nbc_status (*has_tensor_cores)(nbc_device *device, bool is_double, bool *answer);
     nbc_status (*size_tiles)(nbc_device *device, const nbc_sum *sum, size_t *bytes);
     nbc_status (*make_tiles)(nbc_device *device, const nbc_sum *sum, size_t bytes,

@@ -45,13 +45,16 @@ static void tensor_cores_on_each_law(void) {
                 {"rosenhead", 0}, {"winckelmans", 2}, {"gaussian-erf", 0}};
     bool has_doubles = false;
     nbc_solver *solver = forced_solver(&has_doubles);
-    for (int at = 0; at < COUNT_OF(laws) * (1 + has_doubles); at++) {
+    /* Each in single precision, then with the gradient too, then in double precision. */
+    for (int at = 0; at < COUNT_OF(laws) * (2 + has_doubles); at++) {
+        const int round = at / COUNT_OF(laws);
         const double core_size = laws[at % COUNT_OF(laws)].core_size;
-        const variant kind = {laws[at % COUNT_OF(laws)].kernel, at < COUNT_OF(laws), core_size == 0,
-                              NBC_CURL};
+        const variant kind = {laws[at % COUNT_OF(laws)].kernel, round < 2, core_size == 0,
+                              NBC_CURL | (round == 1 ? NBC_GRADIENT : 0)};
         problem task = beside_a_strand(enter_variant(&kind));
         task.core_size = core_size;
-        if (task.cores) scale_and_shift(task.cores, task.sources, 10, 0);
+        /* A core of zero calls for the careful loop, which has no tensor form of the gradient. */
+        if (task.cores) scale_and_shift(task.cores, task.sources, 10, round == 1 ? 0.01 : 0);
         expect_tensor_sum(solver, &task);
     }
 }
