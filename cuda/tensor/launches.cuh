@@ -12,12 +12,6 @@ namespace {
 #include "kernels/m2l_share.h"
 #include "kernels/order.h"
 #include "warp.cuh"
-#ifndef GRAD_BLOCKS
-#define GRAD_BLOCKS 4
-#endif
-#ifndef CURL_BLOCKS
-#define CURL_BLOCKS 6
-#endif
 
 #include "tile.cuh"
 #if NBC_DOUBLE

@@ -8,17 +8,19 @@
 
 enum {
     ROW_BLOCKS = NBC_TENSOR_ROWS(NBC_DOUBLE) / NBC_ROW_BLOCK,
-    COLUMN_PAIRS = NBC_ROW_BLOCK / 2,
+    ROW_PAIRS = NBC_ROW_BLOCK / 2,
+    PACKET_NUMBERS = 16 / sizeof(real),
     WARP_CELLS = 8,
-    /* A matrix's highest degrees are multiplied with only 11 bits. They are so small that this
-       loses less than truncating the matrix does. */
+    /* A matrix's highest degrees, of rows and of columns, are multiplied with only 11 bits. They
+       are so small that this loses less than truncating the matrix does. */
     ROUGH_DEGREES = 3
 };
 
 #if NBC_DOUBLE
-typedef double2 row_pair;
+typedef double2 row_pair, matrix_packet;
 #else
 typedef float2 row_pair;
+typedef float4 matrix_packet;
 #endif
 
 /* Keeps a pointer in a register. The compiler would otherwise recompute it at each use, which costs
@@ -37,47 +39,61 @@ struct step_factors {
     real left[blocks][4], right[3][2];
 };
 
-/* Reads one lane's operands of a translation, from the last step back to the first. */
+/* The right factor as it is read. Its signs are applied a step later, when it has arrived. */
+struct unsigned_moments {
+    real moment[3][2], sign[2];
+
+    __device__ void apply_signs(real right[3][2]) const {
+        UNROLL
+        for (int at = 0; at < 6; at++) {
+            right[at / 2][at % 2] = sign[at % 2] * moment[at / 2][at % 2];
+        }
+    }
+};
+
+/* Reads one lane's operands of a translation. Each step is named by its first term. */
 struct translation_reader {
-    const row_pair *matrix;
+    const matrix_packet *matrix;
     const real *moments[3];
     const int32_t *places;
     const real *signs;
-    int size;
+    int padded_rows;
+    int place[2]; /* for the next step */
 
-    /* Of the lane's terms, those from `within` on are past the matrix's end. */
-    __device__ void take_right(real right[3][2], int within = NBC_STEP_TERMS) {
+    __device__ void look_up(int first) {
+        place[0] = __ldg(places + first);
+        place[1] = __ldg(places + first + 4);
+    }
+
+    __device__ unsigned_moments take_right(int first) {
+        unsigned_moments read;
         UNROLL
         for (int half = 0; half < 2; half++) {
-            const int place = __ldg(places + 4 * half);
-            const real sign = 4 * half < within ? __ldg(signs + 4 * half) : REAL(0.0);
+            read.sign[half] = __ldg(signs + first + 4 * half);
             UNROLL
             for (int n = 0; n < 3; n++) {
-                right[n][half] = sign * __ldg(moments[n] + place);
+                read.moment[n][half] = __ldg(moments[n] + place[half]);
             }
         }
-        places = pinned(places - NBC_STEP_TERMS);
-        signs = pinned(signs - NBC_STEP_TERMS);
+        look_up(first > 0 ? first - NBC_STEP_TERMS : 0);
+        return read;
     }
 
     template <int blocks>
-    __device__ void take_left(real (&left)[blocks][4]) {
+    __device__ void take_left(int first, real (&left)[blocks][4]) const {
+        const matrix_packet *step = pinned(matrix + first * padded_rows / PACKET_NUMBERS);
         UNROLL
-        for (int at = 0; at < 2 * blocks; at++) {
-            const int block = at / 2, half = at % 2;
-            const row_pair rows =
-                __ldg(matrix + block * size * COLUMN_PAIRS + 4 * half * COLUMN_PAIRS);
-            left[block][2 * half] = rows.x;
-            left[block][2 * half + 1] = rows.y;
+        for (int at = 0; at < blocks * 4 / PACKET_NUMBERS; at++) {
+            const matrix_packet packet = __ldg(step + at * WARP);
+            memcpy(left[at * PACKET_NUMBERS / 4] + at * PACKET_NUMBERS % 4, &packet, sizeof packet);
         }
-        matrix = pinned(matrix - NBC_STEP_TERMS * COLUMN_PAIRS);
     }
 };
 
 #if NBC_DOUBLE
 
 template <int blocks>
-DEVICE_FUNCTION void multiply_step(const step_factors<blocks> &step, bool, real sums[][3][4]) {
+DEVICE_FUNCTION void multiply_step(const step_factors<blocks> &step, bool, int, real sums[][3][4]) {
     UNROLL
     for (int at = 0; at < 2 * blocks * 3; at++) {
         const int half = at / 3 / blocks, block = at / 3 % blocks, n = at % 3;
@@ -103,21 +119,24 @@ struct split_floats {
     }
 };
 
+/* Unless the step is rough, its first `fine_blocks` blocks of rows also get the products with the
+ * low parts. */
 template <int blocks>
-DEVICE_FUNCTION void multiply_step(const step_factors<blocks> &step, bool is_rough,
+DEVICE_FUNCTION void multiply_step(const step_factors<blocks> &step, bool is_rough, int fine_blocks,
                                    real sums[][3][4]) {
-    if (is_rough) {
-        UNROLL
-        for (int at = 0; at < blocks * 3; at++) {
-            multiply_floats(sums[at / 3][at % 3], step.left[at / 3], step.right[at % 3]);
-        }
-        return;
-    }
     const split_floats<2> right[3] = {split_floats<2>(step.right[0]),
                                       split_floats<2>(step.right[1]),
                                       split_floats<2>(step.right[2])};
     UNROLL
     for (int block = 0; block < blocks; block++) {
+        if (is_rough || block >= fine_blocks) {
+            UNROLL
+            for (int n = 0; n < 3; n++) {
+                multiply_floats(sums[block][n], step.left[block],
+                                is_rough ? step.right[n] : right[n].high);
+            }
+            continue;
+        }
         const split_floats<4> left(step.left[block]);
         UNROLL
         for (int at = 0; at < 3 * 3; at++) {
@@ -130,18 +149,15 @@ DEVICE_FUNCTION void multiply_step(const step_factors<blocks> &step, bool is_rou
 
 #endif
 
-/* The moments are the slowest operands to load, so they are read a step ahead. */
+/* Multiplies the step that begins at `first`, and reads the one before it. The moments are the
+ * slowest operands to load, so they are asked for ahead of the products. */
 template <int blocks>
-DEVICE_FUNCTION void take_step(translation_reader *reader, step_factors<blocks> *step,
-                               bool is_rough, real sums[][3][4]) {
-    real next[3][2];
-    reader->take_right(next);
-    multiply_step(*step, is_rough, sums);
-    reader->take_left(step->left);
-    UNROLL
-    for (int at = 0; at < 6; at++) {
-        step->right[at / 2][at % 2] = next[at / 2][at % 2];
-    }
+DEVICE_FUNCTION void take_step(translation_reader *reader, int first, step_factors<blocks> *step,
+                               bool is_rough, int fine_blocks, real sums[][3][4]) {
+    const unsigned_moments next = reader->take_right(first - NBC_STEP_TERMS);
+    multiply_step(*step, is_rough, fine_blocks, sums);
+    reader->take_left(first - NBC_STEP_TERMS, step->left);
+    next.apply_signs(step->right);
 }
 
 DEVICE_FUNCTION int first_rough_term(int size) {
@@ -154,43 +170,43 @@ DEVICE_FUNCTION int first_rough_term(int size) {
 
 /* What a group looks up once for each of its translations. */
 struct alignas(16) translation_note {
-    int32_t size, first_pair, first_sign, first_rough;
+    int32_t size, first_packet, first_sign, first_rough;
 };
 
 /* The tensor cores round towards zero. To limit that bias, each translation is summed on its own,
  * and its first terms, which are the largest, are added last. Bit 4 g of `present` is set if target
  * cell g has a source cell. */
 template <int blocks>
-DEVICE_FUNCTION void add_translation(translation_reader reader, int first_rough, int rows,
-                                     const row_pair *row_signs, unsigned present,
+DEVICE_FUNCTION void add_translation(translation_reader reader, translation_note note,
+                                     int first_row, const row_pair *row_signs, unsigned present,
                                      real sums[][3][4]) {
     if constexpr (blocks > 1) {
-        if (rows <= (blocks - 1) * NBC_ROW_BLOCK)
-            return add_translation<blocks - 1>(reader, first_rough, rows, row_signs, present, sums);
+        if (note.size - first_row <= (blocks - 1) * NBC_ROW_BLOCK)
+            return add_translation<blocks - 1>(reader, note, first_row, row_signs, present, sums);
     }
     const int t = lane_in_warp() % 4;
-    int first = (reader.size - 1) & -NBC_STEP_TERMS;
-    reader.matrix += (first + t) * COLUMN_PAIRS;
-    reader.places += first + t;
-    reader.signs += first + t;
+    const int fine_blocks = (note.first_rough - first_row + NBC_ROW_BLOCK - 1) / NBC_ROW_BLOCK;
+    int first = (note.size - 1) & -NBC_STEP_TERMS;
     real partial[blocks][3][4] = {};
     step_factors<blocks> step;
-    reader.take_right(step.right, reader.size - first - t);
-    reader.take_left(step.left);
+    reader.look_up(first);
+    const unsigned_moments last = reader.take_right(first);
+    reader.take_left(first, step.left);
+    last.apply_signs(step.right);
     DO_NOT_UNROLL
-    for (; first >= first_rough; first -= NBC_STEP_TERMS) {
-        take_step(&reader, &step, true, partial);
+    for (; first >= (fine_blocks > 0 ? note.first_rough : 1); first -= NBC_STEP_TERMS) {
+        take_step(&reader, first, &step, true, 0, partial);
     }
     DO_NOT_UNROLL
     for (; first > 0; first -= NBC_STEP_TERMS) {
-        take_step(&reader, &step, false, partial);
+        take_step(&reader, first, &step, false, fine_blocks, partial);
     }
     row_pair signs[blocks];
     UNROLL
     for (int block = 0; block < blocks; block++) {
-        signs[block] = row_signs[block * COLUMN_PAIRS];
+        signs[block] = row_signs[block * ROW_PAIRS];
     }
-    multiply_step(step, false, partial);
+    multiply_step(step, false, fine_blocks, partial);
     UNROLL
     for (int at = 0; at < 6 * blocks * 2; at++) {
         const int n = at / blocks / 4, half = at / blocks / 2 % 2, block = at / 2 % blocks;
@@ -201,13 +217,7 @@ DEVICE_FUNCTION void add_translation(translation_reader reader, int first_rough,
     }
 }
 
-#ifndef XBLOCKS
-#define XBLOCKS 2
-#endif
-#ifndef XPRE
-#define XPRE 0
-#endif
-__global__ void __launch_bounds__(NBC_M2L_GROUP, NBC_DOUBLE ? 2 : XBLOCKS)
+__global__ void __launch_bounds__(NBC_M2L_GROUP, 2)
     tensor_m2l_kernel(nbc_m2l_job job, int64_t, m2l_buffers buffers) {
     __shared__ m2l_sources found;
     __shared__ translation_note notes[NBC_MOST_IN_A_PERMUTATION];
@@ -215,12 +225,11 @@ __global__ void __launch_bounds__(NBC_M2L_GROUP, NBC_DOUBLE ? 2 : XBLOCKS)
     find_share(&job, &buffers, ROW_BLOCKS * NBC_ROW_BLOCK, &share);
     if (THREAD < share.count) {
         const nbc_translation how = share.first[THREAD * share.step];
-        notes[THREAD] = {how.size, (how.start + share.first_row * how.size) / 2,
+        notes[THREAD] = {how.size, (how.start + share.first_row * NBC_STEP_TERMS) / PACKET_NUMBERS,
                          how.flips * (int32_t)job.padded_terms, first_rough_term(how.size)};
     }
     find_sources(&job, &buffers, &share, &found);
     const int g = lane_in_warp() / 4;
-    const int my_pair = NBC_TENSOR_ROW(2 * g, lane_in_warp() % 4) / 2;
     const int first_place = (int)THREAD / WARP * WARP_CELLS;
     const int32_t cell_numbers = (int32_t)(job.channels * job.coefficients * 3);
     const real *moments = buffers.moments + job.channel * job.coefficients * 3;
@@ -231,35 +240,14 @@ __global__ void __launch_bounds__(NBC_M2L_GROUP, NBC_DOUBLE ? 2 : XBLOCKS)
         const unsigned present = __ballot_sync(WHOLE_WARP, sources[g] >= 0);
         if (!present) continue;
         const translation_note note = notes[t];
-#if XPRE && defined(__CUDA_ARCH__)
-        {
-            __shared__ float sink[NBC_M2L_GROUP];
-            int ahead = t + 1;
-            while (ahead < share.count &&
-                   !__any_sync(WHOLE_WARP, found.source[ahead][first_place + g] >= 0))
-                ahead++;
-            const int32_t source = ahead < share.count ? found.source[ahead][first_place + g] : -1;
-            if (source >= 0) {
-                const real *from = moments + (int64_t)source * cell_numbers;
-                const int numbers = 3 * notes[ahead].size;
-                for (int at = lane_in_warp() % 4 * 8; at < numbers + 7; at += 32) {
-                    const real *p = from + min(at, numbers - 1);
-                    if (XPRE == 1)
-                        asm volatile("prefetch.global.L1 [%0];" ::"l"(p));
-                    else
-                        asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(
-                                         (unsigned)__cvta_generic_to_shared(sink + threadIdx.x)),
-                                     "l"(p));
-                }
-            }
-        }
-#endif
-        translation_reader reader = {reinterpret_cast<const row_pair *>(buffers.matrices) +
-                                         note.first_pair + my_pair,
+        const real *signs = buffers.signs + note.first_sign;
+        translation_reader reader = {reinterpret_cast<const matrix_packet *>(buffers.matrices) +
+                                         note.first_packet + lane_in_warp(),
                                      {},
-                                     share.places,
-                                     buffers.signs + note.first_sign,
-                                     note.size};
+                                     pinned(share.places + lane_in_warp() % 4),
+                                     pinned(signs + lane_in_warp() % 4),
+                                     (note.size + NBC_ROW_BLOCK - 1) & -NBC_ROW_BLOCK,
+                                     {}};
         /* An absent source reads the first cell, and its products are dropped. */
         UNROLL
         for (int n = 0; n < 3; n++) {
@@ -267,14 +255,11 @@ __global__ void __launch_bounds__(NBC_M2L_GROUP, NBC_DOUBLE ? 2 : XBLOCKS)
             reader.moments[n] = pinned(moments + (int64_t)(source < 0 ? 0 : source) * cell_numbers +
                                        (8 * n + g) % 3);
         }
-        add_translation<ROW_BLOCKS>(
-            reader, note.first_rough, note.size - share.first_row,
-            reinterpret_cast<const row_pair *>(reader.signs + share.first_row) + g, present, sums);
+        add_translation<ROW_BLOCKS>(reader, note, share.first_row,
+                                    reinterpret_cast<const row_pair *>(signs + share.first_row) + g,
+                                    present, sums);
     }
 
-#if XPRE == 2 && defined(__CUDA_ARCH__)
-    asm volatile("cp.async.wait_all;");
-#endif
     UNROLL
     for (int at = 0; at < ROW_BLOCKS * 3 * 4; at++) {
         const int block = at / 12, n = at / 4 % 3;

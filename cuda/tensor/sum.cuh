@@ -91,9 +91,9 @@ DEVICE_FUNCTION void tile_sums(int law, tiled_sources tiles, int64_t tile, real4
 
 /* Runs a dense nbc_sum_job over the sorted tiles, which have NBC_TENSOR_TILE sources each. */
 template <int law, int mode>
-__global__ void __launch_bounds__(NBC_TENSOR_BLOCK, mode         ? GRAD_BLOCKS
+__global__ void __launch_bounds__(NBC_TENSOR_BLOCK, mode         ? 3
                                                     : NBC_DOUBLE ? 4
-                                                                 : CURL_BLOCKS)
+                                                                 : 6)
     tensor_kernel(nbc_sum_job job, tiled_sources tiles, const real4 *points, real *sums) {
     __shared__ warp_exchange exchanges[NBC_TENSOR_BLOCK / WARP];
     /* Blocks that run together have one slot, so that they share its tiles in the caches. */

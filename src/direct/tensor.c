@@ -16,6 +16,8 @@ static const struct {
 static const int64_t fewest_points = 1 << 13;
 static const double fewest_pairs = 0x1p31;
 
+enum { TILES_IN_A_LONG_SPLIT = 64 };
+
 /* For tests: the tensor cores are then taken even where they would be slower. */
 static bool is_forced(void) {
     const char *setting = getenv("NBC_TENSOR_CORES");
@@ -77,9 +79,12 @@ nbc_status nbc_try_tensor_cores(nbc_context *context, nbc_sum *sum, const nbc_bu
 
     tiled.job.span = tiled.shape.span = tiled.shape.block_size = NBC_TENSOR_BLOCK;
     tiled.job.tasks = (nbc_range){0, nbc_divide_up(sum->job.points, NBC_TENSOR_BLOCK)};
-    tiled.job.splits =
-        nbc_min(nbc_divide_up(tiled.shape.groups_wanted, tiled.job.tasks.count),
-                nbc_min(sum->job.splits, nbc_divide_up(sum->job.sources.count, NBC_TENSOR_TILE)));
+    /* More splits than fill the device shorten the idle end of each launch, while they stay long.
+     */
+    const int64_t tile_count = nbc_divide_up(sum->job.sources.count, NBC_TENSOR_TILE);
+    const int64_t wanted = nbc_max(nbc_divide_up(tiled.shape.groups_wanted, tiled.job.tasks.count),
+                                   tile_count / TILES_IN_A_LONG_SPLIT);
+    tiled.job.splits = nbc_min(wanted, nbc_min(sum->job.splits, tile_count));
     *sum = tiled;
     return NBC_OK;
 }

@@ -69,19 +69,25 @@ static int by_row(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-static void add_point(nbc_sample *sample, int64_t row, int output, double weight) {
-    if (row < 0) return;
+static int by_place(const void *a, const void *b) {
+    const int64_t x = ((const nbc_sampled_point *)a)->place;
+    const int64_t y = ((const nbc_sampled_point *)b)->place;
+    return x != y ? (x > y) - (x < y) : by_row(a, b);
+}
+
+static void add_point(nbc_sample *sample, const nbc_candidate *pick, int output, double weight) {
+    if (pick->row < 0) return;
     nbc_sampled_point *point = &sample->point[sample->count++];
-    *point = (nbc_sampled_point){.row = row, .is_certain = weight == 0};
+    *point = (nbc_sampled_point){.row = pick->row, .place = pick->place, .is_certain = weight == 0};
     point->weight[output] = weight;
 }
 
 static void add_stratum(nbc_sample *sample, int output, const nbc_stratum *stratum, double points,
                         bool draws) {
-    add_point(sample, stratum->pick[NBC_LARGEST].row, output, 0);
+    add_point(sample, &stratum->pick[NBC_LARGEST], output, 0);
     for (int pick = NBC_BY_WEIGHT; pick < NBC_PICKS && draws; pick++) {
         const double share = stratum->pick[pick].weight / stratum->norm;
-        add_point(sample, stratum->pick[pick].row, output,
+        add_point(sample, &stratum->pick[pick], output,
                   1 / (1 / points + (isfinite(share) ? share * share : 0)));
     }
 }
@@ -104,6 +110,7 @@ void nbc_merge_draws(nbc_sample *sample, int draws) {
         }
     }
     sample->count = kept;
+    qsort(sample->point, (size_t)kept, sizeof *sample->point, by_place);
 }
 
 static nbc_status draw_for_output(nbc_context *context, const nbc_plan *plan,

@@ -17,7 +17,7 @@ enum {
 
 /* A point that was taken for certain stands for itself, and any other for `weight` points. */
 typedef struct {
-    int64_t row;
+    int64_t row, place; /* as in nbc_candidate */
     bool is_certain;
     double weight[NBC_OUTPUTS];
 } nbc_sampled_point;
@@ -37,7 +37,8 @@ nbc_status nbc_draw_sample(nbc_context *context, const nbc_plan *plan, const nbc
                            nbc_sample *sample);
 
 /* Leaves each row once. Each of so many `draws` estimates the whole error, and they are averaged.
- */
+ * The points end in the order of their places. A tree's order keeps neighbours together, so that
+ * fewer of a GPU's warps have a lane within a particle's core. */
 void nbc_merge_draws(nbc_sample *sample, int draws);
 
 #endif

@@ -96,6 +96,20 @@ static double *sufficient_matrix(nbc_translation_key *key, const int offset[3], 
     return weighed_matrix(key, offset, weights);
 }
 
+/* The tensor cores' layout is [step][row block][lane][4], where a step is NBC_STEP_TERMS columns.
+ * Lane 4 g + t has rows 2 g and 2 g + 1 of column t, and then of column t + 4. In double precision
+ * those two columns are stored apart, so that a lane always reads 16 bytes. */
+static int64_t place_of(const nbc_operator_key *key, int64_t size, int64_t row, int64_t column) {
+    const int64_t block = row / NBC_ROW_BLOCK;
+    if (!key->on_tensor_cores) return (block * size + column) * NBC_ROW_BLOCK + row % NBC_ROW_BLOCK;
+    const int64_t lane = row % NBC_ROW_BLOCK / 2 * 4 + column % 4;
+    const int64_t half = column / 4 % 2;
+    const int64_t pair = key->is_double ? 32 * half + lane : 2 * lane + half;
+    return (column / NBC_STEP_TERMS * nbc_padded_rows(size) + block * NBC_ROW_BLOCK) *
+               NBC_STEP_TERMS +
+           2 * pair + row % 2;
+}
+
 /* It drops less weight than `negligible`. Gives that of its highest degree, or NaN for want of
  * memory. */
 static double make_class(const nbc_operator_key *key, double negligible, nbc_class *class) {
@@ -109,16 +123,14 @@ static double make_class(const nbc_operator_key *key, double negligible, nbc_cla
         lost += weights[--degree];
     }
     class->size = terms_up_to(degree);
-    class->blocks =
-        calloc((size_t)(nbc_padded_rows(class->size) * class->size), nbc_real_size(key->is_double));
+    const int64_t step = key->on_tensor_cores ? NBC_STEP_TERMS : 1;
+    class->numbers = nbc_padded_rows(class->size) * nbc_divide_up(class->size, step) * step;
+    class->blocks = calloc((size_t) class->numbers, nbc_real_size(key->is_double));
     for (int64_t row = 0; row < class->size && class->blocks; row++) {
         for (int64_t column = 0; column < class->size; column++) {
-            const int64_t stored = key->on_tensor_cores ? NBC_TENSOR_ROW(row, column) : row;
-            const int64_t at = (row / NBC_ROW_BLOCK * class->size + column) * NBC_ROW_BLOCK +
-                               stored % NBC_ROW_BLOCK;
             const double entry = matrix[row * terms + column];
             /* What is far below rounding would only make slow, subnormal products. */
-            nbc_put_real(class->blocks, key->is_double, at,
+            nbc_put_real(class->blocks, key->is_double, place_of(key, class->size, row, column),
                          key->is_double || fabs(entry) > 1e-20 ? entry : 0);
         }
     }
@@ -163,13 +175,12 @@ bool nbc_make_classes(const nbc_operator_key *key, int threads, double most_byte
         if (!of[c].blocks)
             failures += isnan(make_class(key, fraction * fraction * nearest, &of[c]));
 #pragma omp atomic update
-        bytes += (double)(nbc_padded_rows(of[c].size) * of[c].size) *
-                 (double)nbc_real_size(key->is_double);
+        bytes += (double)of[c].numbers * (double)nbc_real_size(key->is_double);
     }
     int64_t numbers = 0;
     for (int c = 0; c < count && numbers < INT32_MAX; c++) {
         of[c].start = (int32_t)numbers;
-        numbers += nbc_padded_rows(of[c].size) * of[c].size;
+        numbers += of[c].numbers;
     }
     return failures == 0 && bytes <= most_bytes && numbers < INT32_MAX;
 }

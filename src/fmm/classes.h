@@ -16,9 +16,10 @@ typedef struct {
 
 typedef struct {
     int offset[3];
-    int size;      /* in terms; it is cut to the degree that matters at its distance */
-    int32_t start; /* in numbers, if all classes are stored in their order */
-    void *blocks;  /* as nbc_translation describes */
+    int size;        /* in terms; it is cut to the degree that matters at its distance */
+    int64_t numbers; /* with the padding */
+    int32_t start;   /* in numbers, if all classes are stored in their order */
+    void *blocks;    /* as nbc_translation describes */
 } nbc_class;
 
 typedef struct {

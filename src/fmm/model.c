@@ -31,7 +31,7 @@ static double pair_weight(const nbc_attempt *attempt) {
 /* Fitted to whole evaluations of clouds, rings and sheets, on an H100 and on Zen 3 cores. */
 static double translation_cost(const nbc_attempt *attempt, int order) {
     const double terms = terms_up_to(order);
-    const double on_a_gpu = attempt->on_tensor_cores ? 0.7 : 1.5;
+    const double on_a_gpu = attempt->on_tensor_cores ? 0.5 : 1.5;
     const double slowness = nbc_is_on_gpu(attempt) ? on_a_gpu : 2.2;
     return slowness * (0.13 * terms * terms + 400) / pair_weight(attempt);
 }
@@ -80,7 +80,8 @@ static double channel_error(int order) {
 
 double nbc_model_leaf_factor(const nbc_attempt *attempt, double width) {
     const int order = nbc_order_for(attempt->plan->tolerance, attempt->plan->outputs);
-    return sqrt(nbc_count_channels(attempt->plan, width, channel_error(order)));
+    /* A whole number, so that leaves still fill their tasks. */
+    return round(sqrt(nbc_count_channels(attempt->plan, width, channel_error(order))));
 }
 
 nbc_cores nbc_cores_for(const nbc_attempt *attempt, double root_width, int top_level) {

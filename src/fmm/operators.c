@@ -22,20 +22,18 @@ static const int *axes_of(const nbc_operator *made, int64_t permutation) {
 
 static nbc_status upload_matrices(nbc_context *context, nbc_operator *made,
                                   const nbc_classes *classes) {
-    /* The tensor cores read on past a matrix's last column, and multiply that by zero. */
-    static const double zeros[NBC_ROW_BLOCK * NBC_STEP_TERMS];
     const size_t real = nbc_real_size(made->key.is_double);
     nbc_buffer *matrices = &made->buffers.matrices;
     size_t end = 0;
     for (const nbc_class *class = classes->of; class < classes->of + classes->count; class ++) {
-        end += (size_t)(nbc_padded_rows(class->size) * class->size) * real;
+        end += (size_t) class->numbers * real;
     }
-    NBC_TRY(nbc_reserve(matrices, context->device, end + NBC_COUNT_OF(zeros) * real));
+    NBC_TRY(nbc_reserve(matrices, context->device, end));
     for (const nbc_class *class = classes->of; class < classes->of + classes->count; class ++) {
         NBC_TRY(nbc_write(matrices, (size_t) class->start * real, class->blocks,
-                          (size_t)(nbc_padded_rows(class->size) * class->size) * real));
+                          (size_t) class->numbers * real));
     }
-    return nbc_write(matrices, end, zeros, NBC_COUNT_OF(zeros) * real);
+    return NBC_OK;
 }
 
 static int largest_first(const void *a, const void *b) {

@@ -43,9 +43,10 @@ typedef struct {
 enum { NBC_STRATA = 61 }; /* a prime, so that a grid's rows seldom have this period */
 enum { NBC_LARGEST, NBC_BY_WEIGHT, NBC_BY_CHANCE, NBC_PICKS };
 
-/* The point with the highest score so far; its row is -1 if there is none. */
+/* The point with the highest score so far; its row is -1 if there is none. Its place is where it is
+ * in the array that was scanned. */
 typedef struct {
-    int64_t row;
+    int64_t row, place;
     nbc_number weight, score;
 } nbc_candidate;
 

@@ -23,14 +23,7 @@ enum {
 #define NBC_ROWS_PER_THREAD(is_double) ((is_double) ? 8 : 16)
 
 /* The rows that a whole group of m2l computes on the tensor cores. */
-#ifndef XROWS
-#define XROWS 96
-#endif
-#define NBC_TENSOR_ROWS(is_double) ((is_double) ? 64 : XROWS)
-
-/* Where a row of a block is stored for the tensor cores, so that a warp's reads fall in different
- * memory banks. */
-#define NBC_TENSOR_ROW(row, column) ((row) ^ ((column)&2) * 4)
+#define NBC_TENSOR_ROWS(is_double) ((is_double) ? 64 : 96)
 
 /* A cell of one level of the tree. `sources` and `points` count this rank's, which are runs of its
  * sorted sets; a ghost cell has none. The children of a cell that does not split its points have
@@ -70,7 +63,8 @@ typedef struct {
 } nbc_level_flags;
 
 /* The m2l translation for one of the 316 offsets in an interaction list. Its matrix is `size` by
- * `size`, stored from `start` as [row block][column][NBC_ROW_BLOCK]. One matrix serves several
+ * `size`, stored from `start` as [row block][column][NBC_ROW_BLOCK], or for the tensor cores as
+ * fmm/classes.c describes. One matrix serves several
  * offsets, with the axes permuted, and mirrored by the bits of `flips`. */
 typedef struct {
     int32_t to_source[3], flips, size, start;

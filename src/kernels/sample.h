@@ -15,9 +15,11 @@ DEVICE_FUNCTION wide weight_of_row(const nbc_strata_job *job, GLOBAL const void 
     return weight;
 }
 
-DEVICE_FUNCTION void offer(nbc_candidate *best, int64_t row, wide weight, wide score) {
+DEVICE_FUNCTION void offer(nbc_candidate *best, int64_t row, int64_t place, wide weight,
+                           wide score) {
     if (score <= widen(best->score)) return;
     best->row = row;
+    best->place = place;
     best->weight = as_number(weight);
     best->score = as_number(score);
 }
@@ -26,7 +28,7 @@ DEVICE_FUNCTION void clear_stratum(nbc_stratum *stratum) {
     stratum->norm = as_number(0);
     UNROLL
     for (int pick = 0; pick < NBC_PICKS; pick++) {
-        stratum->pick[pick].row = -1;
+        stratum->pick[pick].row = stratum->pick[pick].place = -1;
         stratum->pick[pick].weight = stratum->pick[pick].score = as_number(0);
     }
 }
@@ -45,12 +47,13 @@ DEVICE_FUNCTION void scan_stratum(const nbc_strata_job *job, int64_t item,
     for (int64_t i = first; i < end; i += NBC_STRATA) {
         const int64_t point = job->points.first + i;
         const wide weight = weight_of_row(job, buffers.array, i);
-        offer(&found.pick[NBC_LARGEST], point, weight, weight);
+        offer(&found.pick[NBC_LARGEST], point, point, weight, weight);
         if (!job->draws) continue;
         const uint64_t bits = scrambled((uint64_t)point);
         const float exponential = -log1p(-((float)(bits >> 41) + 0.5F) * 0x1p-23F);
-        offer(&found.pick[NBC_BY_WEIGHT], point, weight, weight / sqrt(exponential));
-        offer(&found.pick[NBC_BY_CHANCE], point, weight, (wide)((bits & 0xffffffffffUL) + 1));
+        offer(&found.pick[NBC_BY_WEIGHT], point, point, weight, weight / sqrt(exponential));
+        offer(&found.pick[NBC_BY_CHANCE], point, point, weight,
+              (wide)((bits & 0xffffffffffUL) + 1));
     }
 
     /* Values are divided by the largest weight, so that their squares cannot overflow. */
@@ -85,8 +88,8 @@ DEVICE_FUNCTION void merge_strata(const nbc_merge_job *job, int64_t item,
         merged.norm = as_number(hypot(widen(merged.norm), widen(next.norm)));
         UNROLL
         for (int pick = 0; pick < NBC_PICKS; pick++) {
-            offer(&merged.pick[pick], next.pick[pick].row, widen(next.pick[pick].weight),
-                  widen(next.pick[pick].score));
+            offer(&merged.pick[pick], next.pick[pick].row, next.pick[pick].place,
+                  widen(next.pick[pick].weight), widen(next.pick[pick].score));
         }
     }
     buffers.to[item] = merged;

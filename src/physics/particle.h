@@ -130,9 +130,11 @@ DEVICE_FUNCTION radial winckelmans_radial(real phi, real core) {
  * GAUSSIAN_REACH the law equals `singular` to within rounding. */
 DEVICE_FUNCTION radial gaussian_radial(int mode, pair p) {
     const real rho2 = inner(p.d, p.d);
-    if (!any_of(less(rho2, madd(GAUSSIAN_REACH, p.core, DISTANCE_FLOOR))))
-        return power_radial(inverse_root(rho2));
     const mask inside = less(rho2, GAUSSIAN_REACH * p.core);
+    /* With a core of zero, a pair may be outside and still too close for the plain power. */
+    if (!any_of(mode & NBC_CAREFUL ? less(rho2, madd(GAUSSIAN_REACH, p.core, DISTANCE_FLOOR))
+                                   : inside))
+        return power_radial(inverse_root(rho2));
     radial f =
         power_radial(power_phi(NBC_GAUSSIAN_ERF, mode, p, choose(inside, rho2 + p.core, rho2)));
     const real y = p.core * f.reach;
