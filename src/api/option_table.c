@@ -27,7 +27,7 @@ const nbc_option nbc_solver_options[] = {
     {"device", "auto", NBC_DEVICES, OWN(devices),
      .help = "devices of the back end, dealt to a node's ranks in turn"},
     {"precision", "auto", NBC_CHOICE_OR_AUTO, SHARED(precision), .words = nbc_precision_words,
-     .help = "of the sum; auto is single if all positions are float32"},
+     .help = "the arithmetic of the sum; auto is single if all positions\nare float32"},
     {"kernel", "auto", NBC_CHOICE_OR_AUTO, SHARED(kernel), .words = nbc_kernel_words,
      .help = "auto is offset while the core size is at most 1e-3 of the\nproblem's extent"},
     {"core_size", "0", NBC_NUMBER, SHARED(core_size), .alias = "epsilon", NOT_NEGATIVE,
@@ -54,21 +54,23 @@ const nbc_option nbc_solver_options[] = {
     {"block_size", "0", NBC_WHOLE, OWN(block_size), .highest = 1024, .multiple_of = 32,
      .limits = "a multiple of 32 up to 1024, or 0",
      .help = "GPU threads for each block (default: tuned)"},
-    {"no_tensor_cores", "false", NBC_FLAG, OWN(no_tensor_cores), .help = "plain arithmetic only"},
+    {"no_tensor_cores", "false", NBC_FLAG, OWN(no_tensor_cores),
+     .help = "use no tensor cores, only plain arithmetic"},
     {"threads", "0", NBC_WHOLE, OWN(threads), .highest = 4096, .multiple_of = 1,
      .limits = "a whole number from 0 to 4096",
      .help = "CPU threads for each rank (default: the cores that it has)"},
     {"distribute", "replicate", NBC_CHOICE, SHARED(distribute), .words = distribute_words,
      .help = "each rank holds all sources, or 1/P of them"},
     {"reproducible", "false", NBC_FLAG, SHARED(reproducible),
-     .help = "the same bits for any number of ranks on like devices"},
+     .help = "bitwise equal results for any number of ranks on like\ndevices"},
     {"memory_limit", "0", NBC_BYTES, OWN(memory_limit), .lowest = 32768, .highest = 0x1p62,
      .zero_too = true, .limits = "at least 32K bytes (as 1e9, 512M or 2G), or 0",
      .help = "a rank's working memory on its device, as 512M or 2G;\n"
              "larger problems go through in pieces"},
     {"evaluations", "1", NBC_NUMBER, OWN(evaluations), .lowest = 1, .highest = DBL_MAX,
      .limits = "a number, 1 or more",
-     .help = "how many will share the cost of starting a GPU, for fastest"},
+     .help =
+         "how many evaluations will share the cost of starting a GPU,\nfor the back end fastest"},
     {0},
 };
 
@@ -79,7 +81,7 @@ const nbc_option nbc_solver_options[] = {
 #define FREESTREAM ANY_NUMBER, .help = "a uniform velocity that carries the vortices"
 #define WHOLE .highest = 0x1p53, .multiple_of = 1, .limits = "a whole number, 0 or more"
 #define HISTORY(field)                                                                             \
-#field, NULL, NBC_NUMBER, SHARED(history.field), .help = "of a run that is resumed"
+#field, NULL, NBC_NUMBER, SHARED(history.field), .help = "part of the history of a resumed run"
 #define BASELINE .help = "what drift counts from, in a run that is resumed"
 
 const nbc_option nbc_stepper_options[] = {
@@ -90,7 +92,7 @@ const nbc_option nbc_stepper_options[] = {
     {"relaxation", "0", NBC_NUMBER, SHARED(relaxation), .highest = 1, .limits = "from 0 to 1",
      .help = "how far each step turns strengths towards the vorticity,\nfrom 0 to 1"},
     {"viscosity", "0", NBC_NUMBER, SHARED(viscosity), NOT_NEGATIVE,
-     .help = "kinematic; gaussian-erf only"},
+     .help = "the kinematic viscosity; gaussian-erf only"},
     {"remesh", "auto", NBC_SPACING, SHARED(remesh), .highest = DBL_MAX,
      .limits = "auto, off or a finite spacing",
      .help = "keep the particles on a mesh of this spacing; auto is off,\n"
@@ -107,7 +109,7 @@ const nbc_option nbc_stepper_options[] = {
     {"freestream_z", "0", NBC_NUMBER, SHARED(freestream[2]), FREESTREAM},
     {"step", "0", NBC_NUMBER, SHARED(step), WHOLE, .help = "the number of the current step"},
     {"time", "0", NBC_NUMBER, SHARED(time), ANY_NUMBER,
-     .help = "of the current step, for the outside velocity"},
+     .help = "the time of the current step, for the outside velocity"},
     {"max_drift", TEXT_OF(NBC_DEFAULT_MAX_DRIFT), NBC_NUMBER, SHARED(max_drift), NOT_NEGATIVE,
      .help = "fail once the energy has grown, or the impulse has moved,\n"
              "by this fraction; 0 turns the test off"},

@@ -9,12 +9,16 @@ module nbody_curl_object
     private
     public :: begin, refused, finish, forget
 
+    !> The parent of nbc_solver and nbc_stepper, which both have these procedures.
     type, public, abstract :: nbc_object
         type(c_ptr) :: handle = c_null_ptr ! the C object
         type(c_ptr) :: message_owner = c_null_ptr ! the solver that holds its messages
         character(:), allocatable :: problem
     contains
+        !> Why the last call failed; '' if it did not.
         procedure :: message
+        !> Sets an option of nbc_set_option or nbc_stepper_set_option. The value may be text, an
+        !> integer, a logical or a real.
         generic :: set_option => set_text, set_integer, set_logical, set_real32, set_real64
         procedure, private :: set_text, set_integer, set_logical, set_real32, set_real64
         procedure(takes_text), deferred :: give_text
@@ -78,7 +82,6 @@ contains
         end if
     end subroutine
 
-    ! Why the last call failed; '' if it did not.
     function message(self) result(text)
         class(nbc_object), intent(in) :: self
         character(:), allocatable :: text

@@ -10,20 +10,54 @@ module nbody_curl_solver
 
     integer(c_int64_t), parameter :: at_sources = -1
 
-    ! Give it data only through these procedures, which keep the counts.
+    !> Holds options, sources, field points and a device. Give it data only through these
+    !> procedures, which keep the counts.
     type, public, extends(nbc_object) :: nbc_solver
         integer(c_int64_t), private :: sources = 0, segments = 0, field_points = at_sources
     contains
-        procedure :: create, destroy, give_text, give_number
+        !> Creates the solver. One that was already created is destroyed first.
+        procedure :: create
+        !> Frees the solver. It is not a finalizer, since under MPI it is collective.
+        procedure :: destroy
+        !> Sets the particles: position(3, n), strength(3, n) and core_size(n). See nbc_set_sources.
         generic :: set_sources => set_sources32, set_sources64
+        !> Replaces the particles' strengths, (3, n).
         generic :: set_strengths => set_strengths32, set_strengths64
+        !> Sets the straight filaments: start(3, k), end(3, k), the circulation or current
+        !> strength(k), and the wire radius core_size(k). See nbc_set_segments.
         generic :: set_segments => set_segments32, set_segments64
+        !> Sets the circular filaments: center(3, c), normal(3, c), radius(c) and strength(c). See
+        !> nbc_set_circles.
         generic :: set_circles => set_circles32, set_circles64
+        !> Sets the field points, position(3, m).
         generic :: set_field => set_field32, set_field64
-        procedure :: set_field_at_sources, set_systems
-        procedure :: prepare, evaluate, evaluate_reference
-        procedure :: adjoint_sources, adjoint_segments, adjoint_field
-        procedure :: get_text, get_number, warning
+        !> Makes the particles the field points, which is the default.
+        procedure :: set_field_at_sources
+        !> Divides the particles into consecutive independent systems. See nbc_set_systems.
+        procedure :: set_systems
+        !> Starts the device and builds kernels ahead of time. `outputs` is a sum of NBC_CURL,
+        !> NBC_POTENTIAL and NBC_GRADIENT.
+        procedure :: prepare
+        !> Fills those of curl(3, m), potential(3, m) and gradient(3, 3, m) that are present.
+        !> gradient(b, a, i) is dV_a/dx_b at point i.
+        procedure :: evaluate
+        !> Computes the plain double-precision sum of nbc_evaluate_reference, at all field points or
+        !> at `points`, which count from 1.
+        procedure :: evaluate_reference
+        !> From a loss's derivatives by_curl(3, m) or by_potential(3, m), fills those with respect
+        !> to the particles, (3, n) each. See nbc_adjoint_sources.
+        procedure :: adjoint_sources
+        !> Likewise fills the segments' by_start(3, k), by_end(3, k) and by_strength(k).
+        procedure :: adjoint_segments
+        !> Likewise fills the field points' by_position(3, m).
+        procedure :: adjoint_field
+        !> Gets a fact that is text, such as 'backend'. See nbc_get_text.
+        procedure :: get_text
+        !> Gets a fact that is a number, such as 'seconds_compute'.
+        procedure :: get_number
+        !> A warning of the last prepare or evaluate, counting from 1; '' past the last.
+        procedure :: warning
+        procedure :: give_text, give_number
         procedure, private :: set_sources32, set_sources64, set_strengths32, set_strengths64
         procedure, private :: set_segments32, set_segments64, set_circles32, set_circles64
         procedure, private :: set_field32, set_field64
@@ -33,7 +67,6 @@ contains
 
     ! ---- Life ----
 
-    ! A solver that was already created is destroyed first.
     subroutine create(self, stat)
         class(nbc_solver), intent(inout) :: self
         integer, intent(out), optional :: stat
@@ -45,7 +78,6 @@ contains
         call finish(self, status, stat)
     end subroutine
 
-    ! Not a finalizer, since under MPI it is collective.
     subroutine destroy(self)
         class(nbc_solver), intent(inout) :: self
         call nbc_destroy(self%handle)
@@ -271,7 +303,6 @@ contains
 
     ! ---- Evaluation ----
 
-    ! `outputs` is a sum of NBC_CURL, NBC_POTENTIAL and NBC_GRADIENT.
     subroutine prepare(self, outputs, stat)
         class(nbc_solver), intent(inout) :: self
         integer, intent(in) :: outputs
@@ -297,7 +328,7 @@ contains
         call describe_tensors('gradient', gradient, count, arrays(3), self%problem)
     end subroutine
 
-    ! Fills those that are present. They are class(*), as a generic name cannot tell kinds apart
+    ! The outputs are class(*), as a generic name cannot tell kinds apart
     ! by arguments that are all optional.
     subroutine evaluate(self, curl, potential, gradient, stat)
         class(nbc_solver), intent(inout) :: self
@@ -309,7 +340,6 @@ contains
         call finish(self, nbc_evaluate(self%handle, arrays(1), arrays(2), arrays(3)), stat)
     end subroutine
 
-    ! The plain double-precision sum, at all field points or at `points`, which count from 1.
     subroutine evaluate_reference(self, curl, potential, gradient, points, stat)
         class(nbc_solver), intent(inout) :: self
         class(*), intent(inout), target, optional :: curl(:, :), potential(:, :), gradient(:, :, :)
@@ -412,7 +442,6 @@ contains
         call finish(self, nbc_get_number(self%handle, nbc_to_c(name), value), stat)
     end subroutine
 
-    ! Counting from 1; '' past the last.
     function warning(self, index) result(text)
         class(nbc_solver), intent(in) :: self
         integer, intent(in) :: index

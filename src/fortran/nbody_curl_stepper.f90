@@ -7,16 +7,41 @@ module nbody_curl_stepper
     implicit none
     private
 
+    !> Moves particles through time on a solver's device.
     type, public, extends(nbc_object) :: nbc_stepper
     contains
-        procedure :: create, destroy, give_text, give_number
+        !> Creates a stepper for a solver. One that was already created is destroyed first.
+        procedure :: create
+        !> Frees the stepper. Call it before destroying the solver.
+        procedure :: destroy
+        !> Gives the ballistic model its particles: position(3, n) and velocity(3, n).
         generic :: set_ballistic => set_ballistic32, set_ballistic64
+        !> Gives each system of the ballistic model a box: half_width(s) and acceleration(3, s).
         generic :: set_boxes => set_boxes32, set_boxes64
+        !> Takes `steps` steps of dt. See nbc_stepper_advance.
         generic :: advance => advance32, advance64
+        !> Fills those of position(3, n), vector(3, n) and core_size(n) that are present. `vector`
+        !> is the strength, or in the ballistic model the velocity.
+        procedure :: get_state
+        !> Appends particles: position(3, n), strength(3, n) and core_size(n). Their ids count on
+        !> from first_id. See nbc_stepper_add.
         generic :: add => add32, add64
+        !> Removes the particles at which mask(n) is true.
+        procedure :: remove
+        !> Sets the particles' id(n), and which of them are static(n).
+        procedure :: set_ids
+        !> Copies out the particles' id(n) and static(n).
+        procedure :: get_ids
+        !> Sets the tracers, position(3, t): passive points that the flow carries.
         generic :: set_tracers => set_tracers32, set_tracers64
-        procedure :: remove, set_ids, get_ids, get_tracers
-        procedure :: get_state, get_number, diagnostics
+        !> Copies out the tracers' position(3, t).
+        procedure :: get_tracers
+        !> Gets a number of nbc_stepper_get_number, such as 'particles' or 'time'.
+        procedure :: get_number
+        !> Fills values(11) to values(15) with the sums of nbc_stepper_diagnostics. The ballistic
+        !> model fills only the first.
+        procedure :: diagnostics
+        procedure :: give_text, give_number
         procedure, private :: add32, add64, set_tracers32, set_tracers64
         procedure, private :: set_ballistic32, set_ballistic64, set_boxes32, set_boxes64
         procedure, private :: advance32, advance64
@@ -24,7 +49,6 @@ module nbody_curl_stepper
 
 contains
 
-    ! A stepper that was already created is destroyed first.
     subroutine create(self, solver, stat)
         class(nbc_stepper), intent(inout) :: self
         class(nbc_solver), intent(in) :: solver
@@ -37,7 +61,6 @@ contains
         call finish(self, nbc_stepper_create(solver%handle, self%handle), stat)
     end subroutine
 
-    ! Destroy a stepper before its solver.
     subroutine destroy(self)
         class(nbc_stepper), intent(inout) :: self
         call nbc_stepper_destroy(self%handle)
@@ -239,7 +262,6 @@ contains
         call finish(self, nbc_stepper_get_tracers(self%handle, count, positions), stat)
     end subroutine
 
-    ! Fills those that are present. `vector` is the strength or the velocity.
     subroutine get_state(self, position, vector, core_size, stat)
         class(nbc_stepper), intent(inout) :: self
         class(*), intent(inout), target, optional :: position(:, :), vector(:, :), core_size(:)

@@ -1,4 +1,17 @@
-/* MPI support for nbody_curl: pkg-config nbody_curl_mpi.
+/* MPI support for nbody_curl. */
+#ifndef NBODY_CURL_MPI_H
+#define NBODY_CURL_MPI_H
+
+#include <mpi.h>
+#include <nbody_curl.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** ---- MPI ----
+ *
+ * These calls are in nbody_curl_mpi.h, and in the library of `pkg-config nbody_curl_mpi`.
  *
  * Each rank brings its own share of the sources, which may be empty, and its own field points; an
  * evaluation sums the sources of all ranks, taken in rank order. Ranks may use different back ends,
@@ -12,21 +25,12 @@
  *
  * The library calls MPI only from the calling thread: MPI_THREAD_FUNNELED is enough.
  */
-#ifndef NBODY_CURL_MPI_H
-#define NBODY_CURL_MPI_H
 
-#include <mpi.h>
-#include <nbody_curl.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-/* Joins the solver to the other ranks' solvers, once. The communicator is duplicated, so the caller
- * may free it. Destroy the solver before MPI_Finalize. Collective. */
+/** Joins the solver to the other ranks' solvers, once. The communicator is duplicated, so the
+ * caller may free it. Destroy the solver before MPI_Finalize. Collective. */
 NBC_API nbc_status nbc_mpi_set_communicator(nbc_solver *solver, MPI_Comm communicator);
 
-/* The same with a Fortran handle, which mpi4py's comm.py2f() also gives. */
+/** Does the same with a communicator's Fortran handle, which mpi4py's `comm.py2f()` also gives. */
 NBC_API nbc_status nbc_mpi_set_fortran_communicator(nbc_solver *solver, int communicator);
 
 #ifdef __cplusplus

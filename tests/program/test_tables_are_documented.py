@@ -13,9 +13,9 @@ HEADER = (SOURCE / "src/include/nbody_curl.h").read_text()
 # Where the header's comment on each table starts, and the declaration that ends it.
 SECTIONS = {
     "options": ("---- Options ----", "nbc_set_option("),
-    "stepper_options": ("As for the solver.", "nbc_stepper_set_option("),
+    "stepper_options": ("Sets an option of the stepper from", "nbc_stepper_set_option("),
     "facts": ("---- Facts about", "nbc_get_text("),
-    "stepper_facts": ("`name` is particles", "nbc_stepper_get_number("),
+    "stepper_facts": ("Gets a number that describes the run", "nbc_stepper_get_number("),
     "outputs": ("Fills curl", "nbc_evaluate("),
 }
 OPTION_TABLES = ["options", "stepper_options"]

@@ -48,11 +48,11 @@ class Grid:
 
 @dataclass(frozen=True, eq=False)
 class Coils:
-    """What read_coils gives. It never changes; with_currents makes another.
+    """The coils that read_coils() gives. They never change; with_currents() makes a copy.
 
-    groups    their names, in order of first appearance
-    currents  that of each group's first coil, in amperes
-    segments  start, end and current, as Solver.set_segments takes them; likewise circles
+    Its fields are:
+      periods  the number of field periods
+      groups   the names of the groups of coils, in order of first appearance
     """
 
     periods: int
@@ -65,16 +65,19 @@ class Coils:
 
     @property
     def currents(self) -> Array:
+        """The current of each group's first coil, in amperes."""
         view = self._currents[:, 0]
         view.flags.writeable = False
         return view
 
     @property
     def segments(self) -> tuple[Array, ...]:
+        """The arrays start, end and current, as Solver.set_segments() takes them."""
         return self._segments.rows(slice(None))
 
     @property
     def circles(self) -> tuple[Array, ...]:
+        """The arrays center, normal, radius and current, as Solver.set_circles() takes them."""
         return self._circles.rows(slice(None))
 
     def filaments_of(self, group: int) -> tuple[tuple[Array, ...], tuple[Array, ...]]:

@@ -49,7 +49,7 @@ def _parts(path: Path, rule: int) -> dict[str, bytes]:
 
 
 def read_coils(path: str | os.PathLike[str], *, coil_current: str | None = None) -> Coils:
-    """A MAKEGRID coils file, for Solver.set_coils. It is read exactly as the program reads it.
+    """Reads a MAKEGRID coils file exactly as the program does, for Solver.set_coils().
 
     Where the rows of a coil differ in current, coil_current is "first" for the first row's
     throughout, or "rows" for each row's on its own segment.

@@ -21,7 +21,10 @@ Places = dict[str, tuple[tuple[int, ...], _cuda.Allocator]]
 
 @dataclass(frozen=True, eq=False)
 class Derivatives:
-    """A loss's derivatives, each in the shape of what it is by. Those not asked for are None."""
+    """What Solver.adjoint() returns: a loss's derivatives with respect to the arrays named.
+
+    Each has the shape of its array. Those that were not asked for are None.
+    """
 
     positions: Any = None
     strengths: Any = None

@@ -14,15 +14,24 @@ _BACKENDS = ("cuda", "opencl", "cpu")
 
 @dataclass(frozen=True)
 class Device:
-    """`backend` and `index` are what Solver(backend=..., device=...) takes."""
+    """A device that devices() found.
+
+    Its fields are:
+      backend, index  what Solver(backend=..., device=...) takes
+      name            the maker's name for it
+      id              a UUID or PCI address; "" if unknown
+      kind            gpu, cpu or other
+      double          whether it has double precision
+      memory          its size in bytes
+    """
 
     backend: str
     index: int
     name: str
-    id: str  # a UUID or PCI address; "" if unknown
-    kind: str  # gpu, cpu or other
-    double: bool  # whether it has double precision
-    memory: int  # in bytes
+    id: str
+    kind: str
+    double: bool
+    memory: int
 
 
 def _count(handle: Handle, backend: str) -> int:

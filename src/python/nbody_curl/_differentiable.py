@@ -105,7 +105,7 @@ class Functions:
         core_size: Any = None,
         **options: Any,
     ) -> Any:
-        """The same for the vector potential."""
+        """The vector potential, with the arguments and the derivatives of curl()."""
         arrays = {"positions": positions, "strengths": strengths, "field": field}
         return self._sum(
             "potential", arrays | {"core_size": core_size}, options | {"kernel": kernel}

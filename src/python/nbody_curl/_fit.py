@@ -48,8 +48,9 @@ def fit_particles(
     periodic: tuple[bool, bool, bool] = (False, False, False),
     cutoff: float = 1e-4,
 ) -> tuple[Array, Array]:
-    """Positions and strengths, (N, 3) each, for the gaussian-erf kernel.
+    """Fits particles to a vorticity that is given on a grid, (NX, NY, NZ, 3).
 
+    It returns their positions and strengths, (N, 3) each, for the gaussian-erf kernel.
     vorticity[i, j, k] is that at origin + (i, j, k) * spacing. Along a `periodic` axis the grid is
     one period, without its repeated end. The core size is the spacing unless it is given. Particles
     under `cutoff` times the strongest are left out.

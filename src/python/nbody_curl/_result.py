@@ -19,10 +19,11 @@ _OF_THE_GRADIENT = ("vorticity", "q_criterion")
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """curl and potential (M, 3), and gradient (M, 3, 3) with [i, a, b] = dV_a/dx_b.
+    """The outputs of a sum at M field points.
 
+    curl and potential are (M, 3), and gradient is (M, 3, 3) with [i, a, b] = dV_a/dx_b.
     Field points of another shape than (M, 3) give that shape in M's place, without its last axis.
-    Those that were not asked for are None.
+    Outputs that were not asked for are None.
     """
 
     curl: Any = None
@@ -38,7 +39,7 @@ class Result:
 
     @property
     def q_criterion(self) -> Any:  # noqa: ANN401
-        """-trace(G G)/2, (M), from the gradient G."""
+        """The Q-criterion -trace(G G)/2, (M), from the gradient G."""
         if self.gradient is None:
             return None
         return -(self.gradient * self.gradient.swapaxes(-1, -2)).sum((-1, -2)) / 2

@@ -30,15 +30,17 @@ _TIGHTEST_FOR_FLOAT32 = 1e-6
 
 
 class Solver:
-    """Set up once, evaluate often. It copies the arrays that it is given.
+    """Holds options, sources, field points and a device, so that repeated sums are cheap.
+
+    It copies the arrays that it is given. Use it in a `with` block, or call close().
 
     The keywords are the options of nbody_curl.h, and any others go to the library as they are.
     Those that are None keep their default. Besides them:
 
-    comm      an mpi4py communicator: each rank then gives its share of the sources and its own
-              field points, and making, evaluating and closing the solver are collective
-    stream    the CUDA stream in whose order device arrays are used; by default their own
-    progress  called during a long sum with the fraction done; it may raise to stop the sum
+      comm      an mpi4py communicator: each rank then gives its share of the sources and its own
+                field points, and making, evaluating and closing the solver are collective
+      stream    the CUDA stream in whose order device arrays are used; by default their own
+      progress  called during a long sum with the fraction done; it may raise to stop the sum
 
     Bad input raises ValueError, a failing or absent device RuntimeError. The solver stays usable.
     """
@@ -115,7 +117,7 @@ class Solver:
             self._handle.call(core.nbc_set_option, to_c(name), to_c(_options.as_text(name, value)))
 
     def set_stream(self, stream: object) -> None:
-        """A CuPy or torch stream, or a cudaStream_t as an integer. None: the arrays' own."""
+        """Sets the CUDA stream: CuPy's, torch's, or an integer handle. None: the arrays' own."""
         self._stream_handle = None if stream is None else _cuda.stream_handle(stream)
         self._stream = stream  # kept alive, as its handle is valid no longer than it is
 
@@ -134,7 +136,10 @@ class Solver:
         *,
         epsilon: ArrayLike | None = None,
     ) -> None:
-        """Particles, (N, 3) each. core_size is (N), or one number, which sets that option."""
+        """Sets the particles, whose positions and strengths are (N, 3).
+
+        core_size (alias: epsilon) is (N), or one number, which sets the option of that name.
+        """
         core_given = _options.either_core(core_size, epsilon)
         position = _arrays.to_read("positions", positions)
         strength = _arrays.to_read("strengths", strengths, rows=position.rows)
@@ -151,7 +156,7 @@ class Solver:
             self._sources = position.rows, position.allocator()
 
     def set_strengths(self, strengths: ArrayLike) -> None:
-        """New strengths for the same particles."""
+        """Replaces the particles' strengths, (N, 3)."""
         strength = _arrays.to_read("strengths", strengths)
         self._pass(core.nbc_set_strengths, [strength.rows], strength)
 
@@ -162,7 +167,7 @@ class Solver:
         strength: ArrayLike,
         core_size: ArrayLike | None = None,
     ) -> None:
-        """Straight filaments from start to end, (K, 3) each.
+        """Sets the straight filaments, from start to end, (K, 3) each.
 
         strength and the wire radius core_size are (K), or one number for all.
         """
@@ -180,7 +185,7 @@ class Solver:
     def set_circles(
         self, center: ArrayLike, normal: ArrayLike, radius: ArrayLike, strength: ArrayLike
     ) -> None:
-        """Thin circles, right-handed about their normals; center and normal are (C, 3).
+        """Sets thin circular filaments, right-handed about their normals; center and normal are (C, 3).
 
         radius and strength are (C), or one number for all.
         """
@@ -192,9 +197,10 @@ class Solver:
         self._coils = None
 
     def set_coils(self, coils: Coils) -> None:
-        """Those of read_coils, in place of all filaments. Sets `magnetic`, so results are in tesla.
+        """Replaces all filaments with the coils that read_coils() gave.
 
-        With a communicator, every rank gives the same coils.
+        It sets the option `magnetic`, so results are in tesla. With a communicator, every rank
+        gives the same coils.
         """
         with self._handle.lock:
             self.set_segments(*(array[self._share] for array in coils.segments))
@@ -203,14 +209,14 @@ class Solver:
             self._coils = coils
 
     def set_currents(self, currents: ArrayLike) -> None:
-        """New currents for the same coils: for each group, that of its first coil."""
+        """Changes the currents of set_coils(): one for each group, that of its first coil."""
         with self._handle.lock:
             if self._coils is None:
                 raise ValueError("set_coils must come before set_currents")
             self.set_coils(self._coils.with_currents(np.asarray(currents)))
 
     def set_field(self, points: ArrayLike | None) -> None:
-        """Field points, (..., 3), whose shape the results take. None means at the sources."""
+        """Sets the field points, (..., 3), whose shape the results take. None: at the sources."""
         with self._handle.lock:
             if points is None:
                 self._handle.call(core.nbc_set_field_at_sources)
@@ -232,8 +238,9 @@ class Solver:
     def evaluate(
         self, outputs: str | Iterable[str] | None = None, *, out: Result | None = None
     ) -> Result:
-        """Sums `outputs`: some of curl (the default), potential, gradient, vorticity, q_criterion.
+        """Runs the sum, and returns a Result.
 
+        `outputs` names some of curl (the default), potential, gradient, vorticity, q_criterion.
         New arrays are in the `result_precision`, or float64 for a tolerance under 1e-6, and on the
         GPU if the field points were given as a CuPy or torch array there.
         With `out`, its arrays are filled instead.
@@ -265,7 +272,7 @@ class Solver:
     def evaluate_reference(
         self, outputs: str | Iterable[str] = "curl", *, rows: ArrayLike | None = None
     ) -> Result:
-        """The same sum by a plain double-precision loop, at all field points or those in `rows`."""
+        """Runs the sum by a plain double-precision loop, at all field points or those in `rows`."""
         names = _result.output_names(outputs)
         chosen = None if rows is None else _arrays.integers("rows", rows)
         with self._handle.lock:
@@ -286,8 +293,9 @@ class Solver:
         by: str | Iterable[str] | None = None,
         out: Derivatives | None = None,
     ) -> Derivatives:
-        """A loss's derivatives by the data, from its derivatives by the curl and the potential.
+        """Returns the Derivatives of a scalar loss with respect to the solver's data.
 
+        `curl` and `potential` are the loss's derivatives with respect to those outputs.
         `by` names some of positions, strengths, starts, ends, currents and field. By default they
         are those of the particles and segments that were set; under MPI, give every rank the same.
         With `out` instead, its arrays are filled.
@@ -311,11 +319,11 @@ class Solver:
         return out
 
     def measure_rate(self) -> float:
-        """This device's interactions a second, as last prepared: for sharing work among ranks."""
+        """Measures this device's interactions a second, as last prepared, to share out work."""
         return self._handle.number(core.nbc_measure_rate)
 
     def fact(self, name: str) -> str | float:
-        """One fact of nbody_curl.h about the last prepare() or evaluate()."""
+        """One value that describes the last prepare() or evaluate(); see nbc_get_text."""
         if _FACT_TYPES.get(name) == "text":
             return self._handle.text(core.nbc_get_text, to_c(name))
         value = self._handle.number(core.nbc_get_number, to_c(name))
@@ -323,14 +331,14 @@ class Solver:
 
     @property
     def facts(self) -> dict[str, str | float]:
-        """What ran, where, how accurately, and how long it took."""
+        """The facts of the last sum, by name: what ran, where, how accurately, and how long."""
         known = _library.column("facts", "known")
         with self._handle.lock:
             return {name: self.fact(name) for name in known if known[name] == "prepared"}
 
     @property
     def warnings(self) -> list[str]:
-        """Those of the last prepare() or evaluate(). The latter also issues them."""
+        """The warnings of the last prepare() or evaluate(). The latter also issues them."""
         with self._handle.lock:
             texts = (self._handle.invoke(core.nbc_warning, index) for index in itertools.count())
             return [from_c(text) for text in itertools.takewhile(bool, texts)]
@@ -347,8 +355,10 @@ def curl(
     systems: ArrayLike | None = None,
     **options: Any,
 ) -> Any:
-    """The velocity or magnetic field at `field`, in its shape, or else at the sources.
+    """Returns the velocity or magnetic field of particles, in one call.
 
+    positions and strengths are (N, 3). The result has the shape of `field`, the field points
+    (..., 3), which default to the particles. `systems` is as in Solver.set_systems().
     core_size is one number, or one for each source. `options` are those of Solver.
     """
     with Solver(kernel=kernel, **options) as solver:

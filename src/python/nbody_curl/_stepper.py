@@ -29,8 +29,9 @@ _HISTORY = [
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """positions (N, 3), with strengths (N, 3) and core_size (N), or else velocities (N, 3).
+    """A copy of a stepper's particles.
 
+    It has positions (N, 3), with strengths (N, 3) and core_size (N), or else velocities (N, 3).
     They are float64. Vortices also have ids (N) and static (N), on the host, and there are the
     tracers (T, 3). `history` is what Stepper() takes in order to go on with the same run.
     """
@@ -117,7 +118,7 @@ class Stepper:
                 self._is_vortex = text.strip().lower() == "vortex"
 
     def set_ballistic(self, positions: ArrayLike, velocities: ArrayLike) -> None:
-        """The particles of the ballistic model, (N, 3) each."""
+        """Gives the ballistic model its particles; both arrays are (N, 3)."""
         position = _arrays.to_read("positions", positions)
         velocity = _arrays.to_read("velocities", velocities, rows=position.rows)
         give = self._own(core.nbc_stepper_set_ballistic)
@@ -127,9 +128,9 @@ class Stepper:
     def set_boxes(
         self, half_width: ArrayLike | None = None, acceleration: ArrayLike | None = None
     ) -> None:
-        """For each of the solver's S systems: half_width (S) and acceleration (S, 3).
+        """Gives each of the solver's S systems a box, for the ballistic model.
 
-        None means 1 and 0.
+        half_width is (S) and acceleration (S, 3), also where S is 1. None means 1 and 0.
         """
         widths, pulls, rows = _arrays.NONE, _arrays.NONE, None
         if half_width is not None:
@@ -186,14 +187,15 @@ class Stepper:
         self._handle.call(give, numbers.size, numbers.ctypes.data, flags.ctypes.data)
 
     def set_tracers(self, positions: ArrayLike) -> None:
-        """Points, (T, 3), that the flow carries along."""
+        """Sets the tracers, (T, 3): passive points that the flow carries along."""
         position = _arrays.to_read("positions", positions)
         self._solver._pass(self._own(core.nbc_stepper_set_tracers), [position.rows], position)
         self._tracer_allocator = position.allocator()
 
     def set_outside(self, function: _outside.Outside | None) -> None:
-        """function(positions, time) returns an outside velocity (N, 3) and its gradient (N, 3, 3).
+        """Adds an outside velocity to the flow.
 
+        function(positions, time) returns the velocity (N, 3) and its gradient (N, 3, 3).
         Either may be broadcast. gradient[i, a, b] is dU_a/dx_b. None removes it.
         """
         callback = _outside.callback(function, self._handle.raised)
@@ -261,7 +263,7 @@ class Stepper:
         return State(**arrays, history=history)
 
     def diagnostics(self) -> dict[str, Any]:
-        """Sums over all ranks' particles.
+        """Returns a dict of sums over all ranks' particles.
 
         They are strength, impulse and angular_impulse (three each), energy, enstrophy, particles
         and helicity, and for gaussian-erf flow_energy and flow_enstrophy; or in the ballistic

@@ -1,8 +1,9 @@
 """
     Solver(; options...)
 
-Set up once, evaluate often. It copies the arrays that it is given, and takes one call at a time.
-The options are those of `nbody_curl.h`. `close` frees it and its steppers at once.
+Holds options, sources, field points and a device, so that repeated sums are cheap. It copies the
+arrays that it is given, and takes one call at a time. The options are those of `nbody_curl.h`.
+`close` frees it and its steppers at once.
 """
 mutable struct Solver
     handle::Ptr{Cvoid}
@@ -57,7 +58,7 @@ function set_options!(solver::Solver; options...)
     return solver
 end
 
-"Particles, 3 x N each. `core_size` has N numbers, or is one for all."
+"Sets the particles, 3 x N each. `core_size` has N numbers, or is one for all."
 function set_sources!(
     solver::Solver,
     positions::AbstractMatrix,
@@ -72,14 +73,17 @@ function set_sources!(
     return core_size isa Real ? set_options!(solver; core_size) : solver
 end
 
-"New strengths for the same particles."
+"Replaces the particles' strengths, 3 x N."
 function set_strengths!(solver::Solver, strengths::AbstractMatrix)
     w = input("strengths", strengths, 3, solver.sources)
     @call solver nbc_set_strengths(solver.sources::Int64, w::CArray)
     return solver
 end
 
-"Straight filaments. `strength` and the wire radius `core_size` have K numbers, or one for all."
+"""
+Sets the straight filaments, whose `starts` and `ends` are 3 x K. `strength` and the wire radius
+`core_size` have K numbers, or one for all.
+"""
 function set_segments!(
     solver::Solver,
     starts::AbstractMatrix,
@@ -94,7 +98,10 @@ function set_segments!(
     return solver
 end
 
-"Thin circles, right-handed about their normals."
+"""
+Sets thin circular filaments, right-handed about their normals. `centers` and `normals` are 3 x C.
+`radius` and `strength` have C numbers, or one for all.
+"""
 function set_circles!(
     solver::Solver,
     centers::AbstractMatrix,
@@ -109,7 +116,7 @@ function set_circles!(
     return solver
 end
 
-"Field points, 3 x M. `nothing` means at the sources, which is the default."
+"Sets the field points, 3 x M. `nothing` means at the sources, which is the default."
 function set_field!(solver::Solver, points::AbstractMatrix)
     m = size(points, 2)
     @call solver nbc_set_field(m::Int64, input("points", points, 3, m)::CArray)
@@ -134,7 +141,8 @@ field_points(solver::Solver)::Int = something(solver.field_points, solver.source
 """
     evaluate!(solver; curl, potential, gradient)
 
-Fills those that are given: 3 x M, and for the gradient 3 x 3 x M, with `[b, a, i]` = dV_a/dx_b.
+Runs the sum into the arrays that are given: 3 x M, and for the gradient 3 x 3 x M, with
+`[b, a, i]` = dV_a/dx_b.
 """
 function evaluate!(
     solver::Solver;
@@ -153,7 +161,10 @@ function evaluate!(
     return (; curl, potential, gradient)
 end
 
-"New Float64 arrays of some of `:curl` (the default), `:potential` and `:gradient`, by those names."
+"""
+Runs the sum for some of `:curl` (the default), `:potential` and `:gradient`, and returns new Float64
+arrays in a named tuple.
+"""
 function evaluate(solver::Solver, outputs::Symbol...)
     allocate(name::Symbol) = zeros((name == :gradient ? (3, 3) : (3,))..., field_points(solver))
     names = isempty(outputs) ? (:curl,) : outputs

@@ -69,7 +69,7 @@ function fact(stepper::Stepper, name::Symbol)::Float64
     return number[]
 end
 
-"Takes so many steps of `dt`."
+"Takes `steps` steps of `dt`."
 function advance!(stepper::Stepper, dt::Real, steps::Integer = 1)
     @call stepper nbc_stepper_advance(dt::Cdouble, steps::Int64)
     return stepper
@@ -112,14 +112,14 @@ function remove!(stepper::Stepper, mask::AbstractVector{Bool})
     return stepper
 end
 
-"Points that the flow carries, 3 x T."
+"Sets the tracers, 3 x T: passive points that the flow carries."
 function set_tracers!(stepper::Stepper, positions::AbstractMatrix)
     t = size(positions, 2)
     @call stepper nbc_stepper_set_tracers(t::Int64, input("positions", positions, 3, t)::CArray)
     return stepper
 end
 
-"Where the tracers are now."
+"The tracers' present positions, 3 x T."
 function tracers(stepper::Stepper)::Matrix{Float64}
     positions = zeros(3, Int(fact(stepper, :tracers)))
     @call stepper nbc_stepper_get_tracers(size(positions, 2)::Int64, positions::CArray)
