@@ -40,7 +40,7 @@ def feet(monkeypatch):
     texts, label = [], Figure.supxlabel
 
     def record(figure, text, **style):
-        texts.append(" ".join(text.split()))
+        texts.append(" ".join(text[text.rindex("From ") :].split()))  # without the key
         return label(figure, text, **style)
 
     monkeypatch.setattr(Figure, "supxlabel", record)
@@ -81,6 +81,47 @@ def test_a_plane_shows_the_magnitude_and_the_direction():
     assert (axes.get_xlabel(), axes.get_ylabel(), axes.get_title()) == ("x", "z", "y = 0.5")
     np.testing.assert_allclose(np.ravel(mesh.get_array()), size)
     np.testing.assert_allclose([arrows.U, arrows.V], (points * [3, 0, 4]).T[::2] / size)
+
+
+def test_rounding_errors_get_no_arrows():
+    points = grid(3, 1, 4)
+    values = np.where(points[:, :1] > 0, 1.0, 1e-16) * np.ones(3)
+    figure = _field.draw_planes(_field.read(Path("a"), "vorticity", points, values), "curl V")
+    assert figure.axes[0].collections[1].X.tolist() == [1] * 4
+
+
+def test_the_q_criterion_keeps_its_sign_about_the_middle_colour():
+    points = grid(3, 1, 4)
+    field = _field.read(Path("a"), "q_criterion", points, points[:, 0])
+    [mesh] = _field.draw_planes(field, field.name).axes[0].collections
+    np.testing.assert_array_equal(np.ravel(mesh.get_array()), points[:, 0])
+    assert (mesh.norm(0), mesh.colorbar.ax.get_ylabel()) == (0.5, "Q")
+
+
+@pytest.mark.parametrize(("scale", "labels"), [(1, ("x", "V")), (_field.MU0, ("x (m)", "B (T)"))])
+def test_a_line_names_its_axes_with_their_units(scale, labels):
+    field = _field.read(Path("a"), "curl", grid(5, 1, 1), grid(5, 1, 1), scale)
+    [axes] = _field.draw_line(field, field.name, 0).axes
+    assert (axes.get_xlabel(), axes.get_ylabel()) == labels
+
+
+@pytest.mark.parametrize(("outlier", "ends"), [(1, "neither"), (100, "max")])
+def test_a_colour_bar_shows_that_it_cuts_values_off(outlier, ends):
+    values = np.ones((1000, 3))
+    values[0] *= outlier
+    figure = _field.draw_points(grid(10, 10, 10), values, "V")
+    assert figure.axes[2].collections[0].colorbar.extend == ends
+
+
+def test_vorticity_and_the_q_criterion_are_drawn(tmp_path):
+    points = grid(4, 1, 1)
+    data = {
+        "field/position": points,
+        "result/vorticity": points,
+        "result/q_criterion": points[:, 0],
+    }
+    pictures = draw(tmp_path, save(tmp_path / "a.h5", data))
+    assert pictures == {"a_vorticity.png", "a_q_criterion.png"}
 
 
 def test_results_of_every_kind_and_like_names(tmp_path, feet):

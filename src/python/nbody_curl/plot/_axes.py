@@ -56,7 +56,10 @@ def curve(
     return style
 
 
-def legend(axes: Axes) -> None:
-    count = len(axes.get_legend_handles_labels()[0])
+def legend(axes: Axes, title: str | None = None) -> None:
+    names = axes.get_legend_handles_labels()[1]
+    count = len(names)
+    if not title and any("M = " in name for name in names):
+        title = "N sources, M field points"
     place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "ncol": 1 + (count - 1) // 22}
-    axes.legend(fontsize="small", frameon=False, **place)
+    axes.legend(title=title, title_fontsize="small", fontsize="small", frameon=False, **place)

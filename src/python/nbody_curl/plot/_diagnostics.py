@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from ._page import Page, panels, plain
 from ._reading import Array
 
+NAMES = {"strength": "total strength", "particles": "number of particles"}
+
 
 def against_time(columns: dict[str, Array]) -> Figure:
     """A vector's components share a panel."""
@@ -21,10 +23,12 @@ def against_time(columns: dict[str, Array]) -> Figure:
     for axes, (quantity, names) in zip(every_axes, quantities.items()):
         for name in names:
             axes.plot(columns["time"], columns[name], marker=marker, label=name[-1])
-        axes.set(xlabel="time", ylabel=plain(quantity.replace("_", " ")))
+        axes.set(xlabel="time", ylabel=plain(NAMES.get(quantity, quantity.replace("_", " "))))
+        # An offset in the corner makes a conserved quantity look as if it were near zero.
+        axes.ticklabel_format(axis="y", useOffset=False)
         axes.grid(alpha=0.3)
         if len(names) > 1:
-            axes.legend()
+            axes.legend(title="component")
     return figure
 
 

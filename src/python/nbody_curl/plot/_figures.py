@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from matplotlib import ticker
+from matplotlib import colormaps, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -13,6 +13,7 @@ from ._page import panels, plain
 from ._reports import OTHER, PHASES, Run, Sweep, compute_time, counted, fastest, group, whole_time
 
 MOST_BARS = 32
+RATE = "gigaflops, at 29 operations a pair"
 TITLES = {
     "strong": "Strong scaling",
     "weak": "Weak scaling in the field points",
@@ -34,6 +35,8 @@ def size_curves(runs: Sequence[Run]) -> dict[str, list[Run]]:
         by_count = group(alike, lambda run: f"M = {run.field_points}")
         for shape, points in min(by_shape, by_count, key=len).items():
             points = sorted(fastest(points, lambda run: run.sources), key=lambda run: run.sources)
+            if len(points) == 1 and shape != "M = 1 N":  # M = 1000 reads better than M = 0.244141 N
+                shape = f"M = {points[0].field_points}"
             curves[name if shape == "M = 1 N" else f"{name}, {shape}"] = points
     return dict(sorted(curves.items(), key=lambda item: not item[1][0].one_core))
 
@@ -58,6 +61,8 @@ def sweep_name(sweep: Sweep) -> str:
     first = sweep.runs[0]
     if sweep.kind == "growing":
         return f"{first.label}, N = {first.sources // first.ranks} a rank"
+    if sweep.kind == "weak":
+        return f"{first.label}, N = {first.sources}, M = {first.field_points // first.ranks} a rank"
     points = f", M = {first.field_points}" if first.field_points != first.sources else ""
     return f"{first.label}, N = {first.sources}{points}"
 
@@ -123,9 +128,9 @@ def phase_bars(axes: Axes, shown: Sequence[Run], names: Sequence[str]) -> None:
             times = [[repeat.seconds.get(phase, 0) for repeat in run.repeats] for phase in names]
             axes.vlines(places, [*map(min, times)], [*map(max, times)], color="black", linewidth=1)
     axes.set_xticks(range(len(names)), names)
-    axes.set(ylabel="seconds")
+    axes.set(xlabel="phase", ylabel="time (s)")
     axes.grid(axis="y", alpha=0.3)
-    legend(axes)
+    legend(axes, "run")
 
 
 def phases(runs: Sequence[Run]) -> Figure:
@@ -135,15 +140,16 @@ def phases(runs: Sequence[Run]) -> Figure:
     figure, (shares_axes, seconds_axes) = panels(2, 1, 11, max(3, 1.2 + 0.3 * len(shown)))
     totals = [sum(run.seconds.get(phase, 0) for phase in names) for run in shown]
     starts = [0.0] * len(shown)
-    for phase in names:
+    # Not the colours of the runs below, which would then mean two things.
+    for phase, color in zip(names, colormaps["Set2"].colors):
         shares = [100 * run.seconds.get(phase, 0) / total for run, total in zip(shown, totals)]
-        shares_axes.barh(range(len(shown)), shares, left=starts, label=phase)
+        shares_axes.barh(range(len(shown)), shares, left=starts, label=phase, color=color)
         starts = [start + share for start, share in zip(starts, shares)]
     titles = [f"{run_name(run)}: {total:.3g} s" for run, total in zip(shown, totals)]
     shares_axes.set_yticks(range(len(shown)), titles)
     shares_axes.invert_yaxis()
     shares_axes.set(xlabel="share of the time (%)", xlim=(0, 100))
-    legend(shares_axes)
+    legend(shares_axes, "phase")
     phase_bars(seconds_axes, shown, names)
     figure.set_figwidth(13)
     return figure
@@ -162,7 +168,7 @@ def memory(runs: Sequence[Run]) -> Figure | None:
     axes.scatter(each, rows, marker="|", s=150, color="black", label="each rank")
     axes.set_yticks(range(len(shown)), [run_name(run) for run in shown])
     axes.invert_yaxis()
-    axes.set(xlabel="a rank's peak of host memory (MB)", xlim=(0, 1.05 * max(each)))
+    axes.set(xlabel="peak host memory of a rank (MB)", xlim=(0, 1.05 * max(each)))
     legend(axes)
     return figure
 
@@ -187,7 +193,7 @@ def against_block_size(runs: Sequence[Run]) -> Figure | None:
     if not axes.lines:
         return None
     doubling_axis(axes, "threads in a block", (run.block_size for run in blocked))
-    axes.set(ylabel="gigaflops", ylim=(0, None))
+    axes.set(ylabel=RATE, ylim=(0, 1.05 * axes.get_ylim()[1]))
     legend(axes)
     return figure
 
@@ -211,6 +217,6 @@ def against_norms(runs: Sequence[Run]) -> Figure | None:
         for title, points in size_curves(drawn).items():
             curve(axes, [run.sources for run in points], [*map(value, points)], title, [])
         doubling_axis(axes, "sources, N", (run.sources for run in drawn))
-        logarithmic(axes, f"{norm} norm of the error, over that of the reference")
+        logarithmic(axes, f"normalized {norm} error")
     legend(both[1])
     return figure

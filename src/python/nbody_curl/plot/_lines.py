@@ -56,7 +56,7 @@ def section(lines: Lines) -> Figure:
     if lines.axis:
         axes.plot(*lines.axis, "k+", markersize=10, label="magnetic axis")
         axes.legend()
-    axes.set(xlabel="R", ylabel="Z", title=r"Crossings of $\phi$ = 0, coloured by line")
+    axes.set(xlabel="R", ylabel="Z", title=r"Poincaré section at $\phi$ = 0, coloured by line")
     axes.set_aspect("equal", "datalim")
     return figure
 
@@ -70,6 +70,7 @@ def projections(lines: Lines) -> Figure:
         axes.autoscale()
         axes.set(xlabel="xyz"[pair[0]], ylabel="xyz"[pair[1]])
         axes.set_aspect("equal", "datalim")
+    figure.suptitle("Field lines from three sides, coloured by line")
     return figure
 
 

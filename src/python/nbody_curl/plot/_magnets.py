@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from ._field import arrows, color_bar, color_scale, magnitude
+from ._field import ARROWS, arrows, color_bar, color_scale, magnitude
 from ._page import Page, panels, plain
 from ._reading import Array, InputError, reading
 
@@ -139,6 +139,7 @@ def draw_wires(axes: Axes, magnets: Magnets) -> None:
     axes.autoscale()
     axes.set_aspect("equal", "datalim")
     axes.set_axis_off()
+    axes.set_title("the coils, by group")
     if len(magnets.groups) <= MOST_NAMED_GROUPS:
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0.05), ncol=3, fontsize="small")
 
@@ -166,4 +167,4 @@ def draw(page: Page, magnets: Magnets) -> None:
     draw_planes(figure, every_axes, magnets.planes)
     figure.suptitle(plain(magnets.path.name))
     # In coils.w7x it is the ending that tells the machine.
-    page.picture(magnets.path.name.removesuffix(".nc").replace(".", "_"), figure)
+    page.picture(magnets.path.name.removesuffix(".nc").replace(".", "_"), figure, ARROWS)

@@ -71,13 +71,14 @@ class Page:
         self.lines += [f"![{escaped(stem)}]({quote(name)})", ""]
         return self.files[name]
 
-    def sign(self, figure: Figure) -> None:
-        if self.origin:
-            text = plain(textwrap.fill(self.origin, int(14 * figure.get_figwidth())))
+    def sign(self, figure: Figure, key: str = "") -> None:
+        """Writes at the foot where the data is from, and a `key` on how to read the picture."""
+        width = int(14 * figure.get_figwidth())
+        if text := plain("\n".join(textwrap.wrap(key, width) + textwrap.wrap(self.origin, width))):
             figure.supxlabel(text, x=0.01, ha="left", fontsize="small", color="0.3")
 
-    def picture(self, stem: str, figure: Figure) -> None:
-        self.sign(figure)
+    def picture(self, stem: str, figure: Figure, key: str = "") -> None:
+        self.sign(figure, key)
         file = self.show(stem, ".png")
         figure.savefig(file, format="png", bbox_inches="tight", metadata={"Comment": SIGNATURE})
 

@@ -12,7 +12,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 
-from ._field import color_bar, color_scale, draw_points, magnitude
+from ._field import ARROWS, color_bar, color_scale, draw_points, magnitude
 from ._page import SIGNATURE, Page, panels, plain
 from ._reading import Array, Hdf5File, sample, vectors
 
@@ -80,6 +80,11 @@ class View:
         self.shape = max(0.25, min(1.0, float(height / width)))
         self.area = min(14.0, max(2.0, 3000 / len(snapshots[0].position)))
 
+    @property
+    def key(self) -> str:
+        across, depth = "xyz"[self.across], "xyz"[self.depth]
+        return f"The view is oblique: a step in {depth} shows as {DEPTH} of a step in {across}."
+
     def project(self, position: Array) -> Array:
         lean = DEPTH * (position[..., self.depth] - self.middle)
         return np.stack([position[..., self.across] + lean, position[..., self.up]], axis=-1)
@@ -122,7 +127,7 @@ def tracks(snapshots: Sequence[Snapshot], view: View) -> Figure:
         view.dots(axes, snapshot, **origin_colors(snapshots, view))
     view.frame(axes)
     times = ", ".join(f"{snapshot.time:.4g}" for snapshot in shown)
-    axes.set_title(f"time {times}; coloured by {'xyz'[view.across]} at the start")
+    axes.set_title(f"times {times}; coloured by {'xyz'[view.across]} at the start, blue to red")
     return figure
 
 
@@ -130,9 +135,11 @@ def animation(page: Page, snapshots: Sequence[Snapshot], view: View) -> None:
     from PIL import Image  # matplotlib depends on it
 
     figure, (axes,) = panels(1, 1, 6.4, 1 + 5 * view.shape)
-    page.sign(figure)
-    canvas = FigureCanvasAgg(figure)
     is_kept = keeps_particles(snapshots)
+    color = f"{'xyz'[view.across]} at the start, blue to red"
+    color = color if is_kept else f"|{snapshots[0].quantity}|, purple to yellow"
+    page.sign(figure, f"{view.key} Colour is {color}.")
+    canvas = FigureCanvasAgg(figure)
     dots = view.dots(axes, snapshots[0], animated=True, **origin_colors(snapshots, view))
     if not is_kept:
         dots.set_cmap("viridis")
@@ -179,13 +186,13 @@ def draw(page: Page, snapshots: list[Snapshot], *, animate: bool) -> None:
     if first is last:
         figure = draw_points(first.position, first.values, first.quantity)
         figure.suptitle(plain(f"{first.path.name}: {caption(first)}"))
-        page.picture(first.path.stem, figure)
+        page.picture(first.path.stem, figure, ARROWS)
         return
     page.text(f"{len(snapshots)} snapshots, from {caption(first)} to {caption(last)}.")
     view = View(snapshots)
-    page.picture("snapshots", moments(snapshots, view))
+    page.picture("snapshots", moments(snapshots, view), view.key)
     if is_kept:
-        page.picture("tracks", tracks(snapshots, view))
+        page.picture("tracks", tracks(snapshots, view), f"{view.key} Grey lines are paths.")
     else:
         page.text(f"The particles change, and end as {last.count}, so no tracks are drawn.")
     if animate:

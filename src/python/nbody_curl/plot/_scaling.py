@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ._figures import (
     MOST_BARS,
+    RATE,
     TITLES,
     against_block_size,
     against_norms,
@@ -110,10 +111,12 @@ def draw_speed(page: Page, runs: Sequence[Run], prefix: str) -> None:
         "that of a run, from before MPI starts to its report. Repeats are drawn as their median, "
         "with a bar from the least to the most. Of several block sizes, the fastest is drawn."
     )
-    figure = against_size(runs, "seconds" if is_sum else "seconds for a step", compute_time)
+    figure = against_size(
+        runs, f"compute time of {'a sum' if is_sum else 'a step'} (s)", compute_time
+    )
     page.picture("time" if is_sum else "step_time", sign(figure, runs))
     if rated := [run for run in runs if run.gflops]:
-        page.picture("gigaflops", sign(against_size(rated, "gigaflops", gigaflops), rated))
+        page.picture("gigaflops", sign(against_size(rated, RATE, gigaflops), rated))
     draw_sweeps(page, runs, prefix)
     page.heading("Where the time goes")
     if (kinds := len({(run.label, run.ranks) for run in runs})) > MOST_BARS:
