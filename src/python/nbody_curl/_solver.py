@@ -185,9 +185,9 @@ class Solver:
     def set_circles(
         self, center: ArrayLike, normal: ArrayLike, radius: ArrayLike, strength: ArrayLike
     ) -> None:
-        """Sets thin circular filaments, right-handed about their normals; center and normal are (C, 3).
+        """Sets thin circular filaments, right-handed about their normals.
 
-        radius and strength are (C), or one number for all.
+        center and normal are (C, 3). radius and strength are (C), or one number for all.
         """
         middle = _arrays.to_read("center", center)
         axis = _arrays.to_read("normal", normal, rows=middle.rows)
