@@ -4,7 +4,7 @@
 #
 # Whatever runs the programs in build/ must follow `test`, which relinks them. `sanitize`
 # follows `test` to find PoCL's kernels built, which takes three times as long under ASan.
-main_lane=(test slurm sanitize vtk)
+main_lane=(test slurm sanitize vtk docs)
 side_lane=(lint fuzz arm phdf5 dist tidy races)
 # These run only when named, at the end of the main lane.
 on_request=(conda julia autodiff slow exhaustive)
@@ -203,6 +203,20 @@ stage_vtk() {
     export PYTHONPATH=$site
     /usr/bin/python3 -c 'import vtkmodules.vtkIOXdmf2'
     /usr/bin/python3 -m pytest -k test_vtk tests/program tests/advance
+}
+
+# The manual's site, in build/html. Sphinx stays out of the linters' environment, where it would
+# change what mypy sees.
+stage_docs() {
+    local site=$work/sphinx wanted=docs/site/requirements.txt
+    python_tools
+    once main_build
+    if ! cmp -s "$wanted" "$site/requirements.txt"; then
+        rm -rf "$site"
+        pip install -q --disable-pip-version-check --no-compile --target "$site" -r "$wanted"
+        cp "$wanted" "$site"
+    fi
+    PYTHONPATH=$site check make -s -C build html SPHINX_BUILD="python3 -m sphinx"
 }
 
 # Oclgrind exits 0 whatever it finds, so its log is the verdict. That must be a pipe, as each new
