@@ -209,7 +209,7 @@ def on_source(_app: Any, name: str, source: list[str]) -> None:
 
 
 def write_index(app: Any, error: Exception | None) -> None:
-    if error is None:
+    if error is None and app.builder.name == "html":
         shutil.copy(app.outdir / "README.html", app.outdir / "index.html")
 
 

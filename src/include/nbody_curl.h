@@ -469,8 +469,9 @@ typedef int (*nbc_velocity_function)(void *context, double time, int64_t count,
 NBC_API nbc_status nbc_stepper_set_outside(nbc_stepper *stepper, nbc_velocity_function function,
                                            void *context);
 
-/** Gets a number that describes the run. `name` is one of:
+/** Gets a number that describes the run.
  *
+ * `name` is one of:
  *   particles, tracers  how many this rank has
  *   state_bytes       the size of a number of the state, which is 8
  *   stages            the evaluations in a step; 1 in the ballistic model
