@@ -39,3 +39,5 @@ html_theme = "furo"
 html_title = f"nbody_curl {release}"
 html_show_copyright = False
 html_copy_source = False
+html_static_path = ["static"]
+html_css_files = ["tables.css"]
