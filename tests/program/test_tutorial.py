@@ -15,8 +15,11 @@ pytest.importorskip("matplotlib")
 @pytest.mark.skipif(not (BUILD / "nbody_curl_plot").exists(), reason="configure found no Python")
 def test_the_tutorial_gives_what_it_says(tmp_path):
     page = (SOURCE / "docs/tutorial.md").read_text()
-    assert "--save-every 10" in page
-    page = page.replace("--save-every 10", "--save-every 70")  # fewer frames to draw
+    # Drawing takes most of the time. tests/plot draws a run's folder, with its diagnostics.
+    lighter = {"every 10": "every 70", "_plot flow ": "_plot flow/step_000[02]00.h5 "}
+    for old, new in lighter.items():
+        assert old in page
+        page = page.replace(old, new)
     work = tmp_path / "build/tutorial"
     work.mkdir(parents=True)
     (tmp_path / "src").symlink_to(SOURCE / "src")
@@ -27,11 +30,11 @@ def test_the_tutorial_gives_what_it_says(tmp_path):
     python.chmod(0o755)
     (work / "ring.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])
 
-    # The page must set the variables itself. Looking for OpenCL's GPUs would take most of the time.
+    # The page must set these variables itself.
     commands = ["unset PYTHONPATH NBC_LIBRARY", *re.findall(r"^    (.*)", page, re.M)]
-    done = launch(
-        ["bash", "-ec", "\n".join(commands)], {"OCL_ICD_VENDORS": os.devnull}, cwd=tmp_path
-    )
+    # Looking for OpenCL's GPUs, and waking threads, would take longer than these sums.
+    quick = {"OCL_ICD_VENDORS": os.devnull, "OMP_NUM_THREADS": "1"}
+    done = launch(["bash", "-ec", "\n".join(commands)], quick, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "warning" not in done.stderr
 
@@ -44,7 +47,7 @@ def test_the_tutorial_gives_what_it_says(tmp_path):
     np.testing.assert_allclose(found[:, 5], 0.5 / (1 + found[:, 2] ** 2) ** 1.5)
 
     named = re.findall(r"`([\w/]+\.(?:png|gif|xmf|csv))`", page)
-    assert named and [name for name in named if not (work / name).exists()] == []
+    assert [name for name in named if not (work / name).exists()] == ["pictures/diagnostics.png"]
     run = np.genfromtxt(work / "flow/diagnostics.csv", delimiter=",", names=True)
     np.testing.assert_allclose(run["impulse_z"], 2 * np.pi, rtol=1e-4)
     assert np.ptp(run["energy"]) < 1e-4 * run["energy"][0]
