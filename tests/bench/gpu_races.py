@@ -13,6 +13,8 @@ ALL_PEERS = {"KeOps": keops.enter, "torch.compile": torch_compile.enter, "textbo
 PLAIN = "no tensor cores"
 GPU_BACKENDS = ("cuda", "opencl")
 KEOPS_ALONE = {"KeOps": keops.enter}
+# torch.compile is left out of the largest sums: it never leads at 2^18, and is slow to compile.
+LEADING_PEERS = KEOPS_ALONE | {"textbook": textbook.enter}
 
 
 def need_gpu(backend, settings):
@@ -33,16 +35,20 @@ def judged_devices(section):
     return [name for name in ("cpu", *present) if name in section.settings.backends]
 
 
-def against_keops(section, backend, cube, peers, at_least, *, judge_overhead=False):
-    """With at_least None, the race has no target."""
-    overheads = []
-    makers = {OURS: partial(ours.by_device_time, overheads=overheads, backend=backend), **peers}
-    if backend == "cuda" and not cube.rich:
-        makers[PLAIN] = partial(ours.by_device_time, backend=backend, no_tensor_cores=True)
+def against_peers(section, backend, cube, peers, at_least, *, judge_overhead=False):
+    """The direct sum by wall time. `at_least` is a target for the ratio to KeOps, or None."""
+    makers = {OURS: partial(ours.by_wall_time, backend=backend), **peers}
+    if backend == "cuda":
+        makers[PLAIN] = partial(ours.by_wall_time, backend=backend, no_tensor_cores=True)
     records = section.race(str(cube), cube, makers)
+    section.lead(str(cube), records, peers)
     if at_least:
         section.ratio_target(str(cube), records, "KeOps", at_least)
     if judge_overhead:
+        overheads = []
+        from_host = ours.by_device_time(cube, overheads, backend=backend)
+        for _ in range(1 + section.settings.repeat):
+            from_host.run()
         milliseconds = 1e3 * statistics.median(overheads[1:])
         section.target(f"compute minus device: {cube}", milliseconds, "ms", under=5)
     return records[OURS]
@@ -69,6 +75,7 @@ def against_a_peer(section, flow, name, enter, at_least, backend, rounds=3, **op
             break
     makers = {OURS: lambda _: entrant, name: lambda _: peer}
     records = section.race(title, flow, makers, rounds, warm_up=False)
+    section.lead(title, records, [name])
     if at_least:
         section.ratio_target(title, records, name, at_least)
 

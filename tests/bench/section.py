@@ -29,12 +29,18 @@ def crossover(xs, ours, theirs):
     return xs[last] * (xs[last + 1] / xs[last]) ** (gaps[last] / (gaps[last] - gaps[last + 1]))
 
 
+def speed_over(records, peer):
+    """Our speed over the peer's: the median of the ratios within each round."""
+    rounds = zip(records[peer]["seconds"], records[OURS]["seconds"])
+    return statistics.median(theirs / ours for theirs, ours in rounds)
+
+
 class Section:
     def __init__(self, name, settings, save=lambda: None):
         """`save` is called before each race, so that a run that is cut short keeps the rest."""
         self.settings, self.save = settings, save
         self.record = {"name": name, "skipped": None, "races": [], "targets": [], "tables": []}
-        self.record["figures"] = []
+        self.record["figures"], self.leads = [], []
 
     def race(self, title, workload, makers, most_rounds=None, *, warm_up=True):
         """`makers` maps names to functions from the workload to an Entrant.
@@ -103,10 +109,16 @@ class Section:
         )
 
     def ratio_target(self, title, records, peer, at_least):
-        """Our speed over the peer's: the median of the ratios within each round."""
         skipped = records[OURS]["skipped"] or records[peer]["skipped"]
-        ratio = None
-        if not skipped:
-            rounds = zip(records[peer]["seconds"], records[OURS]["seconds"])
-            ratio = statistics.median(theirs / ours for theirs, ours in rounds)
+        ratio = None if skipped else speed_over(records, peer)
         self.target(title, ratio, f"x {peer}", at_least=at_least, skipped=skipped)
+
+    def lead(self, title, records, peers):
+        """Adds our speed over the fastest of the `peers` that ran to the section's table of leads."""
+        ratios = [(speed_over(records, p), p) for p in peers if not records[p]["skipped"]]
+        if not ratios:
+            return
+        if not self.leads:
+            self.table("Beside the fastest peer:", ["Race", "Peer", "Our speed-up"], self.leads)
+        ratio, peer = min(ratios)
+        self.leads.append([title, peer, f"{ratio:.3g}"])

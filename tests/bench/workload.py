@@ -45,6 +45,10 @@ class Cube:
             "core_size": None if self.rich else self.core_size,
         }
 
+    @property
+    def points(self):
+        return self.position if self.field is None else self.field
+
     def give_to(self, solver):
         solver.set_sources(self.position, self.strength, self.core_size)
         solver.set_field(self.field)
@@ -104,7 +108,6 @@ class Flow(Cube):
         core_size=1e-6,
         outputs=("curl",),
         precision="single",
-        at_sources=False,
         toy_count=4 * TOY_COUNT,
     ):
         self.count = toy_count if settings.quick else count
@@ -114,7 +117,7 @@ class Flow(Cube):
         made = shapes.make(shape, self.count).as_type("f4" if precision == "single" else "f8")
         order = slice(None) if shape == "cube" else np.random.default_rng(1).permutation(self.count)
         self.position, self.strength = made.position[order], made.strength[order]
-        self.field = None if at_sources else made.field
+        self.field = made.field
 
     def __str__(self):
         return f"{self.shape}, {self.kernel}, N = {self.count}, {' and '.join(self.outputs)}"

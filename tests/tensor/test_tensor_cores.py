@@ -40,20 +40,20 @@ def dtype(request, capability):
     return request.param
 
 
-def solve(shape, **options):
+def solve(shape, output="curl", **options):
     with Solver(backend="cuda", **options) as solver:
         shape.give_to(solver)
-        return solver.evaluate().curl, solver.fact("tensor_cores")
+        return getattr(solver.evaluate(output), output), solver.fact("tensor_cores")
 
 
-def check(shape, dtype, kernel="offset", rows=ROWS):
+def check(shape, dtype, kernel="offset", rows=ROWS, output="curl"):
     """Holds the sum to its promise, and says whether tensor cores did it."""
     shape = shape.as_type(dtype)
     with Solver(kernel=kernel) as solver:
         shape.give_to(solver)
-        reference = solver.evaluate_reference(rows=rows).curl
-    result, used = solve(shape, kernel=kernel)
-    plain, used_for_plain = solve(shape, kernel=kernel, no_tensor_cores=True)
+        reference = getattr(solver.evaluate_reference(output, rows=rows), output)
+    result, used = solve(shape, output, kernel=kernel)
+    plain, used_for_plain = solve(shape, output, kernel=kernel, no_tensor_cores=True)
     assert not used_for_plain and np.array_equal(result, plain) != used
     plain_error = oracle.error(plain[rows], reference)
     assert oracle.error(result[rows], reference) <= max(LIMITS[dtype], 2 * plain_error)
@@ -73,6 +73,26 @@ def test_each_shape(name, coherent, dtype):
 def test_each_kernel_from_narrow_to_wide_cores(kernel, core_size, dtype):
     shape = replace(shapes.make("cube", COUNT), core_size=core_size)
     assert check(shape, dtype, kernel) == (kernel != "gaussian-erf" or core_size < 0.3)
+
+
+@pytest.mark.parametrize("coherent", [True, False])
+@pytest.mark.parametrize("name", shapes.SHAPES)
+def test_the_gradient_of_each_shape(name, coherent):
+    shape = replace(shapes.make(name, COUNT, coherent=coherent), core_size=2e-3)
+    used = check(shape, "f4", "rosenhead", output="gradient")
+    assert used or name != "cube"
+
+
+@pytest.mark.parametrize("core_size", [1e-4, 0.01, 0.3, 1e3])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_gradient_of_each_kernel(kernel, core_size):
+    shape = replace(shapes.make("cube", COUNT, coherent=False), core_size=core_size)
+    used = check(shape, "f4", kernel, output="gradient")
+    assert used == (kernel != "gaussian-erf" or core_size < 0.3)
+
+
+def test_the_gradient_in_double_precision_takes_the_plain_loop():
+    assert not check(shapes.make("cube", COUNT), "f8", output="gradient")
 
 
 @pytest.mark.parametrize("kernel", ["offset", "rosenhead", "winckelmans", "gaussian-erf"])

@@ -22,9 +22,14 @@ def horner(name, count, variable):
     return text
 
 
+def with_gradient(k, slope):
+    """The sums are k W x d, k W and (k'/rho) (W x d) d."""
+    return f"Concat(Concat({k}*{SWIRL},{k}*w),TensorProd({slope}*{SWIRL},x-s))"
+
+
 def gaussian_with_gradient(workload):
     """KeOps has no erf. Outside the core this takes formula 7.1.26 of Abramowitz and Stegun, which
-    is good to 1.5e-7, and inside it a series. The sums are k W x d, k W and (k'/rho) (W x d) d."""
+    is good to 1.5e-7, and inside it a series."""
     terms = [(-0.5) ** n / math.factorial(n) * math.sqrt(2 / math.pi) for n in range(8)]
     constants = {
         "a": [0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429],
@@ -41,24 +46,29 @@ def gaussian_with_gradient(workload):
     outer_slope = f"((Elem(b,1)*{decay}-IntCst(3)*{outer_k})*Square({over_u}))"
     k = f"(IfElse({u2}-IntCst(1),{outer_k},{horner('f', 8, u2)})*h*Square(h))"
     slope = f"(IfElse({u2}-IntCst(1),{outer_slope},{horner('g', 8, u2)})*h*Square(Square(h)))"
-    text = f"Concat(Concat({k}*{SWIRL},{k}*w),TensorProd({slope}*{SWIRL},x-s))"
     parameters = {f"{name}=Pm({len(values)})": values for name, values in constants.items()}
-    return text, {"h=Vj(1)": 1 / workload.core_size[:, None], **parameters}
+    inverse = 1 / np.asarray(workload.core_size)[..., None]
+    return with_gradient(k, slope), {"h=Vj(1)" if workload.rich else "h=Pm(1)": inverse, **parameters}
 
 
 def formula(workload):
     """Its text, and {alias: array}."""
     extras = {"c=Pm(1)": [workload.core_size]}
-    if workload.rich:
+    if workload.kernel == "gaussian-erf":
         text, extras = gaussian_with_gradient(workload)
+    elif "gradient" in workload.outputs:
+        phi = f"Rsqrt({SQUARED}+Square(c))"
+        k = f"({phi}*Square({phi}))"
+        text = with_gradient(k, f"(IntCst(-3)*{k}*Square({phi}))")
     elif workload.kernel == "offset":
         text = f"Inv(Sqrt({SQUARED})*Square(Sqrt({SQUARED})+c))*{SWIRL}"
     else:
         cube = f"Square({SQUARED}+Square(c))*({SQUARED}+Square(c))"
         k = f"Inv(Sqrt({cube}))" if workload.precision == "single" else f"Rsqrt({cube})"
         text = f"{k}*{SWIRL}"
-    arrays = {"x=Vi(3)": workload.field, "s=Vj(3)": workload.position, "w=Vj(3)": workload.strength}
-    return text, {alias: np.asarray(a, workload.dtype) for alias, a in {**arrays, **extras}.items()}
+    arrays = {"x=Vi(3)": workload.points, "s=Vj(3)": workload.position, "w=Vj(3)": workload.strength}
+    dtype = workload.position.dtype
+    return text, {alias: np.asarray(a, dtype) for alias, a in {**arrays, **extras}.items()}
 
 
 def outputs_of(sums):

@@ -18,9 +18,9 @@ def enter(workload):
     kernel = cupy.RawKernel(source.read_text(), "textbook", options=options)
     rows = np.stack([workload.position, workload.strength], axis=1)
     sources = cupy.asarray(np.pad(rows, [(0, 0), (0, 0), (0, 1)]))
-    field = cupy.asarray(workload.field)
+    field = cupy.asarray(workload.points)
     curl = cupy.empty_like(field)
-    core = workload.dtype.type(workload.core_size)
+    core = workload.position.dtype.type(workload.core_size)
     arguments = (np.int32(workload.count), sources, field, core, curl)
     blocks = (workload.count + TILE - 1) // TILE
     run = Timed(lambda: kernel((blocks,), (TILE,), arguments), cupy.cuda.Device().synchronize)

@@ -29,7 +29,7 @@ def enter(workload):
     torch.compiler.reset()  # past its limit of recompilations it would quietly stop compiling
     plain = formula(workload.kernel, workload.core_size, torch.sqrt, torch.rsqrt)
     compiled = torch.compile(plain, dynamic=False, fullgraph=True)
-    arrays = (workload.field, workload.position, workload.strength)
+    arrays = (workload.points, workload.position, workload.strength)
     tensors = [torch.from_numpy(array.T.copy()).cuda() for array in arrays]
     run = Timed(lambda: compiled(*tensors), torch.cuda.synchronize)
 

@@ -17,7 +17,7 @@ def measure(section, settings):
         cube = Cube(settings, 2**14 if threads < 4 else 2**16, kernel, precision)
         title = f"{cube}, {threads} {'core' if threads == 1 else 'cores'}"
         makers = {
-            OURS: partial(ours.by_device_time, backend="cpu", threads=threads),
+            OURS: partial(ours.by_wall_time, backend="cpu", threads=threads),
             "plain loop": partial(plain_loop.enter, settings=settings, threads=threads),
         }
         section.ratio_target(title, section.race(title, cube, makers), "plain loop", 1.1)

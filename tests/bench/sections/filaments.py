@@ -50,7 +50,7 @@ def measure(section, settings):
         for backend in backends:
             wires = Filaments(settings, kind, 2**11 if backend == "cpu" else 2**17)
             title = f"{backend}: {wires}"
-            makers = {OURS: partial(ours.by_device_time, backend=backend, threads=1)}
+            makers = {OURS: partial(ours.by_wall_time, backend=backend, threads=1)}
             records = section.race(title, wires, makers | PEERS if backend == "cpu" else makers)
             for peer in list(records)[1:]:
                 section.ratio_target(title, records, peer, 1)

@@ -7,7 +7,7 @@ from bench import ours
 from bench.gpu_races import against_a_peer, judged_devices
 from bench.peers import fmm3d, jax_fmm, jz_fmm
 from bench.section import OURS, crossover
-from bench.workload import Flow, HugeFlow
+from bench.workload import Box, Flow, HugeFlow
 
 # N, tolerance, the most milliseconds on a GPU, and what differs from the plain cube.
 GAUSSIAN = {"kernel": "gaussian-erf", "core_size": 0.02, "outputs": ("curl", "gradient")}
@@ -22,7 +22,7 @@ TOLERANCES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10)
 
 def fast(backend, tolerance, **options):
     return partial(
-        ours.by_device_time, backend=backend, method="fmm", tolerance=tolerance, **options
+        ours.by_wall_time, backend=backend, method="fmm", tolerance=tolerance, **options
     )
 
 
@@ -77,7 +77,7 @@ def error_against_time(section, settings, backend):
 
 def against_the_direct_sum(section, settings, backend):
     powers = (8, 9) if settings.quick else range(10, 17) if backend == "cpu" else range(13, 21)
-    makers = {"direct": partial(ours.by_device_time, backend=backend)}
+    makers = {"direct": partial(ours.by_wall_time, backend=backend)}
     makers |= {f"fmm at {tolerance:g}": fast(backend, tolerance) for tolerance in (1e-3, 1e-5)}
     counts, times = [2**power for power in powers], {name: [] for name in makers}
     for count in counts:
@@ -109,7 +109,6 @@ def measure(section, settings):
     if "cpu" in backends:
         against_a_peer(section, flow, "FMM3D", fmm3d.enter, 2, "cpu", threads=1)
     if "cuda" in backends:
-        flow = Flow(settings, "cube", 10**6, kernel="singular", at_sources=True)
-        # First, as jaxFMM switches JAX to 64 bits.
-        against_a_peer(section, flow, "jz-fmm", jz_fmm.enter, 1, "cuda")
-        against_a_peer(section, flow, "jaxFMM", jax_fmm.enter, 1, "cuda")
+        for count in (10**6, 10**7):  # first, as jaxFMM switches JAX to 64 bits
+            against_a_peer(section, Box(settings, count), "jz-fmm", jz_fmm.enter, 1, "cuda")
+        against_a_peer(section, Box(settings, 10**6), "jaxFMM", jax_fmm.enter, 1, "cuda")

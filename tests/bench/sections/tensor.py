@@ -3,7 +3,7 @@
 from functools import partial
 
 from bench import ours
-from bench.gpu_races import KEOPS_ALONE, PLAIN, against_keops, need_gpu
+from bench.gpu_races import LEADING_PEERS, PLAIN, against_peers, need_gpu
 from bench.section import OURS
 from bench.workload import Cube
 
@@ -12,8 +12,8 @@ RATES = {"offset": 2.0e12, "rosenhead": 2.3e12, "singular": 2.3e12}
 
 def by_size(section, settings, precision):
     makers = {
-        OURS: partial(ours.by_device_time, backend="cuda"),
-        PLAIN: partial(ours.by_device_time, backend="cuda", no_tensor_cores=True),
+        OURS: partial(ours.by_wall_time, backend="cuda"),
+        PLAIN: partial(ours.by_wall_time, backend="cuda", no_tensor_cores=True),
     }
     counts = [512, 600] if settings.quick else [2**power for power in range(12, 20)]
     rates, gains = {name: [] for name in makers}, []
@@ -33,8 +33,8 @@ def measure(section, settings):
     need_gpu("cuda", settings)
     for kernel, at_least in RATES.items():
         cube = Cube(settings, 2**20, kernel, "single")
-        peers = KEOPS_ALONE if kernel != "singular" else {}
-        rate = against_keops(section, "cuda", cube, peers, None)["interactions_per_second"]
+        peers = LEADING_PEERS if kernel != "singular" else {}
+        rate = against_peers(section, "cuda", cube, peers, None)["interactions_per_second"]
         section.target(str(cube), rate, "interactions/s", at_least=at_least)
     curves = by_size(section, settings, "single") | by_size(section, settings, "double")
     section.figure("sizes", "sources and field points", "interactions a second", curves)
