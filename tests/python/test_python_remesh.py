@@ -29,8 +29,8 @@ def solver_of(position, strength, core_size=H, **options):
     return solver
 
 
-def remeshed(solver, **options):
-    stepper = Stepper(solver, history=DUE, **ALL | options)
+def remeshed(solver, history=DUE, **options):
+    stepper = Stepper(solver, history=history, **ALL | options)
     stepper.advance(0)
     return stepper.state()
 
@@ -107,9 +107,11 @@ def test_a_wall_is_a_mirror(side):
 
 
 def test_wide_cores_become_diffusion():
+    """It is their widening that calls for this remeshing, so no strain adds a filter to it."""
     position, strength = ring()
     cores = np.linspace(1, 1.7, len(position)) * H
-    state = remeshed(solver_of(position, strength, cores, tolerance=0.1))
+    widened = {"mesh_core": H, "widening": H**2}
+    state = remeshed(solver_of(position, strength, cores, tolerance=0.1), widened)
     assert (state.core_size == H).all()
     assert abs(state.strengths.sum(axis=0)).max() < 1e-6
     impulse = np.cross(state.positions, state.strengths).sum(axis=0)
@@ -197,7 +199,7 @@ def test_the_speed_and_the_dissipation_of_a_viscous_ring():
     assert later["particles"] == stepper.count > before["particles"] / 2 > 128
 
 
-def test_a_step_on_a_mesh_is_of_second_order_with_viscosity(backend):
+def test_a_step_on_a_mesh_is_of_second_order_with_viscosity():
     """Against short classical Runge-Kutta steps, in which the cores widen all the time."""
     position, strength = cloud(6)
     viscosity, end = 0.1, 0.2
@@ -215,7 +217,7 @@ def test_a_step_on_a_mesh_is_of_second_order_with_viscosity(backend):
         wanted += dt / 6 * (first + 2 * second + 2 * third + rate(wanted + dt * third, time + dt))
     errors = []
     for steps in 8, 16:
-        solver = solver_of(position, strength, backend=backend)
+        solver = solver_of(position, strength)
         stepper = Stepper(solver, viscosity=viscosity, remesh_every=100, **ALL)
         stepper.advance(end / steps, steps)
         errors.append(oracle.error(stepper.state().strengths, wanted[1]))

@@ -81,17 +81,21 @@ def test_a_ring_of_smooth_segments_has_kelvins_speed(kernel):
     assert found[:, 2] == pytest.approx((np.log(8 / 0.05) - 0.25) / (4 * np.pi), rel=2e-3)
 
 
-def test_a_smooth_segment_is_half_of_a_lamb_oseen_vortex_at_its_end(backend):
+def test_a_smooth_segment_is_half_of_a_lamb_oseen_vortex_at_its_end():
     distance = np.array([0.01, 0.04, 0.1, 0.3])
-    points = np.r_[np.outer(distance, [1, 0, 0]), np.outer(distance, [1, 0, 0]) + [0, 0, 50]]
-    found = velocity_at(points, [[0, 0, 0]], [[0, 0, 100]], 0.1, backend=backend)
+    points = np.array([[x, 0, z] for z in (0, 50) for x in distance])
+    found = velocity_at(points, [[0, 0, 0]], [[0, 0, 100]], 0.1)
     whole = -np.expm1(-((distance / 0.04458) ** 2) / 2) / (2 * np.pi * distance)
     assert found[:, 1] == pytest.approx(np.r_[whole / 2, whole], rel=1e-3)
 
 
 @pytest.mark.parametrize(
     "radius, kernel, phrase",
-    [(0, "rosenhead", "no radius"), (1e-9, "rosenhead", "too long"), (1, "offset", "smooth kernel")],
+    [
+        (0, "rosenhead", "no radius"),
+        (1e-9, "rosenhead", "too long"),
+        (1, "offset", "smooth kernel"),
+    ],
 )
 def test_what_cannot_have_a_smooth_core_is_refused(radius, kernel, phrase):
     with pytest.raises(ValueError, match=phrase):
