@@ -9,11 +9,11 @@ enum { NVIDIA_VENDOR = 0x10DE };
 nbc_status nbc_cl_check(nbc_error *error, cl_int result, const char *doing) {
     if (result == CL_SUCCESS) return NBC_OK;
     const bool is_memory = result == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
-                           result == CL_OUT_OF_RESOURCES || result == CL_OUT_OF_HOST_MEMORY ||
-                           result == CL_INVALID_BUFFER_SIZE;
-    return NBC_FAIL(
-        error, "OpenCL failed %s: error %d%s", doing, result,
-        is_memory ? " (out of memory; a memory limit makes the data go through in pieces)" : "");
+                           result == CL_OUT_OF_RESOURCES || result == CL_OUT_OF_HOST_MEMORY;
+    return NBC_FAIL(error, "OpenCL failed %s: error %d%s", doing, result,
+                    is_memory ? " (out of memory; a memory limit makes a sum go through in pieces, "
+                                "but a stepper's particles must fit on the device at once)"
+                              : "");
 }
 
 /* A forked child lacks the OpenCL runtime's threads, and would wait for them for ever. */
@@ -51,10 +51,10 @@ static cl_command_queue queue_of(nbc_device *device) {
 static void opencl_close(nbc_device *device) {
     nbc_cl_device *cl = (nbc_cl_device *)device;
     if (!is_inherited) {
-        if (cl->queue) (void)clFinish(cl->queue);
+        if (cl->queue) (void)nbc_icd.clFinish(cl->queue);
         nbc_cl_release_kernels(cl);
-        if (cl->queue) (void)clReleaseCommandQueue(cl->queue);
-        if (cl->context) (void)clReleaseContext(cl->context);
+        if (cl->queue) (void)nbc_icd.clReleaseCommandQueue(cl->queue);
+        if (cl->context) (void)nbc_icd.clReleaseContext(cl->context);
     }
     free(cl);
 }
@@ -64,10 +64,13 @@ static nbc_status start(nbc_cl_device *cl) {
     NBC_TRY(nbc_cl_describe(cl->base.index, &cl->base.info, error));
     NBC_TRY(nbc_cl_find(cl->base.index, &cl->id, error));
     cl_uint vendor = 0;
-    cl_int result = clGetDeviceInfo(cl->id, CL_DEVICE_VENDOR_ID, sizeof vendor, &vendor, NULL);
+    cl_int result =
+        nbc_icd.clGetDeviceInfo(cl->id, CL_DEVICE_VENDOR_ID, sizeof vendor, &vendor, NULL);
     cl->is_nvidia = vendor == NVIDIA_VENDOR;
-    if (result == CL_SUCCESS) cl->context = clCreateContext(NULL, 1, &cl->id, NULL, NULL, &result);
-    if (result == CL_SUCCESS) cl->queue = clCreateCommandQueue(cl->context, cl->id, 0, &result);
+    if (result == CL_SUCCESS)
+        cl->context = nbc_icd.clCreateContext(NULL, 1, &cl->id, NULL, NULL, &result);
+    if (result == CL_SUCCESS)
+        cl->queue = nbc_icd.clCreateCommandQueue(cl->context, cl->id, 0, &result);
     return nbc_cl_check(error, result, "to start the device");
 }
 
@@ -87,43 +90,51 @@ static nbc_status opencl_open(int index, nbc_device **device, nbc_error *error) 
 static nbc_status opencl_allocate(nbc_device *device, size_t bytes, void **buffer) {
     NBC_TRY(check_process(device->error));
     cl_int result = CL_SUCCESS;
-    *buffer =
-        clCreateBuffer(((nbc_cl_device *)device)->context, CL_MEM_READ_WRITE, bytes, NULL, &result);
+    *buffer = nbc_icd.clCreateBuffer(((nbc_cl_device *)device)->context, CL_MEM_READ_WRITE, bytes,
+                                     NULL, &result);
+    /* Sums cut their buffers to this limit, so what exceeds it is an array that cannot be cut. The
+     * driver is asked all the same, as some grant more than they declare. */
+    if (result == CL_INVALID_BUFFER_SIZE) {
+        return NBC_FAIL(device->error,
+                        "an array of %zu bytes exceeds the %zu that OpenCL allows in one buffer on "
+                        "%s: spread the particles over more ranks, or use another back end",
+                        bytes, device->info.largest_buffer, device->info.name);
+    }
     return nbc_cl_check(device->error, result, "to allocate device memory");
 }
 
 static void opencl_release(nbc_device *device, void *buffer) {
     (void)device;
-    if (!is_inherited) (void)clReleaseMemObject(buffer);
+    if (!is_inherited) (void)nbc_icd.clReleaseMemObject(buffer);
 }
 
 static nbc_status opencl_write(nbc_device *device, void *buffer, size_t offset, const void *from,
                                size_t bytes) {
     NBC_TRY(check_process(device->error));
-    const cl_int result =
-        clEnqueueWriteBuffer(queue_of(device), buffer, CL_TRUE, offset, bytes, from, 0, NULL, NULL);
+    const cl_int result = nbc_icd.clEnqueueWriteBuffer(queue_of(device), buffer, CL_TRUE, offset,
+                                                       bytes, from, 0, NULL, NULL);
     return nbc_cl_check(device->error, result, "to copy to the device");
 }
 
 static nbc_status opencl_read(nbc_device *device, void *buffer, size_t offset, void *to,
                               size_t bytes) {
     NBC_TRY(check_process(device->error));
-    const cl_int result =
-        clEnqueueReadBuffer(queue_of(device), buffer, CL_TRUE, offset, bytes, to, 0, NULL, NULL);
+    const cl_int result = nbc_icd.clEnqueueReadBuffer(queue_of(device), buffer, CL_TRUE, offset,
+                                                      bytes, to, 0, NULL, NULL);
     return nbc_cl_check(device->error, result, "to copy from the device");
 }
 
 static nbc_status opencl_zero(nbc_device *device, void *buffer, size_t bytes) {
     NBC_TRY(check_process(device->error));
     const cl_uint zero = 0;
-    const cl_int result =
-        clEnqueueFillBuffer(queue_of(device), buffer, &zero, sizeof zero, 0, bytes, 0, NULL, NULL);
+    const cl_int result = nbc_icd.clEnqueueFillBuffer(queue_of(device), buffer, &zero, sizeof zero,
+                                                      0, bytes, 0, NULL, NULL);
     return nbc_cl_check(device->error, result, "to clear memory");
 }
 
 static nbc_status opencl_finish(nbc_device *device) {
     NBC_TRY(check_process(device->error));
-    return nbc_cl_check(device->error, clFinish(queue_of(device)), "while running");
+    return nbc_cl_check(device->error, nbc_icd.clFinish(queue_of(device)), "while running");
 }
 
 static nbc_status opencl_shape(nbc_device *device, nbc_variant variant, bool listed, int block_size,

@@ -20,11 +20,13 @@ typedef struct {
 static void add_devices(cl_platform_id platform, bool gpus, device_list *list) {
     cl_device_id found[MAX_DEVICES];
     cl_uint count = 0;
-    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, found, &count) != CL_SUCCESS)
+    if (nbc_icd.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, found, &count) !=
+        CL_SUCCESS)
         return;
     for (cl_uint d = 0; d < count && d < MAX_DEVICES && list->count < MAX_DEVICES; d++) {
         cl_device_type type = 0;
-        if (clGetDeviceInfo(found[d], CL_DEVICE_TYPE, sizeof type, &type, NULL) == CL_SUCCESS &&
+        if (nbc_icd.clGetDeviceInfo(found[d], CL_DEVICE_TYPE, sizeof type, &type, NULL) ==
+                CL_SUCCESS &&
             ((type & CL_DEVICE_TYPE_GPU) != 0) == gpus) {
             list->id[list->count++] = found[d];
         }
@@ -37,8 +39,9 @@ static nbc_status list_devices(device_list *list, nbc_error *error) {
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;
     list->count = 0;
+    NBC_TRY(nbc_cl_load(error));
     if (pthread_mutex_lock(&one_at_a_time) != 0) return NBC_FAIL(error, "cannot take a lock");
-    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS) count = 0;
+    if (nbc_icd.clGetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS) count = 0;
     for (int gpus = 1; gpus >= 0; gpus--) {
         for (cl_uint p = 0; p < count && p < MAX_PLATFORMS; p++) {
             add_devices(platforms[p], gpus, list);
@@ -67,13 +70,13 @@ nbc_status nbc_cl_find(int index, cl_device_id *id, nbc_error *error) {
 
 static nbc_status ask(cl_device_id id, cl_device_info what, size_t size, void *answer,
                       nbc_error *error) {
-    return nbc_cl_check(error, clGetDeviceInfo(id, what, size, answer, NULL),
+    return nbc_cl_check(error, nbc_icd.clGetDeviceInfo(id, what, size, answer, NULL),
                         "to describe a device");
 }
 
 static bool has_extension(cl_device_id id, const char *name) {
     char extensions[16384];
-    return clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof extensions, extensions, NULL) ==
+    return nbc_icd.clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof extensions, extensions, NULL) ==
                CL_SUCCESS &&
            strstr(extensions, name);
 }
@@ -100,11 +103,11 @@ nbc_status nbc_cl_describe(int index, nbc_device_info *info, nbc_error *error) {
     /* On a device that lacks one of these features, the query for it fails. */
     cl_device_fp_config doubles = 0;
     unsigned char uuid[16];
-    info->has_double = clGetDeviceInfo(id, CL_DEVICE_DOUBLE_FP_CONFIG, sizeof doubles, &doubles,
-                                       NULL) == CL_SUCCESS &&
+    info->has_double = nbc_icd.clGetDeviceInfo(id, CL_DEVICE_DOUBLE_FP_CONFIG, sizeof doubles,
+                                               &doubles, NULL) == CL_SUCCESS &&
                        doubles != 0 && !getenv("NBC_OPENCL_NO_FP64");
     if (info->kind == NBC_GPU_DEVICE && has_extension(id, "cl_khr_device_uuid") &&
-        clGetDeviceInfo(id, DEVICE_UUID, sizeof uuid, uuid, NULL) == CL_SUCCESS) {
+        nbc_icd.clGetDeviceInfo(id, DEVICE_UUID, sizeof uuid, uuid, NULL) == CL_SUCCESS) {
         nbc_write_uuid(info, uuid);
     }
     return NBC_OK;

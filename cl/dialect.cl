@@ -69,6 +69,8 @@ DEVICE_FUNCTION real madd(real a, real b, real c) {
 /* The standard does not bound the error of the native_ functions, so other vendors' devices use the
  * accurate ones. */
 #if NBC_NVIDIA
+/* PoCL also drives NVIDIA's cards, and its compiler knows only this spelling. */
+#define asm __asm__
 #include "kernels/nvidia_roots.h"
 #else
 DEVICE_FUNCTION real inverse_root(real x) {

@@ -21,10 +21,11 @@ static const struct {
 static nbc_status explain_build(nbc_cl_device *cl, cl_program program, cl_int result) {
     size_t size = 0;
     char *log = NULL;
-    if (clGetProgramBuildInfo(program, cl->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) == CL_SUCCESS)
+    if (nbc_icd.clGetProgramBuildInfo(program, cl->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) ==
+        CL_SUCCESS)
         log = calloc(size + 1, 1);
-    const bool has_log = log && clGetProgramBuildInfo(program, cl->id, CL_PROGRAM_BUILD_LOG, size,
-                                                      log, NULL) == CL_SUCCESS;
+    const bool has_log = log && nbc_icd.clGetProgramBuildInfo(program, cl->id, CL_PROGRAM_BUILD_LOG,
+                                                              size, log, NULL) == CL_SUCCESS;
     nbc_explain(cl->base.error, "%s cannot build the kernels (OpenCL error %d): %s",
                 cl->base.info.name, result, has_log ? log : "no log");
     free(log);
@@ -41,12 +42,13 @@ static nbc_status build(nbc_cl_device *cl, const char **lines, cl_uint line_coun
                    cl->base.info.kind == NBC_GPU_DEVICE, cl->is_nvidia, variant.law, variant.mode,
                    is_narrow);
     cl_int result = CL_SUCCESS;
-    cl_program program = clCreateProgramWithSource(cl->context, line_count, lines, NULL, &result);
+    cl_program program =
+        nbc_icd.clCreateProgramWithSource(cl->context, line_count, lines, NULL, &result);
     NBC_TRY(nbc_cl_check(cl->base.error, result, "to take the kernels' text"));
-    result = clBuildProgram(program, 1, &cl->id, options, NULL, NULL);
+    result = nbc_icd.clBuildProgram(program, 1, &cl->id, options, NULL, NULL);
     if (result != CL_SUCCESS) {
         const nbc_status status = explain_build(cl, program, result);
-        (void)clReleaseProgram(program);
+        (void)nbc_icd.clReleaseProgram(program);
         return status;
     }
     *built = program;
@@ -54,8 +56,8 @@ static nbc_status build(nbc_cl_device *cl, const char **lines, cl_uint line_coun
 }
 
 static nbc_status largest_block(nbc_cl_device *cl, cl_kernel kernel, size_t *threads) {
-    const cl_int result = clGetKernelWorkGroupInfo(kernel, cl->id, CL_KERNEL_WORK_GROUP_SIZE,
-                                                   sizeof *threads, threads, NULL);
+    const cl_int result = nbc_icd.clGetKernelWorkGroupInfo(
+        kernel, cl->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof *threads, threads, NULL);
     return nbc_cl_check(cl->base.error, result, "to describe a kernel");
 }
 
@@ -66,8 +68,8 @@ static nbc_status sum_kernel(nbc_cl_device *cl, nbc_variant variant, bool is_nar
     if (!*kept) {
         cl_program program = NULL;
         NBC_TRY(build(cl, LINES(sum_text), variant, is_narrow, &program));
-        *kept = clCreateKernel(program, "sum", &result);
-        (void)clReleaseProgram(program); /* the kernel holds it */
+        *kept = nbc_icd.clCreateKernel(program, "sum", &result);
+        (void)nbc_icd.clReleaseProgram(program); /* the kernel holds it */
     }
     *kernel = *kept;
     return nbc_cl_check(cl->base.error, result, "to make a kernel");
@@ -81,7 +83,7 @@ static nbc_status make_item_kernel(nbc_cl_device *cl, nbc_item_kernel which, boo
     if (!*program)
         NBC_TRY(
             build(cl, LINES(items_text), (nbc_variant){.is_double = is_double}, false, program));
-    if (!*kernel) *kernel = clCreateKernel(*program, item_kernels[which].name, &result);
+    if (!*kernel) *kernel = nbc_icd.clCreateKernel(*program, item_kernels[which].name, &result);
     NBC_TRY(nbc_cl_check(cl->base.error, result, "to make a kernel"));
     NBC_TRY(largest_block(cl, *kernel, &largest));
     size_t block = which == NBC_RUN_m2l ? NBC_M2L_GROUP : ITEM_BLOCK;
@@ -103,18 +105,19 @@ static nbc_status launch(nbc_cl_device *cl, cl_kernel kernel, cl_uint first, con
                          size_t size, size_t threads, size_t block) {
     cl_int result = CL_SUCCESS;
     for (size_t at = 0; at < size && result == CL_SUCCESS; at += sizeof(cl_mem)) {
-        result = clSetKernelArg(kernel, first++, sizeof(cl_mem), (const char *)handles + at);
+        result =
+            nbc_icd.clSetKernelArg(kernel, first++, sizeof(cl_mem), (const char *)handles + at);
     }
 
     if (result == CL_SUCCESS)
-        result =
-            clEnqueueNDRangeKernel(cl->queue, kernel, 1, NULL, &threads, &block, 0, NULL, NULL);
+        result = nbc_icd.clEnqueueNDRangeKernel(cl->queue, kernel, 1, NULL, &threads, &block, 0,
+                                                NULL, NULL);
     return nbc_cl_check(cl->base.error, result, "to launch a kernel");
 }
 
 static nbc_status set_value(nbc_device *device, cl_kernel kernel, cl_uint index, size_t size,
                             const void *value) {
-    return nbc_cl_check(device->error, clSetKernelArg(kernel, index, size, value),
+    return nbc_cl_check(device->error, nbc_icd.clSetKernelArg(kernel, index, size, value),
                         "to set a kernel's argument");
 }
 
@@ -152,7 +155,7 @@ nbc_status nbc_cl_run(nbc_device *device, const nbc_items *items) {
 
 static void release_each(const cl_kernel *kernels, int count) {
     for (int k = 0; k < count; k++) {
-        if (kernels[k]) (void)clReleaseKernel(kernels[k]);
+        if (kernels[k]) (void)nbc_icd.clReleaseKernel(kernels[k]);
     }
 }
 
@@ -163,6 +166,7 @@ void nbc_cl_release_kernels(nbc_cl_device *cl) {
             release_each(cl->sums[is_double][true][law], NBC_MODES);
         }
         release_each(cl->items[is_double], NBC_ITEM_KERNELS);
-        if (cl->item_programs[is_double]) (void)clReleaseProgram(cl->item_programs[is_double]);
+        if (cl->item_programs[is_double])
+            (void)nbc_icd.clReleaseProgram(cl->item_programs[is_double]);
     }
 }

@@ -7,6 +7,40 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
+#define NBC_EACH_CL_FUNCTION(X)                                                                    \
+    X(clBuildProgram)                                                                              \
+    X(clCreateBuffer)                                                                              \
+    X(clCreateCommandQueue)                                                                        \
+    X(clCreateContext)                                                                             \
+    X(clCreateKernel)                                                                              \
+    X(clCreateProgramWithSource)                                                                   \
+    X(clEnqueueFillBuffer)                                                                         \
+    X(clEnqueueNDRangeKernel)                                                                      \
+    X(clEnqueueReadBuffer)                                                                         \
+    X(clEnqueueWriteBuffer)                                                                        \
+    X(clFinish)                                                                                    \
+    X(clGetDeviceIDs)                                                                              \
+    X(clGetDeviceInfo)                                                                             \
+    X(clGetKernelWorkGroupInfo)                                                                    \
+    X(clGetPlatformIDs)                                                                            \
+    X(clGetProgramBuildInfo)                                                                       \
+    X(clReleaseCommandQueue)                                                                       \
+    X(clReleaseContext)                                                                            \
+    X(clReleaseKernel)                                                                             \
+    X(clReleaseMemObject)                                                                          \
+    X(clReleaseProgram)                                                                            \
+    X(clSetKernelArg)
+
+typedef struct {
+#define NBC_CL_POINTER(name) __typeof__(name) *(name);
+    NBC_EACH_CL_FUNCTION(NBC_CL_POINTER)
+#undef NBC_CL_POINTER
+} nbc_cl_functions;
+
+/* loader.c. Every call of OpenCL goes through nbc_icd, which nbc_cl_load fills if it succeeds. */
+extern nbc_cl_functions nbc_icd;
+nbc_status nbc_cl_load(nbc_error *error);
+
 /* Programs and kernels are built when first needed, and indexed first by is_double. */
 typedef struct {
     nbc_device base;

@@ -19,7 +19,10 @@ void nbc_release(nbc_buffer *buffer) {
 
 nbc_status nbc_reserve_ample(nbc_buffer *buffer, nbc_device *device, size_t bytes) {
     if (buffer->device == device && buffer->capacity >= bytes) return NBC_OK;
-    return nbc_reserve(buffer, device, (size_t)(NBC_AMPLE * (double)bytes));
+    /* The spare room must not be what takes a buffer past the device's largest. */
+    const int64_t ample =
+        nbc_min((int64_t)(NBC_AMPLE * (double)bytes), (int64_t)device->info.largest_buffer);
+    return nbc_reserve(buffer, device, (size_t)nbc_max(ample, (int64_t)bytes));
 }
 
 void nbc_release_all(nbc_buffer *first, size_t group_size) {

@@ -71,7 +71,9 @@ def test_no_script_or_setting_names_the_sources_or_the_build(installed):
 def test_the_core_library_needs_no_mpi_hdf5_or_driver(installed):
     dynamic = run("readelf", "--dynamic", installed.libdir / "libnbody_curl.so")
     needed = re.findall(r"NEEDED.*\[(.*)\]", dynamic)
-    assert needed and not [name for name in needed if re.search("mpi|hdf5|cuda|fortran", name)]
+    assert needed and not [
+        name for name in needed if re.search("mpi|hdf5|cuda|OpenCL|fortran", name)
+    ]
     assert re.search(r"SONAME.*\[libnbody_curl\.so\.0\]", dynamic)
 
 
