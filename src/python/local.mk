@@ -7,6 +7,7 @@ python_modules = \
     src/python/nbody_curl/_derivatives.py \
     src/python/nbody_curl/_devices.py \
     src/python/nbody_curl/_differentiable.py \
+    src/python/nbody_curl/_dlpack.py \
     src/python/nbody_curl/jax.py \
     src/python/nbody_curl/torch.py \
     src/python/nbody_curl/_errors.py \

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, Union
 import numpy as np
 import numpy.typing as npt
 
-from . import _cuda
+from . import _cuda, _dlpack
 from ._library import Array
 
 
@@ -17,7 +17,13 @@ class CudaArray(Protocol):
     def __cuda_array_interface__(self) -> dict[str, Any]: ...
 
 
-ArrayLike = Union[npt.ArrayLike, CudaArray]
+class DLPackArray(Protocol):
+    def __dlpack__(self) -> object: ...
+
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+
+
+ArrayLike = Union[npt.ArrayLike, CudaArray, DLPackArray]
 
 _TYPES = {np.dtype(np.float32): 1, np.dtype(np.float64): 2}
 _HOST, _CUDA = 0, 1
@@ -30,11 +36,13 @@ class View(NamedTuple):
     rows: int = 0
     owner: object = None
     stream: int | None = None
+    converted_from: object = None  # the caller's array, if `owner` is NumPy's form of it
 
     def allocator(self) -> _cuda.Allocator:
-        """Makes arrays where this one is; on the host if its package is not one that we know."""
-        on_device = self.array.memory == _CUDA and _cuda.allocator_like(self.owner)
-        return on_device or np.empty
+        """Makes arrays where this one is; NumPy's if its package is not one that we know."""
+        if self.array.memory == _CUDA:
+            return _cuda.allocator_like(self.owner) or np.empty
+        return _cuda.host_allocator_like(self.converted_from) or np.empty
 
 
 NONE = View(Array())
@@ -43,6 +51,7 @@ NONE = View(Array())
 def _as_numpy(name: str, value: object, kinds: str, wanted: str) -> npt.NDArray[Any]:
     if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
         raise ValueError(f"{name} has masked values: fill or drop them")
+    value = _dlpack.on_host(name, value)
     try:
         array = np.asarray(value)
     except (TypeError, ValueError) as error:
@@ -113,16 +122,19 @@ def _as_rows(name: str, interface: dict[str, Any], axes: int) -> dict[str, Any]:
 
 def to_read(name: str, value: object, row: tuple[int, ...] = (3,), rows: int | None = None) -> View:
     """An input whose rows have the shape `row`; `rows` of them, if that is given."""
+    value = _dlpack.on_cuda(name, value)
     if interface := getattr(value, "__cuda_array_interface__", None):
         rows = _count_rows(name, tuple(interface["shape"]), row, rows)
         return _in_place(name, value, interface, _CUDA, rows)
     host = _as_numpy(name, value, "biuf", "real numbers")
     rows = _count_rows(name, host.shape, row, rows)
     if array := _describe(host.__array_interface__, _HOST):
-        return View(array, rows, host)
+        return View(array, rows, host, converted_from=value)
     narrow = host.dtype.kind == "f" and host.dtype.itemsize <= 4
     host = np.array(host, np.float32 if narrow else np.float64, order="C")
-    return _in_place(name, host, host.__array_interface__, _HOST, rows)
+    return _in_place(name, host, host.__array_interface__, _HOST, rows)._replace(
+        converted_from=value
+    )
 
 
 def _shape_of_points(name: str, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -135,13 +147,14 @@ def _shape_of_points(name: str, shape: tuple[int, ...]) -> tuple[int, ...]:
 
 def points(name: str, value: object) -> tuple[View, tuple[int, ...]]:
     """An input of shape (..., 3) as rows in C order, and the shape that they form."""
+    value = _dlpack.on_cuda(name, value)
     if interface := getattr(value, "__cuda_array_interface__", None):
         shape = _shape_of_points(name, tuple(interface["shape"]))
         merged = _as_rows(name, interface, len(shape))
         return _in_place(name, value, merged, _CUDA, math.prod(shape)), shape
     host = _as_numpy(name, value, "biuf", "real numbers")
     shape = _shape_of_points(name, host.shape)
-    return to_read(name, host.reshape(-1, 3)), shape
+    return to_read(name, host.reshape(-1, 3))._replace(converted_from=value), shape
 
 
 def per_row(name: str, value: object, rows: int) -> View:
@@ -151,20 +164,35 @@ def per_row(name: str, value: object, rows: int) -> View:
     return to_read(name, value, (), rows)
 
 
-def to_fill(name: str, value: object, row: tuple[int, ...], rows: int | tuple[int, ...]) -> View:
-    """An output, which is never copied. `rows` is their number, or the shape that they form."""
+def to_fill(
+    name: str,
+    value: object,
+    row: tuple[int, ...],
+    rows: int | tuple[int, ...],
+    *,
+    is_new: bool = False,
+) -> View:
+    """An output, which is never copied. `rows` is their number, or the shape that they form.
+
+    One that an allocator has just made is filled even if its package calls it read-only, as JAX
+    does: nobody has seen its values yet.
+    """
+    value = _dlpack.in_place(name, value)
     if interface := getattr(value, "__cuda_array_interface__", None):
         memory = _CUDA
     elif isinstance(value, np.ndarray):
         interface, memory = value.__array_interface__, _HOST
     else:
-        raise ValueError(f"{name} must be a NumPy or CUDA array, not a {type(value).__name__}")
+        raise ValueError(
+            f"{name} must be a NumPy, CUDA or DLPack array, not a {type(value).__name__}"
+        )
     if isinstance(rows, tuple):
         if tuple(interface["shape"]) != rows + row:
             raise ValueError(f"{name} must have shape {rows + row}, not {interface['shape']}")
         interface, rows = _as_rows(name, interface, len(rows)), math.prod(rows)
     _count_rows(name, tuple(interface["shape"]), row, rows)
-    if interface["data"][1] or (rows > 1 and 0 in (interface.get("strides") or ())):
+    is_read_only = interface["data"][1] and not is_new
+    if is_read_only or (rows > 1 and 0 in (interface.get("strides") or ())):
         raise ValueError(f"{name} is read-only or broadcast, so it cannot take a result")
     return _in_place(name, value, interface, memory, rows)
 

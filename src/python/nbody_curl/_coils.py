@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _mgrid, _result
+from . import _dlpack, _mgrid, _result
 from ._result import Result
 from ._solver import Solver
 
@@ -85,7 +85,7 @@ class Coils:
 
     def with_currents(self, currents: ArrayLike) -> Coils:
         """The same coils, with each group scaled so that its first coil carries its current."""
-        wanted = np.asarray(currents, dtype=float)
+        wanted = np.asarray(_dlpack.on_host("currents", currents), dtype=float)
         if wanted.shape != (len(self.groups),) or not np.isfinite(wanted).all():
             raise ValueError(
                 f"currents must be {len(self.groups)} finite numbers, one for each group of coils, "
@@ -117,7 +117,7 @@ class Coils:
             )
         names = _result.output_names(outputs)
         with Solver(**{"magnetic": True, **options}) as solver:
-            solver.set_field(np.asarray(points))
+            solver.set_field(np.asarray(_dlpack.on_host("points", points)))
             for group in range(len(self.groups)):
                 segments, circles = self.filaments_of(group)
                 solver.set_segments(*segments)

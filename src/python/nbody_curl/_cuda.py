@@ -1,11 +1,12 @@
-"""What __cuda_array_interface__ leaves to each package: streams, and making new arrays.
+"""What the array interfaces leave to each package: CUDA streams, and making new arrays.
 
-Neither CuPy nor torch is imported here: whoever holds such an array has done that.
+None of CuPy, torch and JAX is imported here: whoever holds such an array has done that.
 """
 
 # ruff: noqa: ANN401
 from __future__ import annotations
 
+import contextlib
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -21,8 +22,30 @@ def _package_of(value: object, package: str, array_class: str) -> Any:
     return module if module and isinstance(value, getattr(module, array_class)) else None
 
 
+def _jax_allocator(jax: Any, device: object) -> Allocator:
+    def allocate(shape: tuple[int, ...], dtype: str) -> object:
+        with contextlib.ExitStack() as modes:
+            modes.enter_context(jax.ensure_compile_time_eval())  # real memory, also within a jit
+            # JAX would round to float32 by default, and so miss a tolerance or spoil a saved state.
+            if dtype == "float64" and not jax.config.jax_enable_x64:
+                modes.enter_context(jax.enable_x64(True))
+            return jax.numpy.zeros(shape, dtype, device=device).block_until_ready()
+
+    return allocate
+
+
+def host_allocator_like(value: Any) -> Allocator | None:
+    """For a JAX array on the CPU. Other packages' host arrays get NumPy's results."""
+    if jax := _package_of(value, "jax", "Array"):
+        device = next(iter(value.devices()))
+        return _jax_allocator(jax, device) if device.platform == "cpu" else None
+    return None
+
+
 def allocator_like(value: Any) -> Allocator | None:
-    """Allocates in the same package and on the same device, without keeping `value` alive."""
+    """Allocates in the same package and on the same GPU, without keeping `value` alive."""
+    if jax := _package_of(value, "jax", "Array"):
+        return _jax_allocator(jax, next(iter(value.devices())))
     if torch := _package_of(value, "torch", "Tensor"):
         place = value.device
         return lambda shape, dtype: torch.empty(shape, dtype=getattr(torch, dtype), device=place)

@@ -54,7 +54,7 @@ def seeds(shape: tuple[int, ...], **given: object) -> list[_arrays.View]:
     return found
 
 
-def views(out: Derivatives, places: Places) -> dict[str, list[_arrays.View]]:
+def views(out: Derivatives, places: Places, *, is_new: bool) -> dict[str, list[_arrays.View]]:
     """The arguments of each function that has something to fill."""
     if not isinstance(out, Derivatives):
         raise ValueError("out must be like nbody_curl.Derivatives(positions=array)")
@@ -62,7 +62,7 @@ def views(out: Derivatives, places: Places) -> dict[str, list[_arrays.View]]:
         kind: [
             _arrays.NONE
             if (array := getattr(out, name)) is None
-            else _arrays.to_fill(f"out.{name}", array, row, places[kind][0])
+            else _arrays.to_fill(f"out.{name}", array, row, places[kind][0], is_new=is_new)
             for name, row in rows.items()
         ]
         for kind, rows in _ROW_SHAPES.items()

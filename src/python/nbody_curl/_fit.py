@@ -7,7 +7,7 @@ import math
 import numpy as np
 import numpy.typing as npt
 
-from . import _arrays
+from . import _arrays, _dlpack
 
 Array = npt.NDArray[np.float64]
 
@@ -54,7 +54,7 @@ def fit_particles(
     one period, without its repeated end. The core size is the spacing unless it is given. Particles
     under `cutoff` times the strongest are left out.
     """
-    field = np.asarray(vorticity, np.float64)
+    field = np.asarray(_dlpack.on_host("vorticity", vorticity), np.float64)
     core = spacing if core_size is None else core_size
     if field.ndim != 4 or field.shape[3] != 3 or not field.size or not np.isfinite(field).all():
         raise ValueError(f"vorticity must be finite, of shape (NX, NY, NZ, 3), not {field.shape}")

@@ -131,7 +131,7 @@ def mpi() -> ctypes.CDLL:
         library = ctypes.CDLL(os.path.join(folder, name.replace("nbody_curl", "nbody_curl_mpi")))
     except OSError as error:
         raise RuntimeError(
-            f"a communicator needs the MPI library ({error}): install nbody_curl again, "
+            f"a communicator needs the MPI library ({error}): build nbody_curl from source, "
             "with the mpicc that mpi4py was built with on PATH"
         ) from error
     library.nbc_mpi_set_fortran_communicator.argtypes = [c_void_p, c_int]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from ._dlpack import on_host
 from ._library import VelocityFunction
 
 Outside = Callable[[npt.NDArray[np.float64], float], tuple[npt.ArrayLike, npt.ArrayLike]]
@@ -24,9 +25,9 @@ def callback(function: Outside | None, raised: list[BaseException]) -> Any:  # n
             answer = function(np.ctypeslib.as_array(position, (count, 3)).copy(), time)
             if not isinstance(answer, tuple) or len(answer) != 2:
                 raise ValueError("the outside function must return (velocity, gradient)")
-            np.ctypeslib.as_array(velocity, (count, 3))[...] = answer[0]
+            np.ctypeslib.as_array(velocity, (count, 3))[...] = on_host("velocity", answer[0])
             if gradient:
-                np.ctypeslib.as_array(gradient, (count, 3, 3))[...] = answer[1]
+                np.ctypeslib.as_array(gradient, (count, 3, 3))[...] = on_host("gradient", answer[1])
         except BaseException as error:
             raised.append(error)
             return 1

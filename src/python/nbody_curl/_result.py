@@ -71,10 +71,10 @@ def allocate(
     return Result(**{name: allocator((*shape, *_ROW_SHAPES[name]), dtype) for name in names})
 
 
-def views(result: Result, shape: tuple[int, ...]) -> list[_arrays.View]:
+def views(result: Result, shape: tuple[int, ...], *, is_new: bool) -> list[_arrays.View]:
     return [
         _arrays.NONE
         if (array := getattr(result, name)) is None
-        else _arrays.to_fill(f"out.{name}", array, row, shape)
+        else _arrays.to_fill(f"out.{name}", array, row, shape, is_new=is_new)
         for name, row in _ROW_SHAPES.items()
     ]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _arrays, _cuda, _derivatives, _library, _options, _result
+from . import _arrays, _cuda, _derivatives, _dlpack, _library, _options, _result
 from ._arrays import ArrayLike, View
 from ._derivatives import Derivatives
 from ._errors import SolverWarning, ToleranceError
@@ -207,7 +207,9 @@ class Solver:
         with self._handle.lock:
             if self._coils is None:
                 raise ValueError("set_coils must come before set_currents")
-            self.set_coils(self._coils.with_currents(np.asarray(currents)))
+            self.set_coils(
+                self._coils.with_currents(np.asarray(_dlpack.on_host("currents", currents)))
+            )
 
     def set_field(self, points: ArrayLike | None) -> None:
         """Field points, (..., 3), whose shape the results take. None means at the sources."""
@@ -248,13 +250,14 @@ class Solver:
             shape, allocator = self._field or ((rows,), self._sources[1])
             if math.prod(shape) != rows:  # Ctrl-C cut set_field short; the library fills `rows`
                 shape = (rows,)
+            is_new = out is None
             if out is None:
                 is_tight = 0 < float(self.fact("tolerance")) < _TIGHTEST_FOR_FLOAT32
                 is_double = is_tight or self.fact("result_precision") == "double"
                 dtype = "float64" if is_double else "float32"
                 out = _result.allocate(names, shape, dtype, allocator)
             try:
-                self._pass(core.nbc_evaluate, [], *_result.views(out, shape))
+                self._pass(core.nbc_evaluate, [], *_result.views(out, shape, is_new=is_new))
             except ToleranceError as error:
                 error.result = out
                 raise
@@ -273,7 +276,7 @@ class Solver:
             if chosen is not None:
                 shape = chosen.shape
             result = _result.allocate(names, shape, "float64", np.empty)
-            arrays = [view.array for view in _result.views(result, shape)]
+            arrays = [view.array for view in _result.views(result, shape, is_new=True)]
             address = None if chosen is None else chosen.ctypes.data
             self._handle.call(core.nbc_evaluate_reference, math.prod(shape), address, *arrays)
         return result
@@ -296,6 +299,7 @@ class Solver:
             sources = (self._sources[0],), self._sources[1]
             segments = (self._segments[0],), self._segments[1]
             places = {"sources": sources, "segments": segments, "field": self._field or sources}
+            is_new = out is None
             if out is None:
                 if by is None and self._handle.on_mpi.is_set():
                     raise ValueError("under MPI, give every rank the same `by`")
@@ -306,7 +310,7 @@ class Solver:
                 raise ValueError("give `by` or `out`, not both")
             shape = places["field"][0]
             seeds = _derivatives.seeds(shape, curl=curl, potential=potential)
-            for kind, views in _derivatives.views(out, places).items():
+            for kind, views in _derivatives.views(out, places, is_new=is_new).items():
                 self._pass(getattr(core, f"nbc_adjoint_{kind}"), [], *seeds, *views)
         return out
 

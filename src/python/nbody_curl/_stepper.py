@@ -237,7 +237,7 @@ class Stepper:
         self._handle.call(get_ids, rows, ids.ctypes.data, static.ctypes.data)
         count = int(self._number("tracers"))
         tracers = self._tracer_allocator((count, 3), "float64")
-        view = _arrays.to_fill("tracers", tracers, (3,), count)
+        view = _arrays.to_fill("tracers", tracers, (3,), count, is_new=True)
         self._solver._pass(self._own(core.nbc_stepper_get_tracers), [count], view)
         return {"ids": ids, "static": static != 0, "tracers": tracers}
 
@@ -251,7 +251,10 @@ class Stepper:
             if not self._is_vortex:
                 shapes = {"positions": (3,), "velocities": (3,)}
             arrays = {name: allocate((rows, *row), "float64") for name, row in shapes.items()}
-            views = [_arrays.to_fill(name, arrays[name], row, rows) for name, row in shapes.items()]
+            views = [
+                _arrays.to_fill(name, arrays[name], row, rows, is_new=True)
+                for name, row in shapes.items()
+            ]
             views += [_arrays.NONE] * (3 - len(views))
             self._solver._pass(self._own(core.nbc_stepper_get_state), [rows], *views)
             if self._is_vortex:
