@@ -39,6 +39,8 @@ dist-hook:
 	    -o -name '*.o' -o -name '*.lo' \) -prune -exec rm -rf {} +
 	cd $(distdir) && rm -f $(check_PROGRAMS) $(check_LTLIBRARIES)
 
+EXTRA_DIST += build-aux/make-wheel.sh build-aux/make-conda.sh build-aux/conda
+
 EXTRA_DIST += build-aux/check_layers.py build-aux/compile_commands.py
 
 # For editors and clang-tidy. Phony, as make does not know of the files that only tests compile.

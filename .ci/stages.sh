@@ -8,6 +8,7 @@ main_lane=(test slurm sanitize vtk)
 side_lane=(lint fuzz arm phdf5 dist tidy races)
 # These run only when named, at the end of the main lane.
 on_request=(conda julia autodiff slow exhaustive)
+on_request+=(wheel recipe)
 
 # For every build, as in NBC_CONFIGURE_FLAGS=--without-cuda .ci/run test.
 read -ra configure_flags <<<"--quiet --enable-werror --with-cuda-arch=90 ${NBC_CONFIGURE_FLAGS:-}"
@@ -297,6 +298,46 @@ conda_environment() {
     [[ -d $1 ]] || micromamba create -q -y -p "$1" -c conda-forge "${@:2}"
 }
 
+# outside_checkout: makes the folder $outside, which goes when the stage ends.
+outside_checkout() {
+    outside=$(mktemp -d)
+    trap 'rm -rf "$outside"' EXIT
+    unset PYTHONPATH NBC_LIBRARY
+}
+
+# Needs nvcc. One card's code is enough to show that the CUDA back end is in the wheel.
+stage_wheel() {
+    need python3-venv /usr/bin/python3 -c 'import ensurepip'
+    need gcc command -v gcc
+    need g++ command -v g++
+    need make command -v make
+    need autoconf command -v autoreconf
+    need automake command -v automake
+    need libtool command -v libtoolize
+    need ocl-icd-opencl-dev test -f /usr/include/CL/cl.h
+    need pocl-opencl-icd test -f /etc/OpenCL/vendors/pocl.icd
+    install_packages
+    outside_checkout
+    rm -rf "$work/wheel"
+    PYTHON=/usr/bin/python3 build-aux/make-wheel.sh "$work/wheel" --with-cuda-arch=90
+    /usr/bin/python3 -m venv "$outside"
+    "$outside/bin/pip" install -q --disable-pip-version-check "$work"/wheel/*-py3-none-manylinux*.whl
+    check "$outside/bin/python" -I tests/install/check_package.py --built cuda --run cpu opencl
+}
+
+stage_recipe() {
+    local tools=$work/conda-rattler
+    conda_environment "$tools" rattler-build
+    need pocl-opencl-icd test -f /etc/OpenCL/vendors/pocl.icd
+    install_packages
+    outside_checkout
+    rm -rf "$work/recipe"
+    PATH=$tools/bin:$PATH build-aux/make-conda.sh "$work/recipe" --log-style plain
+    micromamba create -q -y -p "$outside/env" -c "$work/recipe" -c conda-forge nbody_curl
+    check micromamba run -p "$outside/env" python -I tests/install/check_package.py \
+        --run cpu opencl --program
+}
+
 # Another MPI, and HDF5 2, from outside the system's folders.
 stage_conda() {
     local root=$PWD stack=$work/conda-stack
@@ -323,8 +364,8 @@ stage_autodiff() {
     python_tools
     once main_build
     [[ -d $site ]] || pip install -q --disable-pip-version-check --target "$site" jax==0.10.2
-    /usr/bin/python3 -m pytest -k Torch tests/python/test_python_autodiff.py
-    PYTHONPATH=$site /usr/bin/python3 -m pytest -k Jax tests/python/test_python_autodiff.py
+    /usr/bin/python3 -m pytest -k Torch tests/python/test_python_{autodiff,dlpack}.py
+    PYTHONPATH=$site /usr/bin/python3 -m pytest -k Jax tests/python/test_python_{autodiff,dlpack}.py
 }
 
 # The tests that `test` skips for their cost. `dist` runs the one in tests/install.
