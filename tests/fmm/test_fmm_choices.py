@@ -246,3 +246,13 @@ def test_unlike_cores_do_not_stop_the_tree(backend, kernel):
         assert_meets(solver, 1e-2, "curl,gradient")
         levels.append(solver.fact("levels"))
     assert levels[1] == levels[0] > 3
+
+
+@pytest.mark.parametrize("spread", [1e-12, 1e-2])
+def test_cores_that_hardly_differ(spread):
+    shape = shapes.make("cube", 3000)
+    cores = 0.1 * (1 + spread * np.random.default_rng(1).random(3000))
+    shape = replace(shape, core_size=cores)
+    solver = solver_for(shape, "cpu", kernel="gaussian-erf", tolerance=1e-4, leaf_size=12)
+    assert_meets(solver, 1e-4, "curl")
+    assert solver.fact("order") == 8  # that of the first attempt

@@ -154,7 +154,7 @@ def test_the_choice_does_not_depend_on_what_came_before():
     with Solver(backend="cuda", kernel="offset", memory_limit="200M") as solver:
         shapes.make("cube", COUNT).as_type("f4").give_to(solver)
         first = solver.evaluate().curl
-        solver.evaluate(("curl", "gradient"))
+        solver.evaluate(("curl", "potential", "gradient"))
         assert np.array_equal(solver.evaluate().curl, first) and solver.fact("tensor_cores")
 
 
@@ -162,7 +162,7 @@ def test_small_sums_and_other_outputs_take_the_plain_loop():
     assert not solve(shapes.make("cube", 2**13), kernel="offset")[1]
     with Solver(backend="cuda", kernel="offset") as solver:
         shapes.make("cube", COUNT).as_type("f4").give_to(solver)
-        for outputs, expected in ("curl", 1), (("curl", "gradient"), 0), ("potential", 0):
+        for outputs, expected in ("curl", 1), ("potential,gradient", 0), ("potential", 0):
             solver.evaluate(outputs)
             assert solver.fact("tensor_cores") == expected
 
