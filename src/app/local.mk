@@ -68,6 +68,7 @@ nbody_curl_SOURCES = \
     src/app/trace/line.c src/app/trace/line.h \
     src/app/trace/lines_file.c src/app/trace/lines_file.h \
     src/app/trace/report_trace.c src/app/trace/report_trace.h \
+    src/app/trace/series.c src/app/trace/series.h \
     src/app/trace/symmetry.c src/app/trace/symmetry.h \
     src/app/trace/tracer.c src/app/trace/tracer.h \
     src/app/trace/trace.c \

@@ -16,20 +16,9 @@ struct cell {
     double centre[3], half_width;
     int64_t children; /* the first of eight; 0 for a leaf */
     double cost;      /* of the sums so far; -infinity once it has been due */
-    int degree;
     double noise;
-    /* NULL unless fitted. For each component, those of T_i(x) T_j(y) T_k(z) up to that total
-     * degree, ordered by k, then i + j, then j. */
-    double *coefficients;
+    struct series *series; /* NULL unless fitted */
 };
-
-static int pairs_up_to(int degree) {
-    return (degree + 1) * (degree + 2) / 2;
-}
-
-static int64_t terms_up_to(int degree) {
-    return pairs_up_to(degree) * (degree + 3) / 3;
-}
 
 bool interpolant_open(struct interpolant *interpolant, double reach, double accuracy,
                       struct error *error) {
@@ -56,73 +45,46 @@ void interpolant_confine(struct interpolant *interpolant, double widest) {
 
 void interpolant_close(struct interpolant *interpolant) {
     for (int64_t c = 0; c < interpolant->count; c++)
-        free(interpolant->cells[c].coefficients);
+        free(interpolant->cells[c].series);
     free(interpolant->cells);
 }
 
+static inline bool holds(const struct cell *cell, vector point) {
+    const vector offset = minus(point, vector_of(cell->centre));
+    return fabs(offset.x) < cell->half_width && fabs(offset.y) < cell->half_width &&
+           fabs(offset.z) < cell->half_width;
+}
+
 /* NULL outside the cube. */
-static struct cell *leaf_at(const struct interpolant *interpolant, const double point[3]) {
+static struct cell *leaf_at(const struct interpolant *interpolant, vector point) {
     struct cell *cell = interpolant->cells;
-    for (int a = 0; a < 3; a++)
-        if (!(fabs(point[a] - cell->centre[a]) < cell->half_width)) return NULL;
+    if (!holds(cell, point)) return NULL;
     while (cell->children) {
-        const int octant = (point[0] > cell->centre[0]) + 2 * (point[1] > cell->centre[1]) +
-                           4 * (point[2] > cell->centre[2]);
+        const int octant = (point.x > cell->centre[0]) + 2 * (point.y > cell->centre[1]) +
+                           4 * (point.z > cell->centre[2]);
         cell = interpolant->cells + cell->children + octant;
     }
     return cell;
 }
 
-/* A long run spends most of its time here. */
-#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 8 && !defined(__NVCOMPILER)
-__attribute__((target_clones("avx2", "default")))
-#endif
-static vector
-sum_series(const struct cell *cell, const double at[3]) {
-    double chebyshev[3][CELL_SIDE];
-    for (int a = 0; a < 3; a++) {
-        chebyshev[a][0] = 1;
-        chebyshev[a][1] = (at[a] - cell->centre[a]) / cell->half_width;
-    }
-    for (int n = 2; n <= cell->degree; n++)
-        for (int a = 0; a < 3; a++)
-            chebyshev[a][n] = 2 * chebyshev[a][1] * chebyshev[a][n - 1] - chebyshev[a][n - 2];
-    /* Those without z come first, and the rest are multiples of them. */
-    double basis[DEGREES * CELL_SIDE * (CELL_SIDE + 1) / 6];
-    int terms = 0;
-    for (int sum = 0; sum <= cell->degree; sum++)
-        for (int j = 0; j <= sum; j++)
-            basis[terms++] = chebyshev[0][sum - j] * chebyshev[1][j];
-    for (int k = 1; k <= cell->degree; k++) {
-        const int pairs = pairs_up_to(cell->degree - k);
-#pragma omp simd
-        for (int pair = 0; pair < pairs; pair++)
-            basis[terms + pair] = basis[pair] * chebyshev[2][k];
-        terms += pairs;
-    }
-    const double *along_x = cell->coefficients;
-    const double *along_y = along_x + terms;
-    const double *along_z = along_y + terms;
-    double x = 0;
-    double y = 0;
-    double z = 0;
-#pragma omp simd reduction(+ : x, y, z)
-    for (int t = 0; t < terms; t++) {
-        x += basis[t] * along_x[t];
-        y += basis[t] * along_y[t];
-        z += basis[t] * along_z[t];
-    }
-    return (vector){x, y, z};
+static inline vector fitted_at(const struct cell *cell, const struct image *image,
+                               vector original) {
+    const vector at = times(1 / cell->half_width, minus(original, vector_of(cell->centre)));
+    return image_of_field(image, series_sum(cell->series, at.x, at.y, at.z));
 }
 
-bool interpolant_sample(const struct interpolant *interpolant, vector point,
-                        struct sample *sample) {
-    const struct image *image = image_holding(&interpolant->symmetry, point);
-    const vector original = original_of_point(image, point);
-    const double at[3] = {original.x, original.y, original.z};
-    const struct cell *cell = leaf_at(interpolant, at);
-    if (!cell || !cell->coefficients) return false;
-    *sample = (struct sample){image_of_field(image, sum_series(cell, at)), cell->noise};
+bool interpolant_sample(const struct interpolant *interpolant, const double point[3],
+                        struct whereabouts *last, struct sample *sample) {
+    vector original = {0};
+    if (last->cell) original = original_of_point(last->image, vector_of(point));
+    if (!last->cell || !holds(last->cell, original)) {
+        const struct image *image = image_holding(&interpolant->symmetry, vector_of(point));
+        original = original_of_point(image, vector_of(point));
+        const struct cell *cell = leaf_at(interpolant, original);
+        if (!cell || !cell->series) return false;
+        *last = (struct whereabouts){cell, image};
+    }
+    *sample = (struct sample){fitted_at(last->cell, last->image, original), last->cell->noise};
     return true;
 }
 
@@ -138,7 +100,7 @@ static void split(struct interpolant *interpolant, struct cell *cell) {
 
 int64_t interpolant_visit(struct interpolant *interpolant, vector point, double cost) {
     point = original_of_point(image_holding(&interpolant->symmetry, point), point);
-    struct cell *cell = leaf_at(interpolant, (double[]){point.x, point.y, point.z});
+    struct cell *cell = leaf_at(interpolant, point);
     if (!cell || interpolant->fitted == MOST_FITS) return -1;
     if (2 * cell->half_width > interpolant->widest) {
         interpolant->fitted++;
@@ -173,11 +135,6 @@ void interpolant_nodes(const struct interpolant *interpolant, int64_t cell, vect
     }
 }
 
-struct grid {
-    double at[CELL_SIDE][CELL_SIDE][CELL_SIDE];
-};
-
-/* Each pass transforms the last axis and makes it the first. */
 static void find_coefficients(const struct interpolant *interpolant, const vector *values,
                               int component, struct grid *grid) {
     *grid = (struct grid){0};
@@ -186,34 +143,28 @@ static void find_coefficients(const struct interpolant *interpolant, const vecto
         grid->at[index_of(n, 0)][index_of(n, 1)][index_of(n, 2)] =
             4 * (double[]){value.x, value.y, value.z}[component];
     }
-    for (int pass = 0; pass < 3; pass++) {
-        const struct grid before = *grid;
-        for (int degree = 0; degree < CELL_SIDE; degree++) {
-            for (int row = 0; row < CELL_SIDE * CELL_SIDE; row++) {
-                const double *from = before.at[row / CELL_SIDE][row % CELL_SIDE];
-                double sum = 0;
-#pragma omp simd reduction(+ : sum)
-                for (int i = 0; i < CELL_SIDE; i++)
-                    sum += interpolant->transform[degree][i] * from[i];
-                grid->at[degree][row / CELL_SIDE][row % CELL_SIDE] = sum;
+    grid_transform(grid, interpolant->transform);
+}
+
+/* The lowest whose remainder is within the allowance; -1 unless the series has converged. */
+static int order_needed(const struct grid coefficients[3], double allowance) {
+    double by_degree[DEGREES] = {0};
+    double by_order[MOST_ORDER + 1] = {0};
+    for (int n = 0; n < 3 * DEGREES; n++) {
+        for (int i = n / 3, j = 0; i + j < DEGREES; j++) {
+            for (int k = 0; i + j + k < DEGREES; k++) {
+                const double square = pow(coefficients[n % 3].at[i][j][k] / allowance, 2);
+                by_degree[i + j + k] += square;
+                if (i + j + k <= MOST_DEGREE) by_order[order_of(i, j, k)] += square;
             }
         }
     }
-}
-
-/* The lowest whose remainder is within the allowance; DEGREES unless the series has converged. */
-static int degree_needed(const struct grid coefficients[3], double allowance) {
-    double squares[DEGREES] = {0};
-    for (int a = 0; a < 3; a++)
-        for (int i = 0; i < DEGREES; i++)
-            for (int j = 0; i + j < DEGREES; j++)
-                for (int k = 0; i + j + k < DEGREES; k++)
-                    squares[i + j + k] += pow(coefficients[a].at[i][j][k] / allowance, 2);
-    int degree = DEGREES - 1;
-    if (!(squares[degree] <= 1 && squares[degree - 1] <= 100)) return DEGREES;
-    for (double remainder = squares[degree]; degree > 0 && remainder <= 1;)
-        remainder += squares[--degree];
-    return degree;
+    if (!(by_degree[MOST_DEGREE + 1] <= 1 && by_degree[MOST_DEGREE] <= 100)) return -1;
+    int order = MOST_ORDER;
+    for (double remainder = by_degree[MOST_DEGREE + 1] + by_order[order];
+         order > 0 && remainder <= 1;)
+        remainder += by_order[--order];
+    return order;
 }
 
 bool interpolant_fit(struct interpolant *interpolant, int64_t cell, const vector *values,
@@ -231,25 +182,19 @@ bool interpolant_fit(struct interpolant *interpolant, int64_t cell, const vector
     for (int a = 0; a < 3; a++)
         find_coefficients(interpolant, values, a, &coefficients[a]);
     of->noise = noise;
-    of->degree = degree_needed(coefficients, allowance);
+    const int order = order_needed(coefficients, allowance);
     /* Where the noise rivals the field, the nodes have come close to a source or a null. */
-    if (of->degree == DEGREES || !(noise < 0.1 * weakest)) {
+    if (order < 0 || !(noise < 0.1 * weakest)) {
         split(interpolant, of);
         return true;
     }
-    double *kept = allocate(3 * terms_up_to(of->degree), sizeof *kept, "the interpolant", error);
-    of->coefficients = kept;
-    if (!kept) return false;
-    for (int a = 0; a < 3; a++)
-        for (int k = 0; k <= of->degree; k++)
-            for (int sum = 0; sum + k <= of->degree; sum++)
-                for (int j = 0; j <= sum; j++)
-                    *kept++ = coefficients[a].at[sum - j][j][k];
-    struct sample fitted;
-    if (interpolant_sample(interpolant, witness.point, &fitted) &&
-        norm(minus(fitted.value, witness.value)) > witness_leeway * allowance) {
-        free(of->coefficients);
-        of->coefficients = NULL;
+    of->series = series_of(coefficients, order, allowance, error);
+    if (!of->series) return false;
+    const struct image *image = image_holding(&interpolant->symmetry, witness.point);
+    const vector fitted = fitted_at(of, image, original_of_point(image, witness.point));
+    if (norm(minus(fitted, witness.value)) > witness_leeway * allowance) {
+        free(of->series);
+        of->series = NULL;
         split(interpolant, of);
     }
     return true;

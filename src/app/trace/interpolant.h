@@ -4,12 +4,12 @@
 #ifndef APP_INTERPOLANT_H
 #define APP_INTERPOLANT_H
 
+#include "app/trace/series.h"
 #include "app/trace/symmetry.h"
-#include "io/error.h"
 
 /* A cell has a grid of Chebyshev's extrema, with so many to a side. Its nodes are the quarter whose
  * three indices are all even or all odd, which is enough for total degrees up to CELL_SIDE - 2. */
-enum { CELL_SIDE = 16, CELL_NODES = CELL_SIDE * CELL_SIDE * CELL_SIDE / 4 };
+enum { CELL_SIDE = GRID_SIDE, CELL_NODES = CELL_SIDE * CELL_SIDE * CELL_SIDE / 4 };
 
 /* A value of the field, and how far it may be off. */
 struct sample {
@@ -38,8 +38,15 @@ void interpolant_close(struct interpolant *interpolant);
  * of the axes, where a node could lie on a wire. */
 void interpolant_confine(struct interpolant *interpolant, double widest);
 
+/* The fitted cell that a line was last in, and which image of it. Zero at first. */
+struct whereabouts {
+    const struct cell *cell;
+    const struct image *image;
+};
+
 /* False if the point must be summed. Threads may call it side by side. */
-bool interpolant_sample(const struct interpolant *interpolant, vector point, struct sample *sample);
+bool interpolant_sample(const struct interpolant *interpolant, const double point[3],
+                        struct whereabouts *last, struct sample *sample);
 
 /* Notes a sum at this point, which costs as much as `cost` nodes. Returns the cell if that makes it
  * due for a fit, and else -1. */

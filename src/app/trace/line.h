@@ -44,6 +44,7 @@ struct mark {
 struct line {
     enum ending ending;
     double asked[3]; /* while it is going */
+    struct whereabouts whereabouts;
     double position[3], length;
     struct trail path;            /* with the field's magnitude */
     struct trail crossings;       /* with the angle around the axis, whole turns included */

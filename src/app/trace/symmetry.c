@@ -14,11 +14,6 @@ struct symmetry symmetry_of(int periods, bool has_flip) {
     return symmetry;
 }
 
-static vector turned(const struct image *image, double way, vector v) {
-    const double sine = way * image->sine;
-    return (vector){image->cosine * v.x - sine * v.y, image->cosine * v.y + sine * v.x, v.z};
-}
-
 const struct image *image_holding(const struct symmetry *symmetry, vector point) {
     const struct image *nearest = symmetry->images;
     for (const struct image *image = nearest + 1; image < symmetry->images + symmetry->periods;
@@ -26,30 +21,6 @@ const struct image *image_holding(const struct symmetry *symmetry, vector point)
         if (turned(image, -1, point).x > turned(nearest, -1, point).x) nearest = image;
     const bool is_flipped = symmetry->count > symmetry->periods && turned(nearest, -1, point).y < 0;
     return is_flipped ? nearest + symmetry->periods : nearest;
-}
-
-static vector flipped_point(const struct image *image, vector point) {
-    return image->is_flipped ? (vector){point.x, -point.y, -point.z} : point;
-}
-
-static vector flipped_field(const struct image *image, vector field) {
-    return image->is_flipped ? (vector){-field.x, field.y, field.z} : field;
-}
-
-vector image_of_point(const struct image *image, vector point) {
-    return turned(image, 1, flipped_point(image, point));
-}
-
-vector image_of_field(const struct image *image, vector field) {
-    return turned(image, 1, flipped_field(image, field));
-}
-
-vector original_of_point(const struct image *image, vector point) {
-    return flipped_point(image, turned(image, -1, point));
-}
-
-vector original_of_field(const struct image *image, vector field) {
-    return flipped_field(image, turned(image, -1, field));
 }
 
 /* Probe 0 is flipped, and probe n is turned by one of n periods: so probe 1 is the point itself. */

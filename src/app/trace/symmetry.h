@@ -29,11 +29,35 @@ struct symmetry symmetry_of(int periods, bool has_flip);
 /* Which image of the wedge just above phi = 0 holds the point. */
 const struct image *image_holding(const struct symmetry *symmetry, vector point);
 
+static inline vector turned(const struct image *image, double way, vector v) {
+    const double sine = way * image->sine;
+    return (vector){image->cosine * v.x - sine * v.y, image->cosine * v.y + sine * v.x, v.z};
+}
+
+static inline vector flipped_point(const struct image *image, vector point) {
+    return image->is_flipped ? (vector){point.x, -point.y, -point.z} : point;
+}
+
+static inline vector flipped_field(const struct image *image, vector field) {
+    return image->is_flipped ? (vector){-field.x, field.y, field.z} : field;
+}
+
 /* From that wedge to an image, and back. */
-vector image_of_point(const struct image *image, vector point);
-vector image_of_field(const struct image *image, vector field);
-vector original_of_point(const struct image *image, vector point);
-vector original_of_field(const struct image *image, vector field);
+static inline vector image_of_point(const struct image *image, vector point) {
+    return turned(image, 1, flipped_point(image, point));
+}
+
+static inline vector image_of_field(const struct image *image, vector field) {
+    return turned(image, 1, flipped_field(image, field));
+}
+
+static inline vector original_of_point(const struct image *image, vector point) {
+    return flipped_point(image, turned(image, -1, point));
+}
+
+static inline vector original_of_field(const struct image *image, vector field) {
+    return flipped_field(image, turned(image, -1, field));
+}
 
 /* To find the symmetry, the field is needed at so many probes around each of some points. */
 enum { PROBES = MOST_PERIODS + 1 };

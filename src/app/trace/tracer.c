@@ -42,8 +42,8 @@ static void interpolate(const struct tracer *tracer, struct line *lines, int64_t
 #pragma omp parallel for schedule(dynamic) num_threads(tracer->job->threads) if (count > 8)
     for (int64_t i = 0; i < count; i++) {
         struct sample field;
-        while (lines[i].ending == GOING &&
-               interpolant_sample(&tracer->interpolant, vector_of(lines[i].asked), &field))
+        while (lines[i].ending == GOING && interpolant_sample(&tracer->interpolant, lines[i].asked,
+                                                              &lines[i].whereabouts, &field))
             line_take(&lines[i], &field, rules);
     }
 }
