@@ -86,7 +86,8 @@ static void grow_scale(struct line *line, const struct rules *rules) {
 }
 
 void line_begin(struct line *line, const double start[3], const struct rules *rules) {
-    *line = (struct line){.phi = atan2(start[1], start[0]), .scale = norm(vector_of(start))};
+    *line = (struct line){
+        .is_waiting = true, .phi = atan2(start[1], start[0]), .scale = norm(vector_of(start))};
     memcpy(line->position, start, sizeof line->position);
     grow_scale(line, rules);
     memcpy(line->asked, start, sizeof line->asked);
@@ -244,7 +245,7 @@ void line_take(struct line *line, const struct sample *field, const struct rules
     }
     const vector slope = times(1 / line->magnitude, field->value);
     memcpy(line->slopes[line->stage], &slope, sizeof slope);
-    line->noise = fmax(line->noise, field->noise / line->magnitude);
+    if (field->noise > line->noise * line->magnitude) line->noise = field->noise / line->magnitude;
     if (line->stage == 0) {
         set_out(line, rules);
         begin_step(line, rules);
@@ -255,12 +256,11 @@ void line_take(struct line *line, const struct sample *field, const struct rules
         line->noise = 0;
     }
     const double *weights = tableau[++line->stage];
-    for (int a = 0; a < 3; a++) {
-        double mean = 0;
-        for (int s = 0; s < line->stage; s++)
-            mean += weights[s] * line->slopes[s][a];
-        line->asked[a] = line->position[a] + line->step * mean;
-    }
+    vector mean = {0};
+    for (int s = 0; s < line->stage; s++)
+        mean = plus(mean, weights[s], vector_of(line->slopes[s]));
+    const vector asked = plus(vector_of(line->position), line->step, mean);
+    memcpy(line->asked, &asked, sizeof asked);
 }
 
 /* On a flux surface, a mean with these smooth weights converges far faster than a plain one. */

@@ -2,8 +2,17 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_DUE_CELLS = 64, MOST_PROBED_LINES = 8 };
+
+/* A line goes so far in a round. If it went on to its end, the few lines that each new fit sets
+ * free would keep the other threads idle for that long. */
+enum { TURN_POINTS = 1 << 14 };
+
+/* Each operation on a line waits for the last, so a core does more with several lines abreast. That
+ * needs enough of them for each thread, and changes no result. */
+enum { MOST_ABREAST = 4, LINES_TO_SPARE = 8 * MOST_ABREAST };
 
 enum state { RESTING, BUSY, FAILED };
 
@@ -37,15 +46,47 @@ static bool make_room(struct tracer *tracer, int64_t lines) {
     return tracer->points;
 }
 
+static bool waits(const struct line *line) {
+    return line->ending == GOING && line->is_waiting;
+}
+
+static bool runs(const struct line *line) {
+    return line->ending == GOING && !line->is_waiting;
+}
+
+/* On copies, as the array's next line is another thread's, and shares a cache line with these. */
+static void take_turn(const struct interpolant *interpolant, struct line *shared, int64_t count,
+                      const struct rules *rules) {
+    struct line lines[MOST_ABREAST];
+    struct sample fields[MOST_ABREAST];
+    for (int i = 0; i < count; i++) {
+        lines[i] = shared[i];
+        lines[i].is_waiting = false;
+    }
+    bool has_moved = true;
+    for (int taken = 0; taken < TURN_POINTS && has_moved; taken++) {
+        has_moved = false;
+        for (int i = 0; i < count; i++)
+            if (runs(&lines[i]))
+                lines[i].is_waiting = !interpolant_sample(interpolant, lines[i].asked,
+                                                          &lines[i].whereabouts, &fields[i]);
+        for (int i = 0; i < count; i++) {
+            if (!runs(&lines[i])) continue;
+            line_take(&lines[i], &fields[i], rules);
+            has_moved = true;
+        }
+    }
+    memcpy(shared, lines, (size_t)count * sizeof *lines);
+}
+
 static void interpolate(const struct tracer *tracer, struct line *lines, int64_t count,
                         const struct rules *rules) {
-#pragma omp parallel for schedule(dynamic) num_threads(tracer->job->threads) if (count > 8)
-    for (int64_t i = 0; i < count; i++) {
-        struct sample field;
-        while (lines[i].ending == GOING && interpolant_sample(&tracer->interpolant, lines[i].asked,
-                                                              &lines[i].whereabouts, &field))
-            line_take(&lines[i], &field, rules);
-    }
+    const int threads = tracer->job->threads;
+    const int64_t abreast = count / threads >= LINES_TO_SPARE ? MOST_ABREAST : 1;
+#pragma omp parallel for schedule(dynamic) num_threads(threads) if (count > 8)
+    for (int64_t i = 0; i < count; i += abreast)
+        take_turn(&tracer->interpolant, lines + i, count - i < abreast ? count - i : abreast,
+                  rules);
 }
 
 /* Adds the free stream, and returns the noise: a tolerance bounds the root mean square error. */
@@ -75,7 +116,7 @@ static bool sum_for(struct tracer *tracer, struct line *lines, int64_t count, in
     if (take_part(tracer, waiting + cells * CELL_NODES) != BUSY) return false;
     struct sample field = {.noise = finish_values(tracer, 0, waiting)};
     for (int64_t i = 0, row = 0; i < count; i++) {
-        if (lines[i].ending != GOING) continue;
+        if (!waits(&lines[i])) continue;
         field.value = tracer->values[row++];
         line_take(&lines[i], &field, rules);
     }
@@ -108,15 +149,18 @@ bool tracer_follow(struct tracer *tracer, struct line *lines, int64_t count,
     if (!make_room(tracer, count) || !find_symmetry(tracer, lines, count)) return false;
     for (;;) {
         if (may_interpolate) interpolate(tracer, lines, count, rules);
+        int64_t going = 0;
         int64_t waiting = 0;
         for (int64_t i = 0; i < count; i++) {
             if (lines[i].ending == OUT_OF_MEMORY)
                 return fail(&tracer->job->error, EXIT_RUNTIME,
                             "there is no memory for the lines: give fewer, or more ranks");
-            if (lines[i].ending == GOING) tracer->points[waiting++] = vector_of(lines[i].asked);
+            going += lines[i].ending == GOING;
+            if (waits(&lines[i])) tracer->points[waiting++] = vector_of(lines[i].asked);
         }
-        if (waiting == 0) return true;
-        if (!sum_for(tracer, lines, count, waiting, rules, may_interpolate)) return false;
+        if (going == 0) return true;
+        if (waiting > 0 && !sum_for(tracer, lines, count, waiting, rules, may_interpolate))
+            return false;
     }
 }
 
