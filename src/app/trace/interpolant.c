@@ -7,7 +7,7 @@
 enum { DEGREES = CELL_SIDE - 1, MOST_FITS = 1 << 15, DUE_COST = CELL_NODES / 4 };
 
 /* A fit's error swings about zero, so little of it adds up along a line. */
-static const double leeway = 10;
+static const double leeway = 5;
 
 /* At one point, a sound fit may err by several times its allowance. */
 static const double witness_leeway = 30;
