@@ -221,8 +221,12 @@ static double excess_of(const struct line *line, const struct rules *rules) {
 /* Accepts or rejects the step. True if that has settled the next one's length too. */
 static bool judge_step(struct line *line, const struct rules *rules) {
     const double excess = excess_of(line, rules);
-    if (excess > 1 || line->step == line->free_step)
-        line->free_step = line->step * fmin(4, fmax(0.2, 0.9 / sqrt(sqrt(excess))));
+    if (excess > 1 || line->step == line->free_step) {
+        /* The estimate dips where the error changes sign, and a step grown on that would fail. */
+        const double feared = fmax(excess, 0.8 * line->recent_excess);
+        line->recent_excess = fmin(feared, 1);
+        line->free_step = line->step * fmin(4, fmax(0.2, 0.9 / sqrt(sqrt(feared))));
+    }
     if (excess > 1) return false;
     const double *from = line->position;
     const double *to = line->asked;

@@ -56,6 +56,7 @@ struct line {
     double slopes[STAGES][3], noise, magnitude, first_magnitude;
     double scale;           /* its distance from the origin: see grow_scale */
     double step, free_step; /* a step is shortened to land on a plane or the end */
+    double recent_excess;   /* see judge_step */
     double phi, theta;
     int64_t attempts;
     double checked_length;
