@@ -28,7 +28,7 @@ bool interpolant_open(struct interpolant *interpolant, double reach, double accu
                                         .capacity = 1 + 8 * MOST_FITS};
     for (int degree = 0; degree < CELL_SIDE; degree++)
         for (int i = 0; i < CELL_SIDE; i++)
-            interpolant->transform[degree][i] = (degree ? 2 : 1) * (i % DEGREES ? 1 : 0.5) *
+            interpolant->transform[i][degree] = (degree ? 2 : 1) * (i % DEGREES ? 1 : 0.5) *
                                                 cos(M_PI * degree * i / DEGREES) / DEGREES;
     interpolant->cells = allocate(interpolant->capacity, sizeof(struct cell), "the cells", error);
     if (!interpolant->cells) return false;

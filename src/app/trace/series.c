@@ -21,18 +21,18 @@ struct series {
     double_lanes terms[];
 };
 
-/* Each pass transforms the last axis and makes it the first. */
+/* Each pass transforms the first axis and makes it the last. Most entries are zero. */
 void grid_transform(struct grid *grid, const double matrix[GRID_SIDE][GRID_SIDE]) {
     for (int pass = 0; pass < 3; pass++) {
         const struct grid before = *grid;
-        for (int to = 0; to < GRID_SIDE; to++) {
-            for (int row = 0; row < GRID_SIDE * GRID_SIDE; row++) {
-                const double *from = before.at[row / GRID_SIDE][row % GRID_SIDE];
-                double sum = 0;
-#pragma omp simd reduction(+ : sum)
-                for (int i = 0; i < GRID_SIDE; i++)
-                    sum += matrix[to][i] * from[i];
-                grid->at[to][row / GRID_SIDE][row % GRID_SIDE] = sum;
+        *grid = (struct grid){0};
+        for (int row = 0; row < GRID_SIDE * GRID_SIDE; row++) {
+            for (int from = 0; from < GRID_SIDE; from++) {
+                const double entry = before.at[from][row / GRID_SIDE][row % GRID_SIDE];
+                if (entry == 0) continue;
+#pragma omp simd
+                for (int to = 0; to < GRID_SIDE; to++)
+                    grid->at[row / GRID_SIDE][row % GRID_SIDE][to] += entry * matrix[from][to];
             }
         }
     }
@@ -40,10 +40,10 @@ void grid_transform(struct grid *grid, const double matrix[GRID_SIDE][GRID_SIDE]
 
 /* Powers lose few digits to cancellation here, as the series has converged fast. */
 static void to_powers(struct grid *grid, int order) {
-    double powers[GRID_SIDE][GRID_SIDE] = {{1}, {0, 1}}; /* [p][n]: of x^p in T_n */
+    double powers[GRID_SIDE][GRID_SIDE] = {{1}, {0, 1}}; /* [n][p]: of x^p in T_n */
     for (int n = 2; n < GRID_SIDE; n++)
         for (int p = 0; p <= n; p++)
-            powers[p][n] = (p ? 2 * powers[p - 1][n - 1] : 0) - powers[p][n - 2];
+            powers[n][p] = (p ? 2 * powers[n - 1][p - 1] : 0) - powers[n - 2][p];
     for (int i = 0; i < GRID_SIDE; i++)
         for (int j = 0; j < GRID_SIDE; j++)
             for (int k = 0; k < GRID_SIDE; k++)

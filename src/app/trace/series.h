@@ -16,7 +16,7 @@ struct grid {
     double at[GRID_SIDE][GRID_SIDE][GRID_SIDE];
 };
 
-/* Multiplies the grid by the matrix along each of its axes. */
+/* Multiplies each line of the grid by the matrix, on its right, along one axis after another. */
 void grid_transform(struct grid *grid, const double matrix[GRID_SIDE][GRID_SIDE]);
 
 struct series;
