@@ -32,6 +32,7 @@ nbody_curl_SOURCES = \
     src/app/common/space.h \
     src/app/common/stream.c src/app/common/stream.h \
     src/app/common/thick_wires.c src/app/common/thick_wires.h \
+    src/app/common/uniform_field.c src/app/common/uniform_field.h \
     src/app/common/warm_up.c src/app/common/warm_up.h \
     src/app/common/warnings.c src/app/common/warnings.h \
     src/app/common/watch.c src/app/common/watch.h \

@@ -1,6 +1,7 @@
 #include "app/solve/freestream.h"
 
 #include "app/common/numbers.h"
+#include "app/common/uniform_field.h"
 
 #include <float.h>
 #include <math.h>
@@ -15,9 +16,7 @@ bool freestream_check(const struct options *options, const struct problem *probl
                       struct error *error) {
     if (!option_given(options, OPTION_FREESTREAM)) return true;
     double velocity[3];
-    if (!freestream_of(options, velocity))
-        return fail(error, EXIT_USAGE, "--freestream must be three finite numbers X,Y,Z, not '%s'",
-                    option_text(options, OPTION_FREESTREAM));
+    if (!uniform_field_read(options, velocity, error)) return false;
     if (option_given(options, OPTION_MGRID))
         return fail(error, EXIT_USAGE,
                     "--freestream cannot go with --mgrid, whose every field belongs to a group of "
@@ -26,10 +25,7 @@ bool freestream_check(const struct options *options, const struct problem *probl
         return fail(error, EXIT_USAGE,
                     "--freestream cannot go with the potential, as a uniform field has none that "
                     "vanishes far away; leave one out");
-    const char wall = problem->physics.boundaries.wall_axis;
-    return !wall || velocity[wall - 'x'] == 0 ||
-           fail(error, EXIT_USAGE, "--freestream would flow through the wall: its %c must be 0",
-                wall);
+    return uniform_field_check(velocity, problem, error);
 }
 
 bool freestream_add(struct results *results, struct job *job, const struct options *options) {

@@ -6,6 +6,7 @@
 #include "app/common/portion.h"
 #include "app/common/preflight.h"
 #include "app/common/shares.h"
+#include "app/common/uniform_field.h"
 #include "app/trace/lines_file.h"
 #include "app/trace/report_trace.h"
 #include "io/coils.h"
@@ -67,11 +68,7 @@ static bool read_options(struct trace *run) {
     if (run->rules.length == 0) return fail(error, EXIT_USAGE, "--length must be more than 0");
     if (run->rules.accuracy < 1e-12 || run->rules.accuracy > 1e-2)
         return fail(error, EXIT_USAGE, "--accuracy must be from 1e-12 to 1e-2");
-    if (option_given(options, OPTION_FREESTREAM) &&
-        !parse_numbers(option_text(options, OPTION_FREESTREAM), ",,", run->tracer.freestream))
-        return fail(error, EXIT_USAGE, "--freestream must be three finite numbers X,Y,Z, not '%s'",
-                    option_text(options, OPTION_FREESTREAM));
-    return read_region(run, error);
+    return uniform_field_read(options, run->tracer.freestream, error) && read_region(run, error);
 }
 
 /* On rank 0 alone. A line is followed in double precision, whatever the files hold. */
@@ -83,10 +80,7 @@ static bool read_input(struct trace *run) {
     problem->field.type = REAL64;
     problem->is_likely_single = false;
     if (!option_is(run->options, OPTION_PRECISION, "single")) problem->precision = REAL64;
-    const char wall = problem->physics.boundaries.wall_axis;
-    if (wall && run->tracer.freestream[wall - 'x'] != 0)
-        return fail(&job->error, EXIT_USAGE,
-                    "--freestream would flow through the wall; make its %c component 0", wall);
+    if (!uniform_field_check(run->tracer.freestream, problem, &job->error)) return false;
     if (problem->field_points == 0)
         return fail(&job->error, EXIT_USAGE, "%s: has no points to start from",
                     problem->field_input->name);
