@@ -43,8 +43,8 @@ struct mark {
 
 struct line {
     enum ending ending;
+    bool is_waiting; /* for a sum */
     double asked[3]; /* while it is going */
-    bool is_waiting; /* for a sum there */
     struct whereabouts whereabouts;
     double position[3], length;
     struct trail path;            /* with the field's magnitude */

@@ -127,7 +127,7 @@ struct series *series_of(struct grid chebyshev[3], int order, double allowance,
         } \
         real sum[3]; \
         UNROLLED for (int a = 0; a < 3; a++) { \
-            real __attribute__((vector_size(sizeof(lanes) / 2))) halves[2]; \
+            __typeof__(x) __attribute__((vector_size(sizeof(lanes) / 2))) halves[2]; \
             memcpy(halves, &in_x[a], sizeof halves); \
             halves[0] += z * halves[1]; \
             sum[a] = halves[0][0] + y * halves[0][2] + x * (halves[0][1] + y * halves[0][3]); \
