@@ -12,10 +12,10 @@ from nbody_curl import plot
 PERIODS = 5
 
 
-def trace(folder, source, starts, *options, backend="cpu", **more):
+def trace(folder, source, starts, *options, backend="cpu", threads=1, **more):
     np.savetxt(folder / "start.csv", np.reshape(starts, (-1, 3)), delimiter=",")
-    words = ("--start", folder / "start.csv", "--backend", backend, "--threads", 1, "--json", "-")
-    return run("trace", source, *words, *options, **more)
+    words = ("--start", folder / "start.csv", "--backend", backend, "--threads", threads)
+    return run("trace", source, *words, "--json", "-", *options, **more)
 
 
 RING = {"center": [[0, 0, 0]], "normal": [[0, 0, 1]], "radius": [1], "strength": [1]}
@@ -123,6 +123,28 @@ def test_a_long_line_needs_no_more_sums_and_keeps_its_accuracy(tmp_path):
     assert long["field_points"] < 2 * short["field_points"]
     (line,) = long["lines"]
     assert np.linalg.norm(np.subtract(line["end"], [1, 0, 0.1])) < 1e-8 * line["length"]
+
+
+@pytest.mark.parametrize("current, accuracy", [(1e-60, 1e-6), (1e60, 1e-11)])
+def test_fits_hold_in_either_precision_and_any_units(tmp_path, current, accuracy):
+    """A helix around a long wire. At the coarser accuracy, the fits are in single precision."""
+    wire = straight_wire(tmp_path, 2 * np.pi * current, 1e8)
+    more = ("--transits", 100, "--freestream", f"0,0,{current * 1e-4}", "--accuracy", accuracy)
+    report = report_of(trace(tmp_path, wire, [1, 0, 0.1], *more))
+    (line,) = report["lines"]
+    miss = np.linalg.norm(np.subtract(line["end"], [1, 0, 0.1 + 0.02 * np.pi]))
+    assert not line["lost"] and miss < accuracy * line["length"]
+
+
+def test_threads_change_nothing(tmp_path):
+    """One thread takes these lines abreast, and three take them singly, each in several turns."""
+    starts = np.linspace([1, 0, 0.1], [1.1, 0.5, 0.15], 35)
+    more = (straight_wire(tmp_path), starts, "--transits", 120, "--accuracy", 1e-7)
+    one, three = (report_of(trace(tmp_path, *more, threads=threads)) for threads in (1, 3))
+    assert one["lines"] == three["lines"] and one["field_points"] == three["field_points"]
+    for line, start in zip(one["lines"], starts):
+        end = [np.hypot(*start[:2]), 0, start[2]]
+        assert np.linalg.norm(np.subtract(line["end"], end)) < 1e-7 * line["length"]
 
 
 def test_a_feature_that_breaks_a_symmetry_out_of_sight_still_counts(tmp_path):
