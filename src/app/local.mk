@@ -32,6 +32,7 @@ nbody_curl_SOURCES = \
     src/app/common/space.h \
     src/app/common/stream.c src/app/common/stream.h \
     src/app/common/thick_wires.c src/app/common/thick_wires.h \
+    src/app/common/uniform_field.c src/app/common/uniform_field.h \
     src/app/common/warm_up.c src/app/common/warm_up.h \
     src/app/common/warnings.c src/app/common/warnings.h \
     src/app/common/watch.c src/app/common/watch.h \
@@ -68,6 +69,7 @@ nbody_curl_SOURCES = \
     src/app/trace/line.c src/app/trace/line.h \
     src/app/trace/lines_file.c src/app/trace/lines_file.h \
     src/app/trace/report_trace.c src/app/trace/report_trace.h \
+    src/app/trace/series.c src/app/trace/series.h \
     src/app/trace/symmetry.c src/app/trace/symmetry.h \
     src/app/trace/tracer.c src/app/trace/tracer.h \
     src/app/trace/trace.c \
