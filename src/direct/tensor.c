@@ -16,10 +16,17 @@ static const struct {
 static const int64_t fewest_points = 1 << 13;
 static const double fewest_pairs = 0x1p31;
 
+enum { TILES_IN_A_LONG_SPLIT = 64 };
+
 /* For tests: the tensor cores are then taken even where they would be slower. */
 static bool is_forced(void) {
     const char *setting = getenv("NBC_TENSOR_CORES");
     return setting && strcmp(setting, "always") == 0;
+}
+
+static bool has_kernel(nbc_variant variant) {
+    return NBC_COMPONENTS(variant.mode) == 3 ||
+           (variant.mode == NBC_WITH_GRADIENT && !variant.is_double);
 }
 
 static bool suits(const nbc_context *context, const nbc_plan *plan, int64_t sources,
@@ -28,8 +35,8 @@ static bool suits(const nbc_context *context, const nbc_plan *plan, int64_t sour
                           points >= fewest_points &&
                           (double)sources * (double)points >= fewest_pairs;
     return context->options.block_size == 0 && !plan->physics.reproducible && !plan->has_systems &&
-           !plan->is_ring && !nbc_has_filaments(&plan->global) &&
-           NBC_COMPONENTS(plan->variant.mode) == 3 && sources < INT32_MAX - NBC_TENSOR_TILE &&
+           !plan->is_ring && !nbc_has_filaments(&plan->global) && has_kernel(plan->variant) &&
+           sources < INT32_MAX - NBC_TENSOR_TILE &&
            (is_large || (sources > 0 && points > 0 && is_forced()));
 }
 
@@ -64,15 +71,20 @@ nbc_status nbc_try_tensor_cores(nbc_context *context, nbc_sum *sum, const nbc_bu
     nbc_tensor_trial trial;
     tiled.tiles = tiles->handle;
     NBC_TRY(device->backend->make_tiles(device, &tiled, tiles->capacity, &cube, &trial));
-    const bool agrees = trial.difference <= limits[sum->variant.is_double].agreement * trial.size;
+    const double agreement = limits[sum->variant.is_double].agreement;
+    const bool agrees = trial.difference[0] <= agreement * trial.size[0] &&
+                        trial.difference[1] <= agreement * trial.size[1];
     const bool pays = trial.near_share <= limits[sum->variant.is_double].most_near_share;
     if (!agrees || !(pays || is_forced())) return NBC_OK;
 
     tiled.job.span = tiled.shape.span = tiled.shape.block_size = NBC_TENSOR_BLOCK;
     tiled.job.tasks = (nbc_range){0, nbc_divide_up(sum->job.points, NBC_TENSOR_BLOCK)};
-    tiled.job.splits =
-        nbc_min(nbc_divide_up(tiled.shape.groups_wanted, tiled.job.tasks.count),
-                nbc_min(sum->job.splits, nbc_divide_up(sum->job.sources.count, NBC_TENSOR_TILE)));
+    /* More splits than fill the device shorten the idle end of each launch, while they stay long.
+     */
+    const int64_t tile_count = nbc_divide_up(sum->job.sources.count, NBC_TENSOR_TILE);
+    const int64_t wanted = nbc_max(nbc_divide_up(tiled.shape.groups_wanted, tiled.job.tasks.count),
+                                   tile_count / TILES_IN_A_LONG_SPLIT);
+    tiled.job.splits = nbc_min(wanted, nbc_min(sum->job.splits, tile_count));
     *sum = tiled;
     return NBC_OK;
 }
