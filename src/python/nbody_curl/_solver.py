@@ -244,7 +244,8 @@ class Solver:
 
         `outputs` names some of curl (the default), potential, gradient, vorticity, q_criterion.
         New arrays are in the `result_precision`, or float64 for a tolerance under 1e-6, and on the
-        GPU if the field points were given as a CuPy or torch array there.
+        GPU if the field points were given as a CuPy or torch array there. A JAX array, on the CPU
+        or a GPU, gives JAX arrays on the same device.
         With `out`, its arrays are filled instead.
         """
         filled = None if out is None else _result.names_in(out)
