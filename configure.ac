@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([nbody_curl], [0.1.0])
+AC_INIT([nbody_curl], [0.2.0])
 AC_CONFIG_SRCDIR([src/include/nbody_curl.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])

@@ -52,7 +52,8 @@ nbc_status check(nbc_error *error, cudaError_t result, const char *doing) {
     (void)cudaGetLastError(); /* clear it, or the caller's own next check would report it */
     const char *advice = "";
     if (result == cudaErrorMemoryAllocation)
-        advice = "; a memory limit makes the data go through in pieces";
+        advice = "; a memory limit makes a sum go through in pieces, but a stepper's particles "
+                 "must fit on the device at once";
     if (result == cudaErrorNoKernelImageForDevice)
         advice = "; configure with this card's --with-cuda-arch";
     return NBC_FAIL(error, "CUDA failed %s: %s%s", doing, cudaGetErrorString(result), advice);

@@ -114,7 +114,7 @@ class Section:
         self.target(title, ratio, f"x {peer}", at_least=at_least, skipped=skipped)
 
     def lead(self, title, records, peers):
-        """Adds our speed over the fastest of the `peers` that ran to the section's table of leads."""
+        """Tabulates our speed over the fastest of the `peers` that ran."""
         ratios = [(speed_over(records, p), p) for p in peers if not records[p]["skipped"]]
         if not ratios:
             return

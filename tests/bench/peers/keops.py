@@ -48,7 +48,10 @@ def gaussian_with_gradient(workload):
     slope = f"(IfElse({u2}-IntCst(1),{outer_slope},{horner('g', 8, u2)})*h*Square(Square(h)))"
     parameters = {f"{name}=Pm({len(values)})": values for name, values in constants.items()}
     inverse = 1 / np.asarray(workload.core_size)[..., None]
-    return with_gradient(k, slope), {"h=Vj(1)" if workload.rich else "h=Pm(1)": inverse, **parameters}
+    return with_gradient(k, slope), {
+        "h=Vj(1)" if workload.rich else "h=Pm(1)": inverse,
+        **parameters,
+    }
 
 
 def formula(workload):
@@ -66,7 +69,11 @@ def formula(workload):
         cube = f"Square({SQUARED}+Square(c))*({SQUARED}+Square(c))"
         k = f"Inv(Sqrt({cube}))" if workload.precision == "single" else f"Rsqrt({cube})"
         text = f"{k}*{SWIRL}"
-    arrays = {"x=Vi(3)": workload.points, "s=Vj(3)": workload.position, "w=Vj(3)": workload.strength}
+    arrays = {
+        "x=Vi(3)": workload.points,
+        "s=Vj(3)": workload.position,
+        "w=Vj(3)": workload.strength,
+    }
     dtype = workload.position.dtype
     return text, {alias: np.asarray(a, dtype) for alias, a in {**arrays, **extras}.items()}
 

@@ -21,9 +21,7 @@ TOLERANCES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10)
 
 
 def fast(backend, tolerance, **options):
-    return partial(
-        ours.by_wall_time, backend=backend, method="fmm", tolerance=tolerance, **options
-    )
+    return partial(ours.by_wall_time, backend=backend, method="fmm", tolerance=tolerance, **options)
 
 
 def timed(section, backend, flow, tolerance, rounds=None):
