@@ -43,7 +43,9 @@ struct mark {
 
 struct line {
     enum ending ending;
+    bool is_waiting; /* for a sum */
     double asked[3]; /* while it is going */
+    struct whereabouts whereabouts;
     double position[3], length;
     struct trail path;            /* with the field's magnitude */
     struct trail crossings;       /* with the angle around the axis, whole turns included */
@@ -54,6 +56,7 @@ struct line {
     double slopes[STAGES][3], noise, magnitude, first_magnitude;
     double scale;           /* its distance from the origin: see grow_scale */
     double step, free_step; /* a step is shortened to land on a plane or the end */
+    double recent_excess;   /* see judge_step */
     double phi, theta;
     int64_t attempts;
     double checked_length;
