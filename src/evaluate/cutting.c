@@ -7,8 +7,6 @@
 
 #include <math.h>
 
-enum { BY_LENGTH, BY_RADIUS };
-
 /* Cutting must gain this factor, as a point that is on a cut segment then takes a direct sum. */
 static const double least_gain = 1.2;
 
@@ -81,15 +79,15 @@ static void try_first_kept(model *m, double all, int64_t first_kept, double *lea
                            nbc_cutting *cutting) {
     const bool is_periodic = nbc_is_periodic(&m->tree);
     const double points = (double)m->tree.global.sets[NBC_FIELD].count;
-    const double thick = count_under(m->in_grade[BY_RADIUS], first_kept);
-    const double uncut = count_under(m->in_grade[BY_LENGTH], first_kept);
+    const double thick = count_under(m->in_grade[NBC_BY_RADIUS], first_kept);
+    const double uncut = count_under(m->in_grade[NBC_BY_LENGTH], first_kept);
     const bool may_cut =
         m->segments->cuts_freely || cell_for(first_kept - 1) * m->unit > m->widest_cell;
     double too_long = uncut;
     double pieces = all - too_long;
     for (int64_t first_cut = first_kept; first_cut > 0; first_cut--) {
         if (first_cut < first_kept) {
-            const double count = (double)m->in_grade[BY_LENGTH][first_cut];
+            const double count = (double)m->in_grade[NBC_BY_LENGTH][first_cut];
             if (count == 0) continue;
             too_long -= count;
             pieces += count * ceil(cell_for(first_cut) / cell_for(first_kept));
@@ -133,7 +131,7 @@ nbc_status nbc_choose_cutting(nbc_context *context, const nbc_plan *plan, nbc_si
     if (status == NBC_OK)
         status = nbc_count_grades(context, sifting, segments->set, cutting->sieve, m.in_grade);
     NBC_TRY(nbc_agree(context, status));
-    for (int by = BY_LENGTH; by <= BY_RADIUS && comm->size > 1; by++) {
+    for (int by = NBC_BY_LENGTH; by <= NBC_BY_RADIUS && comm->size > 1; by++) {
         NBC_TRY(comm->add_up(comm, m.in_grade[by], NBC_GRADES));
     }
     find_near_shares(&m);

@@ -1,5 +1,6 @@
 #include "evaluate/division.h"
 
+#include "evaluate/trimming.h"
 #include "runtime/collective.h"
 
 #include <math.h>
@@ -16,6 +17,7 @@ void nbc_release_division(nbc_division *division) {
     NBC_RELEASE_ALL(division->picker);
     NBC_RELEASE_ALL(division->sifting.buffers);
     nbc_release_set(&division->kept_points);
+    nbc_release_groups(&division->by_core);
     for (int kind = 0; kind < NBC_TREE_KINDS; kind++) {
         nbc_release_set(&division->kept[kind]);
         nbc_release_set(&division->apart[kind]);
@@ -28,8 +30,9 @@ typedef struct {
     const nbc_plan *plan;
     const nbc_set *sets[NBC_SETS];
     nbc_glimpse glimpses[NBC_SETS];
-    nbc_sieve zone;   /* which sets apart the outliers alone */
-    double refuge[3]; /* a place in the bulk */
+    nbc_sieve zone;         /* which sets apart the outliers alone */
+    nbc_sieve of_particles; /* and those with odd cores too */
+    nbc_survey bulk;
     bool has_outliers[NBC_SETS];
 } dividing;
 
@@ -59,7 +62,7 @@ static nbc_status sift(const dividing *d, int kind, nbc_sieve sieve, nbc_picker 
 
 /* Collective. With periods it stays open, as no image can be summed directly. */
 static nbc_status choose_zone(dividing *d) {
-    nbc_survey bulk = nbc_empty_survey;
+    nbc_survey *bulk = &d->bulk;
     for (int kind = 0; kind < NBC_SETS; kind++) {
         const bool repeats =
             kind == NBC_FIELD && !d->plan->global.has_field && !nbc_has_filaments(&d->plan->global);
@@ -67,12 +70,11 @@ static nbc_status choose_zone(dividing *d) {
         NBC_TRY(nbc_take_glimpse(d->context, &d->division->picker, d->sets[kind], kind,
                                  d->plan->global.sets[kind].count, &d->glimpses[kind]));
         const nbc_survey box = nbc_bulk_of(&d->glimpses[kind]);
-        nbc_merge_surveys(&bulk, &box);
+        nbc_merge_surveys(bulk, &box);
     }
     for (int c = 0; c < 3 && !nbc_is_periodic(d->plan); c++) {
-        d->refuge[c] = bulk.lowest[c];
-        d->zone.lowest[c] = bulk.lowest[c] - outlying_widths * nbc_longest_side(&bulk);
-        d->zone.highest[c] = bulk.highest[c] + outlying_widths * nbc_longest_side(&bulk);
+        d->zone.lowest[c] = bulk->lowest[c] - outlying_widths * nbc_longest_side(bulk);
+        d->zone.highest[c] = bulk->highest[c] + outlying_widths * nbc_longest_side(bulk);
     }
     return NBC_OK;
 }
@@ -112,6 +114,19 @@ static nbc_status find_outliers(dividing *d) {
     return NBC_OK;
 }
 
+/* Collective, once the zone is settled. */
+static nbc_status find_odd_cores(dividing *d) {
+    d->of_particles = d->zone;
+    if (!is_sifted(d, NBC_PARTICLES) || nbc_is_periodic(d->plan)) return NBC_OK;
+    const nbc_survey bulk = nbc_bulk_of(&d->glimpses[NBC_PARTICLES]);
+    return nbc_trim_cores(d->context, d->plan, &d->division->sifting, d->sets[NBC_PARTICLES],
+                          nbc_longest_side(&bulk), &d->of_particles);
+}
+
+static bool has_odd_cores(const dividing *d) {
+    return d->of_particles.radius_factor > 0;
+}
+
 /* ---- Parting ---- */
 
 static nbc_status set_apart(const dividing *d, nbc_set_kind kind, nbc_sieve sieve) {
@@ -148,28 +163,40 @@ static nbc_status divide_segments(const dividing *d, bool cuts_freely) {
     return nbc_agree(d->context, status);
 }
 
+/* A particle with an odd core cannot keep its row, as that core would still set the range. */
+static nbc_status keep_usual_cores(const dividing *d) {
+    nbc_groups *by_core = &d->division->by_core;
+    d->division->in_tree[NBC_PARTICLES] = &by_core->picked;
+    NBC_TRY(nbc_make_groups(d->context, &d->division->sifting, d->sets[NBC_PARTICLES],
+                            &d->of_particles, 1, by_core));
+    return nbc_pick_group(d->context, by_core, NBC_PARTICLES, 0, NBC_MEMBERS);
+}
+
 static nbc_status divide_particles(const dividing *d) {
     nbc_division *division = d->division;
     division->has_direct = true;
-    NBC_TRY(set_apart(d, NBC_PARTICLES, d->zone));
+    NBC_TRY(set_apart(d, NBC_PARTICLES, d->of_particles));
     if (division->sifting.apart == 0) return NBC_OK;
+    if (has_odd_cores(d)) return keep_usual_cores(d);
     division->in_tree[NBC_PARTICLES] = &division->kept[NBC_PARTICLES];
     return nbc_keep_in_place(d->context, &division->sifting, &division->picker,
-                             d->sets[NBC_PARTICLES], d->refuge, &division->kept[NBC_PARTICLES]);
+                             d->sets[NBC_PARTICLES], d->bulk.lowest,
+                             &division->kept[NBC_PARTICLES]);
 }
 
 /* Follows the particles, whose copy serves a field at the sources too. */
 static nbc_status divide_points(const dividing *d) {
     nbc_division *division = d->division;
-    const bool are_parted =
-        d->sets[NBC_FIELD] == d->sets[NBC_PARTICLES] && d->has_outliers[NBC_PARTICLES];
+    const bool are_parted = d->sets[NBC_FIELD] == d->sets[NBC_PARTICLES] &&
+                            d->has_outliers[NBC_PARTICLES] && !has_odd_cores(d);
     NBC_TRY(sift(d, NBC_FIELD, d->zone, &division->far.picker));
     division->far_points = division->sifting.apart;
     if (division->far_points == 0) return NBC_OK;
     division->targets = are_parted ? division->in_tree[NBC_PARTICLES] : &division->kept_points;
-    return are_parted ? NBC_OK
-                      : nbc_keep_in_place(d->context, &division->sifting, &division->far.picker,
-                                          d->sets[NBC_FIELD], d->refuge, &division->kept_points);
+    return are_parted
+               ? NBC_OK
+               : nbc_keep_in_place(d->context, &division->sifting, &division->far.picker,
+                                   d->sets[NBC_FIELD], d->bulk.lowest, &division->kept_points);
 }
 
 /* As if nothing were set apart. */
@@ -198,16 +225,19 @@ nbc_status nbc_divide(nbc_division *division, nbc_context *context, const nbc_pl
                   .sets = {[NBC_PARTICLES] = sources->of[NBC_PARTICLES],
                            [NBC_SEGMENTS] = sources->of[NBC_SEGMENTS],
                            [NBC_FIELD] = targets},
-                  .zone = nbc_open_sieve};
+                  .zone = nbc_open_sieve,
+                  .bulk = nbc_empty_survey};
     begin_division(division, plan, sources, targets);
     if (nbc_is_periodic(plan) && !division->is_divided) return NBC_OK;
     NBC_TRY(choose_zone(&d));
     NBC_TRY(find_outliers(&d));
+    NBC_TRY(find_odd_cores(&d));
+    const bool parts_particles = d.has_outliers[NBC_PARTICLES] || has_odd_cores(&d);
     division->has_far_points = d.has_outliers[NBC_FIELD];
-    division->is_divided |= d.has_outliers[NBC_PARTICLES] || division->has_far_points;
+    division->is_divided |= parts_particles || division->has_far_points;
     if (!division->is_divided) return NBC_OK;
     if (plan->has_tree[NBC_SEGMENTS]) NBC_TRY(divide_segments(&d, cuts_freely));
-    nbc_status status = d.has_outliers[NBC_PARTICLES] ? divide_particles(&d) : NBC_OK;
+    nbc_status status = parts_particles ? divide_particles(&d) : NBC_OK;
     if (status == NBC_OK && division->has_far_points) status = divide_points(&d);
     return nbc_agree(context, status);
 }

@@ -2,6 +2,7 @@
  * plan says that it repays. These would spoil a tree, and are left to the direct sum:
  *
  *   a few sources or points far from the rest, as the tree would run out of levels;
+ *   a few particles with far wider or narrower cores than the rest;
  *   the thickest segments, and the longest where cutting them would not repay;
  *   circles. */
 #ifndef NBC_EVALUATE_DIVISION_H
@@ -9,6 +10,7 @@
 
 #include "evaluate/cutting.h"
 #include "evaluate/exact.h"
+#include "evaluate/groups.h"
 
 typedef struct {
     /* These are the same on every rank. */
@@ -26,6 +28,7 @@ typedef struct {
     nbc_picker picker;
     nbc_sifting sifting;
     nbc_set kept[NBC_TREE_KINDS], apart[NBC_TREE_KINDS], kept_points;
+    nbc_groups by_core;
 } nbc_division;
 
 void nbc_release_division(nbc_division *division);

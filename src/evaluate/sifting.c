@@ -13,6 +13,7 @@ const nbc_sieve nbc_open_sieve = {.lowest = {-INFINITY, -INFINITY, -INFINITY},
 nbc_sifted_rows nbc_rows_to_sift(const nbc_set *set) {
     nbc_sifted_rows rows = {.count = set->summary.count,
                             .positions = nbc_column(set, NBC_POSITIONS)};
+    if (set->kind == NBC_PARTICLES) rows.radii = nbc_column(set, NBC_CORES);
     if (set->kind != NBC_SEGMENTS) return rows;
     rows.ends = nbc_column(set, NBC_ENDS);
     rows.radii = nbc_column(set, NBC_WIRE_RADII);
@@ -52,9 +53,9 @@ static nbc_status zero_counts(nbc_context *context, nbc_sifting *sifting, size_t
     return nbc_zero(*there, bytes);
 }
 
-nbc_status nbc_count_grades(nbc_context *context, nbc_sifting *sifting, const nbc_set *segments,
+nbc_status nbc_count_grades(nbc_context *context, nbc_sifting *sifting, const nbc_set *set,
                             nbc_sieve sieve, int64_t in_grade[2][NBC_GRADES]) {
-    begin(sifting, nbc_rows_to_sift(segments), sieve, MOST_GRADED_RUNS);
+    begin(sifting, nbc_rows_to_sift(set), sieve, MOST_GRADED_RUNS);
     memset(in_grade, 0, 2 * sizeof *in_grade);
     if (sifting->rows.count == 0) return NBC_OK;
     const size_t bytes = (size_t)runs_of(sifting) * 2 * NBC_GRADES * sizeof(int32_t);

@@ -5,7 +5,7 @@
 #include "evaluate/subset.h"
 #include "kernels/set_jobs.h"
 
-/* Only segments have ends, and not all have radii. */
+/* Only segments have ends, and not all have radii. Those of particles are their cores. */
 typedef struct {
     int64_t count;
     nbc_view positions, ends, radii;
@@ -26,8 +26,10 @@ typedef struct {
     } buffers;
 } nbc_sifting;
 
-/* How many segments each grade has: by their lengths, and then by their radii. */
-nbc_status nbc_count_grades(nbc_context *context, nbc_sifting *sifting, const nbc_set *segments,
+enum { NBC_BY_LENGTH, NBC_BY_RADIUS };
+
+/* How many sources each grade has, by either measure. */
+nbc_status nbc_count_grades(nbc_context *context, nbc_sifting *sifting, const nbc_set *set,
                             nbc_sieve sieve, int64_t in_grade[2][NBC_GRADES]);
 
 /* Fills in `apart` and `pieces`, and lists the former in the picker. */

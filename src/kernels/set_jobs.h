@@ -8,13 +8,15 @@ enum { NBC_GRADES = 112, NBC_GRADES_TO_AN_OCTAVE = 4 };
 
 /* Decides which rows a tree takes: none outside the box. A segment's length, and its wire radius,
  * each times its factor, is the narrowest cell that it allows. Both are graded by that. Each grade
- * from 1 on needs less than 2^((1 - grade) / NBC_GRADES_TO_AN_OCTAVE), and grade 0 more. */
+ * from 1 on needs less than 2^((1 - grade) / NBC_GRADES_TO_AN_OCTAVE), and grade 0 more. A
+ * particle's core counts as its radius. */
 typedef struct {
     nbc_number lowest[3], highest[3];
     nbc_number length_factor, radius_factor;
     int64_t first_kept;       /* lower grades are set apart, */
     int64_t first_cut;        /* but from this one on, a segment that is only too long is cut */
     nbc_number longest_piece; /* times the factor */
+    int64_t thin_grades;      /* so many of the radii's last grades are set apart too */
 } nbc_sieve;
 
 typedef struct {

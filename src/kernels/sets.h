@@ -39,7 +39,9 @@ DEVICE_FUNCTION int64_t pieces_of(const nbc_sift_job *job, GLOBAL const void *po
     wide needs[2];
     find_needs(job, positions, ends, radii, row, needs);
     const int grade = grade_of(needs[0]);
-    if (grade == 0 || grade < job->sieve.first_cut || grade_of(needs[1]) < job->sieve.first_kept)
+    const int by_radius = grade_of(needs[1]);
+    if (grade == 0 || grade < job->sieve.first_cut || by_radius < job->sieve.first_kept ||
+        by_radius >= NBC_GRADES - job->sieve.thin_grades)
         return 0;
     if (grade >= job->sieve.first_kept) return 1;
     return (int64_t)(sqrt(needs[0]) / widen(job->sieve.longest_piece)) + 1;
