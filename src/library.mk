@@ -26,6 +26,7 @@ src_libcore_la_SOURCES = \
     src/evaluate/sifting.h src/evaluate/wall.c src/evaluate/wall.h \
     src/evaluate/periods.c src/evaluate/periods.h src/evaluate/cutting.c src/evaluate/cutting.h \
     src/evaluate/groups.c src/evaluate/groups.h src/evaluate/trimming.c src/evaluate/trimming.h \
+    src/evaluate/clumps.c src/evaluate/clumps.h \
     src/parallel/cuts.c src/parallel/cuts.h src/parallel/exchange.c src/parallel/exchange.h \
     src/parallel/gathered_sum.c src/parallel/gathered_sum.h src/parallel/ghosts.c \
     src/parallel/ghosts.h src/parallel/owners.c src/parallel/owners.h src/parallel/partition.c \

@@ -245,8 +245,9 @@ void nbc_begin_check(nbc_check *check, bool is_retry) {
     check->sample.count = check->draws = 0;
 }
 
-nbc_status nbc_sample_part(nbc_check *check, const nbc_plan *part, int64_t points) {
-    if (part->skip_check || check->has_every_point || checks_every_point(part)) return NBC_OK;
+nbc_status nbc_sample_part(nbc_check *check, const nbc_plan *whole, const nbc_plan *part,
+                           int64_t points) {
+    if (part->skip_check || check->has_every_point || checks_every_point(whole)) return NBC_OK;
     const interruption before = pause_sum(check->work->context);
     return resume_sum(check->work->context, before, draw_by_tree(check, part, points));
 }

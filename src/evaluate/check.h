@@ -31,7 +31,8 @@ nbc_status nbc_mirror_particles(nbc_check *check, const nbc_plan *plan, const nb
 void nbc_begin_check(nbc_check *check, bool is_retry);
 
 /* Collective, after the fast multipole method has summed a part of a divided sum. */
-nbc_status nbc_sample_part(nbc_check *check, const nbc_plan *part, int64_t points);
+nbc_status nbc_sample_part(nbc_check *check, const nbc_plan *whole, const nbc_plan *part,
+                           int64_t points);
 
 /* Collective: the normalized L2 error of each of the plan's outputs, over all ranks, for the sum
  * that has just run. */

@@ -11,6 +11,9 @@ static const double outlying_widths = 64;
 /* Outliers stay in the tree if their pairs would add more than this to its modelled cost. */
 static const double dearest_outliers = 0.25;
 
+/* A clump's own trees, and their check, add about this much to the modelled cost. */
+static const double cost_of_a_clump = 0.5;
+
 void nbc_release_division(nbc_division *division) {
     nbc_release_exact_sum(&division->far);
     nbc_release_exact_sum(&division->on_wires);
@@ -18,6 +21,7 @@ void nbc_release_division(nbc_division *division) {
     NBC_RELEASE_ALL(division->sifting.buffers);
     nbc_release_set(&division->kept_points);
     nbc_release_groups(&division->by_core);
+    nbc_release_clumps(&division->clumps);
     for (int kind = 0; kind < NBC_TREE_KINDS; kind++) {
         nbc_release_set(&division->kept[kind]);
         nbc_release_set(&division->apart[kind]);
@@ -38,6 +42,10 @@ typedef struct {
 
 static bool is_sifted(const dividing *d, int kind) {
     return kind == NBC_FIELD || (kind < NBC_TREE_KINDS && d->plan->has_tree[kind]);
+}
+
+static bool field_repeats_particles(const dividing *d) {
+    return !d->plan->global.has_field && !nbc_has_filaments(&d->plan->global);
 }
 
 static double count_of(const dividing *d, int kind) {
@@ -64,9 +72,7 @@ static nbc_status sift(const dividing *d, int kind, nbc_sieve sieve, nbc_picker 
 static nbc_status choose_zone(dividing *d) {
     nbc_survey *bulk = &d->bulk;
     for (int kind = 0; kind < NBC_SETS; kind++) {
-        const bool repeats =
-            kind == NBC_FIELD && !d->plan->global.has_field && !nbc_has_filaments(&d->plan->global);
-        if (!is_sifted(d, kind) || repeats) continue;
+        if (!is_sifted(d, kind) || (kind == NBC_FIELD && field_repeats_particles(d))) continue;
         NBC_TRY(nbc_take_glimpse(d->context, &d->division->picker, d->sets[kind], kind,
                                  d->plan->global.sets[kind].count, &d->glimpses[kind]));
         const nbc_survey box = nbc_bulk_of(&d->glimpses[kind]);
@@ -125,6 +131,25 @@ static nbc_status find_odd_cores(dividing *d) {
 
 static bool has_odd_cores(const dividing *d) {
     return d->of_particles.radius_factor > 0;
+}
+
+/* Collective, once the outliers are settled. Beside a tree of segments there are none, as the
+ * check could not weigh its draws. */
+static nbc_status find_clumps(const dividing *d) {
+    const nbc_plan *plan = d->plan;
+    if (!is_sifted(d, NBC_PARTICLES) || is_sifted(d, NBC_SEGMENTS) || nbc_is_periodic(plan))
+        return NBC_OK;
+    const nbc_plan tree = nbc_plan_for_tree(plan, NBC_PARTICLES);
+    const bool has_outliers = d->has_outliers[NBC_PARTICLES] || d->has_outliers[NBC_FIELD];
+    const nbc_survey box = has_outliers ? d->bulk : nbc_box_around(&tree.global);
+    double cost = (count_of(d, NBC_PARTICLES) + count_of(d, NBC_FIELD)) * plan->physics.leaf_size *
+                  NBC_NEIGHBOURS;
+    if (plan->physics.leaf_size == 0) NBC_TRY(model_tree(d, NBC_PARTICLES, &cost));
+    nbc_find_clumps(&d->glimpses[NBC_PARTICLES],
+                    &d->glimpses[field_repeats_particles(d) ? NBC_PARTICLES : NBC_FIELD],
+                    nbc_longest_side(&box), cost_of_a_clump * cost / nbc_all_pairs(&tree),
+                    &d->division->clumps);
+    return NBC_OK;
 }
 
 /* ---- Parting ---- */
@@ -199,12 +224,21 @@ static nbc_status divide_points(const dividing *d) {
                                    d->sets[NBC_FIELD], d->bulk.lowest, &division->kept_points);
 }
 
+static nbc_status group_by_clumps(const dividing *d) {
+    nbc_division *division = d->division;
+    nbc_clumps *clumps = &division->clumps;
+    NBC_TRY(nbc_make_groups(d->context, &division->sifting, division->in_tree[NBC_PARTICLES],
+                            clumps->zones, clumps->count, &clumps->particles));
+    return nbc_make_groups(d->context, &division->sifting, division->targets, clumps->zones,
+                           clumps->count, &clumps->points);
+}
+
 /* As if nothing were set apart. */
 static void begin_division(nbc_division *division, const nbc_plan *plan, const nbc_sources *sources,
                            const nbc_set *targets) {
     division->direct = *sources;
     division->targets = targets;
-    division->far_points = 0;
+    division->far_points = division->clumps.count = 0;
     division->has_far_points = division->has_pieces = false;
     division->is_divided = nbc_has_filaments(&plan->global);
     division->narrowest_cell = 0;
@@ -232,12 +266,15 @@ nbc_status nbc_divide(nbc_division *division, nbc_context *context, const nbc_pl
     NBC_TRY(choose_zone(&d));
     NBC_TRY(find_outliers(&d));
     NBC_TRY(find_odd_cores(&d));
+    NBC_TRY(find_clumps(&d));
     const bool parts_particles = d.has_outliers[NBC_PARTICLES] || has_odd_cores(&d);
     division->has_far_points = d.has_outliers[NBC_FIELD];
-    division->is_divided |= parts_particles || division->has_far_points;
+    division->is_divided |=
+        parts_particles || division->has_far_points || division->clumps.count > 0;
     if (!division->is_divided) return NBC_OK;
     if (plan->has_tree[NBC_SEGMENTS]) NBC_TRY(divide_segments(&d, cuts_freely));
     nbc_status status = parts_particles ? divide_particles(&d) : NBC_OK;
     if (status == NBC_OK && division->has_far_points) status = divide_points(&d);
+    if (status == NBC_OK && division->clumps.count > 0) status = group_by_clumps(&d);
     return nbc_agree(context, status);
 }

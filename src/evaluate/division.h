@@ -4,13 +4,15 @@
  *   a few sources or points far from the rest, as the tree would run out of levels;
  *   a few particles with far wider or narrower cores than the rest;
  *   the thickest segments, and the longest where cutting them would not repay;
- *   circles. */
+ *   circles.
+ *
+ * Clumps get trees of their own instead. */
 #ifndef NBC_EVALUATE_DIVISION_H
 #define NBC_EVALUATE_DIVISION_H
 
+#include "evaluate/clumps.h"
 #include "evaluate/cutting.h"
 #include "evaluate/exact.h"
-#include "evaluate/groups.h"
 
 typedef struct {
     /* These are the same on every rank. */
@@ -23,6 +25,7 @@ typedef struct {
     const nbc_set *targets; /* in which the far points have been moved in among the rest */
     nbc_exact_sum far;      /* its picker lists those */
     int64_t far_points;
+    nbc_clumps clumps;      /* of the particles' tree */
     nbc_exact_sum on_wires; /* for the points that are on a cut segment */
 
     nbc_picker picker;

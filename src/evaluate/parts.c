@@ -7,6 +7,7 @@ typedef struct {
     nbc_division *division;
     nbc_check *check;
     const nbc_plan *whole;
+    const nbc_set *targets;
     const nbc_view *outputs;
     nbc_sum_report *report;
     int done; /* parts */
@@ -33,27 +34,31 @@ static void end_part(summing *s) {
 static nbc_status add_directly(summing *s, const nbc_sources *sources) {
     nbc_workspace *work = s->check->work;
     nbc_plan part;
-    NBC_TRY(plan_part(s, sources, s->division->targets, &part));
+    NBC_TRY(plan_part(s, sources, s->targets, &part));
     part = nbc_plan_in_precision(&part, part.all_have_double);
     nbc_give_up_fmm(work->context, &part);
-    NBC_TRY(
-        nbc_sum_plan(work, &part, sources, s->division->targets, s->outputs, &(nbc_sum_report){0}));
+    NBC_TRY(nbc_sum_plan(work, &part, sources, s->targets, s->outputs, &(nbc_sum_report){0}));
     end_part(s);
     return NBC_OK;
 }
 
 /* Collective. */
-static nbc_status add_tree(summing *s, nbc_set_kind kind) {
+static nbc_status add_tree(summing *s, const nbc_set *set) {
+    const nbc_set_kind kind = set->kind;
     const nbc_division *division = s->division;
     nbc_workspace *work = s->check->work;
-    nbc_sources sources = nbc_only_sources(division->in_tree[kind], division->direct.systems);
+    nbc_sources sources = nbc_only_sources(set, division->direct.systems);
     nbc_sum_report report = {0};
     nbc_plan part;
-    NBC_TRY(plan_part(s, &sources, division->targets, &part));
+    NBC_TRY(plan_part(s, &sources, s->targets, &part));
     part = nbc_plan_for_tree(&part, kind);
+    if (nbc_all_pairs(&part) == 0 && part.adds_to_outputs) {
+        end_part(s);
+        return NBC_OK;
+    }
     if (kind == NBC_SEGMENTS) part.narrowest_cell = division->narrowest_cell;
-    NBC_TRY(nbc_run_fast_sum(&work->fast, &part, sources.of[kind], division->targets, s->outputs,
-                             &report.usage, &report.verdict));
+    NBC_TRY(nbc_run_fast_sum(&work->fast, &part, set, s->targets, s->outputs, &report.usage,
+                             &report.verdict));
     for (int axis = 0; axis < 3; axis++) {
         report.usage.net_strength[axis] = s->report->usage.net_strength[axis] +=
             report.usage.net_strength[axis];
@@ -63,8 +68,92 @@ static nbc_status add_tree(summing *s, nbc_set_kind kind) {
         NBC_TRY(nbc_allow_for_want_of_memory(work->context, &part));
     if (report.verdict != NBC_FMM_RAN) return add_directly(s, &sources);
     end_part(s);
-    return nbc_sample_part(s->check, &part, division->targets->summary.count);
+    return nbc_sample_part(s->check, s->whole, &part, s->targets->summary.count);
 }
+
+/* ---- Clumps ---- */
+
+/* Picks a group of points, and gives it outputs that are zero. */
+static nbc_status begin_group(const summing *s, int group, nbc_view outputs[NBC_OUTPUTS]) {
+    nbc_clumps *clumps = &s->division->clumps;
+    NBC_TRY(
+        nbc_pick_group(s->check->work->context, &clumps->points, NBC_FIELD, group, NBC_MEMBERS));
+    for (int output = 0; output < NBC_OUTPUTS; output++) {
+        const nbc_view whole = s->outputs[output];
+        const size_t bytes = (size_t)(clumps->points.picked.summary.count * whole.columns) *
+                             nbc_real_size(whole.layout.is_double);
+        if (!whole.device) continue;
+        NBC_TRY(nbc_reserve(&clumps->outputs[output], whole.device, bytes));
+        NBC_TRY(nbc_zero(&clumps->outputs[output], bytes));
+        outputs[output] =
+            nbc_view_of(&clumps->outputs[output], whole.layout.is_double, whole.columns);
+    }
+    return NBC_OK;
+}
+
+/* Collective. A clump's own particles serve as its points where they are the same. */
+static nbc_status add_group(summing *s, int group, nbc_membership which) {
+    nbc_context *context = s->check->work->context;
+    nbc_clumps *clumps = &s->division->clumps;
+    const bool are_same = which == NBC_MEMBERS && clumps->particles.whole == clumps->points.whole;
+    NBC_TRY(nbc_agree(context,
+                      nbc_pick_group(context, &clumps->particles, NBC_PARTICLES, group, which)));
+    s->targets = &(are_same ? &clumps->particles : &clumps->points)->picked;
+    return add_tree(s, &clumps->particles.picked);
+}
+
+/* Collective: fills the outputs at one clump's points, or after the last at all the other points.
+ * The draws of its trees are averaged, and so count as one. */
+static nbc_status sum_at_group(const summing *s, int group) {
+    nbc_context *context = s->check->work->context;
+    nbc_clumps *clumps = &s->division->clumps;
+    nbc_groups *points = &clumps->points;
+    nbc_sample *sample = &s->check->sample;
+    const int64_t first = sample->count;
+    nbc_view outputs[NBC_OUTPUTS] = {{0}};
+    summing part = {s->division, s->check, s->whole, &points->picked, outputs, s->report, 1};
+    NBC_TRY(nbc_agree(context, begin_group(s, group, outputs)));
+    s->check->draws = 0;
+    if (group < clumps->count) {
+        NBC_TRY(add_group(&part, group, NBC_MEMBERS));
+        NBC_TRY(add_group(&part, group, NBC_OTHERS));
+    } else {
+        NBC_TRY(add_tree(&part, clumps->particles.whole));
+    }
+    const int64_t *rows = points->picker.rows.handle;
+    for (int64_t at = first; at < sample->count; at++) {
+        sample->point[at].row = rows[sample->point[at].row];
+        for (int output = 0; output < NBC_OUTPUTS; output++) {
+            sample->point[at].weight[output] /= s->check->draws;
+        }
+    }
+    nbc_status status = NBC_OK;
+    for (int output = 0; output < NBC_OUTPUTS && status == NBC_OK; output++) {
+        if (outputs[output].device)
+            status = nbc_place_rows(context, &points->picker, s->outputs[output], outputs[output],
+                                    points->picked.summary.count);
+    }
+    return nbc_agree(context, status);
+}
+
+/* Collective, as the first part. The groups' draws together cover each point once. */
+static nbc_status sum_by_clumps(summing *s) {
+    nbc_span *span = &s->check->work->context->progress.span;
+    const int count = s->division->clumps.count;
+    const double share = span->share;
+    bool has_drawn = false;
+    span->share /= 2 * count + 1;
+    for (int group = 0; group <= count; group++) {
+        NBC_TRY(sum_at_group(s, group));
+        has_drawn |= s->check->draws > 0;
+    }
+    s->check->draws = has_drawn;
+    span->share = share;
+    s->done++;
+    return NBC_OK;
+}
+
+/* ---- The whole ---- */
 
 /* Collective: for the rows that `exact` lists. */
 static nbc_status replace_rows(const summing *s, nbc_exact_sum *exact, int64_t count,
@@ -117,7 +206,9 @@ static nbc_status mend_points(const summing *s, const nbc_sources *sources,
 static nbc_status add_parts(summing *s, const nbc_sources *sources, const nbc_set *targets) {
     const nbc_division *division = s->division;
     for (int kind = 0; kind < NBC_TREE_KINDS; kind++) {
-        if (division->has_tree[kind]) NBC_TRY(add_tree(s, kind));
+        if (!division->has_tree[kind]) continue;
+        NBC_TRY(division->clumps.count > 0 ? sum_by_clumps(s)
+                                           : add_tree(s, division->in_tree[kind]));
     }
     if (division->has_direct) NBC_TRY(add_directly(s, &division->direct));
     s->check->work->context->progress.span.share = 0;
@@ -139,7 +230,8 @@ nbc_status nbc_sum_parts(nbc_division *division, nbc_check *check, const nbc_pla
     report->verdict = NBC_FMM_IS_SLOWER;
     if (trees == 0) return status;
     context->progress.span.share /= trees + division->has_direct;
-    status = add_parts(&(summing){division, check, plan, outputs, report, 0}, sources, targets);
+    status = add_parts(&(summing){division, check, plan, division->targets, outputs, report, 0},
+                       sources, targets);
     context->progress.span = span;
     return status;
 }

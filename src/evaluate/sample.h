@@ -9,10 +9,12 @@
 
 #include "data/evidence.h"
 
-/* A divided sum has a draw for each tree, and one for the whole. */
+/* A divided sum has a draw for each tree, and one for the whole. With clumps
+ * (evaluate/clumps.h) it has the most: two trees for each, and one for the other points. */
 enum {
+    NBC_MOST_CLUMPS = 4,
     NBC_LARGEST_DRAW = NBC_OUTPUTS * NBC_STRATA * (NBC_PICKS + NBC_MOST_INDICATORS),
-    NBC_LARGEST_SAMPLE = (NBC_TREE_KINDS + 1) * NBC_LARGEST_DRAW
+    NBC_LARGEST_SAMPLE = (2 * NBC_MOST_CLUMPS + 2) * NBC_LARGEST_DRAW
 };
 
 /* A point that was taken for certain stands for itself, and any other for `weight` points. */

@@ -21,7 +21,8 @@ nbc_status nbc_list_rows(nbc_context *context, nbc_picker *picker, int64_t count
 nbc_status nbc_pick_rows(nbc_context *context, nbc_picker *picker, nbc_view to, nbc_view from,
                          int64_t count);
 
-/* The reverse: the rows of `from`, which is on the host, replace the listed ones of `to`. */
+/* The reverse: the rows of `from`, which is on the host or the same device, replace the listed ones
+ * of `to`. */
 nbc_status nbc_place_rows(nbc_context *context, nbc_picker *picker, nbc_view to, nbc_view from,
                           int64_t count);
 

@@ -1,4 +1,4 @@
-"""Inputs of which the tree takes only a part: with filaments, or with far outliers."""
+"""Inputs of which the tree takes only a part: with filaments, outliers or clumps."""
 
 from dataclasses import dataclass, replace
 
@@ -116,10 +116,36 @@ def far_probes(count, random):
     return replace(near, field=field, segments=segments)
 
 
-MIXTURES = {
-    maker.__name__: maker
-    for maker in (wire, thick_wire, all_lengths, bundle, wing, shielded, strays, far_probes)
-}
+def odd_cores(count, random):
+    """Three are far wider than the rest and strong enough to matter, two are 0, and one is far."""
+    cloud = shapes.cube(count, random)
+    cores = np.full(count, 0.05)
+    cores[[0, 500, -1, 1, 900]] = 2, 5, 3, 0, 0
+    cloud.strength[[0, 500, -1]] *= 10 * count
+    cloud.position[7] = 1e7
+    return Mixture(None, (cloud.position, cloud.strength, cores))
+
+
+def halo(count, random, distance=1e7):
+    """A third of the particles are far off, and strong enough to matter to the rest."""
+    cloud = shapes.cube(count, random)
+    cloud.position[::3] = distance * (1 + cloud.position[::3])
+    cloud.strength[::3] *= distance**2
+    cloud.position[3::6, 0] *= -1
+    return Mixture(None, (cloud.position, cloud.strength, 0.02))
+
+
+def two_clumps(count, random, distance=4e6):
+    """With field points of their own, and a few of those between them."""
+    cloud = shapes.cube(count, random)
+    cloud.position[::3, 0] += distance
+    cloud.field[3 * count // 5 :, 0] += distance
+    cloud.field[:40, 0] = np.geomspace(1e3, distance / 2, 40)
+    return Mixture(cloud.field, (cloud.position, cloud.strength, 0.02))
+
+
+MAKERS = (wire, thick_wire, all_lengths, bundle, wing, shielded, strays, far_probes)
+MIXTURES = {maker.__name__: maker for maker in (*MAKERS, odd_cores, halo, two_clumps)}
 
 
 LEAF_SIZE = 4  # so small that cutting repays at the tests' sizes

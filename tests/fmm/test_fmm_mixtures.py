@@ -28,13 +28,15 @@ def test_every_output_meets_the_tolerance(name, dtype, tolerance):
     assert_meets(solver_for(mixture, tolerance=tolerance), tolerance, oracle.OUTPUTS)
 
 
-@pytest.mark.parametrize("name", ["all_lengths", "bundle", "strays", "far_probes"])
+@pytest.mark.parametrize(
+    "name", ["all_lengths", "bundle", "strays", "far_probes", "odd_cores", "halo"]
+)
 def test_on_every_back_end(name, backend):
     mixture = mixtures.make(name, 1600).as_type("f4")
     assert_meets(solver_for(mixture, backend, tolerance=1e-3), 1e-3)
 
 
-@pytest.mark.parametrize("name", ["bundle", "wing", "strays", "far_probes"])
+@pytest.mark.parametrize("name", ["bundle", "wing", "strays", "far_probes", "odd_cores", "halo"])
 def test_arrays_on_the_gpu(name, need_backend):
     need_backend("cuda")
     cupy = pytest.importorskip("cupy")
@@ -123,10 +125,55 @@ def test_many_far_points_stay_in_the_tree():
     assert solver.fact("levels") > 10
 
 
+@pytest.mark.parametrize("name", ["halo", "two_clumps"])
+def test_a_clump_has_a_tree_and_a_frame_of_its_own(name):
+    """One tree would have all 22 levels, and two clumps would need double precision."""
+    solver = solver_for(mixtures.make(name), tolerance=1e-3)
+    error = errors(solver, solver.evaluate())["curl"]
+    assert_real_tree(solver)
+    assert solver.fact("levels") < 12 and solver.fact("precision") == "single"
+    assert error < 1e-3 and error / 1.5 < solver.fact("sampled_error_curl") < 1.5 * error
+
+
+def test_more_clumps_than_get_their_own_trees():
+    cloud = replace(shapes.make("cube", 3000), field=None)
+    cloud.position[:] += 1e7 * np.r_[np.eye(3), -np.eye(3)][np.arange(3000) % 6]
+    assert_meets(solver_for(cloud, tolerance=1e-2, leaf_size=2), 1e-2)
+
+
+def test_the_check_finds_one_spoilt_point_in_a_clump():
+    """Single precision moves a weak particle by a tenth of its gap to that point."""
+    clumps = mixtures.make("two_clumps")
+    position, strength, _ = clumps.particles
+    position[1], strength[1] = clumps.field[777] + 1e-7 * np.array([1, 2, 1.5]), [0, 1e-8, 0]
+    order = np.random.default_rng(4).permutation(len(position))
+    shape = mixtures.Mixture(clumps.field[order], (position, strength, 0.0))
+    solver = solver_for(shape, kernel="singular", tolerance=1e-3)
+    assert_meets(solver, 1e-3)
+    assert solver.fact("precision") == "double"
+
+
+@pytest.mark.parametrize("odd", [0, 3])
+def test_odd_cores_leave_the_tree_as_it_was(odd):
+    """Without strength they leave its very bits, which other channels would not."""
+    cloud = shapes.make("cube", 3000)
+    cores, strength = np.full(3003, 0.05), np.r_[np.zeros((3, 3)), cloud.strength]
+    position = np.r_[np.full((3, 3), 0.5), cloud.position]
+    cores[:3] = odd
+    found, wanted = (
+        solver_for(shape, kernel="gaussian-erf", tolerance=1e-3).evaluate().curl
+        for shape in (
+            replace(cloud, position=position, strength=strength, core_size=cores),
+            replace(cloud, core_size=cores[3:]),
+        )
+    )
+    assert np.array_equal(found, wanted)
+
+
 def test_bits_do_not_depend_on_what_came_before():
     solver = solver_for(mixtures.make("wing"), tolerance=1e-3)
     wing = solver.evaluate().curl
-    for name in "strays", "far_probes":
+    for name in "strays", "far_probes", "odd_cores", "halo", "two_clumps":
         mixtures.make(name).give_to(solver)
         solver.evaluate()
     mixtures.make("wing").give_to(solver)

@@ -97,7 +97,7 @@ def divided(backend):
         options = {"backend": backend, "kernel": "offset", "method": "fmm", "tolerance": 1e-3}
         options |= {
             "leaf_size": mixtures.LEAF_SIZE,
-            "wall": "z=-0.5" if name in ("wing", "wire") else "none",
+            "wall": "z=-0.5" if name in ("wing", "wire", "halo") else "none",
         }
         found, facts = solve(own, oracle.OUTPUTS, comm=WORLD, **options)
         with Solver(**options | {"backend": "cpu"}) as solver:
