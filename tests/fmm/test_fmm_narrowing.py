@@ -23,6 +23,7 @@ def test_a_loose_tolerance_is_summed_in_single_and_given_in_double(backend):
     [
         ({"tolerance": 1e-5, "kernel": "singular"}, "double"),
         ({"tolerance": 1e-5, "kernel": "rosenhead"}, "single"),
+        ({"tolerance": 3e-6, "kernel": "rosenhead", "core_size": 0.5}, "single"),
         ({"tolerance": 1e-6, "kernel": "rosenhead", "core_size": 0.5}, "double"),
         ({"tolerance": 1e-3, "precision": "double"}, "double"),
         ({"tolerance": 1e-3, "method": "direct"}, "double"),
@@ -33,6 +34,15 @@ def test_where_it_starts(options, precision):
     solver = solver_for(CUBE)
     solver.set_options(**options)
     solver.prepare()
+    assert solver.fact("precision") == precision
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method, precision", [("fmm", "single"), ("direct", "double")])
+def test_a_tree_serves_a_tighter_tolerance_in_single_than_the_direct_sum(method, precision):
+    cube = shapes.make("cube", 1500).as_type("f4")
+    solver = solver_for(cube, method=method, tolerance=3e-6, leaf_size=8)
+    assert errors(solver, solver.evaluate())["curl"] < 3e-6
     assert solver.fact("precision") == precision
 
 
