@@ -142,10 +142,10 @@ def test_more_clumps_than_get_their_own_trees():
 
 
 def test_the_check_finds_one_spoilt_point_in_a_clump():
-    """Single precision moves a weak particle by a tenth of its gap to that point."""
+    """Single precision merges it with a particle, so that its result is no larger than the rest."""
     clumps = mixtures.make("two_clumps")
     position, strength, _ = clumps.particles
-    position[1], strength[1] = clumps.field[777] + 1e-7 * np.array([1, 2, 1.5]), [0, 1e-8, 0]
+    position[1] = clumps.field[1000] + 1e-12
     order = np.random.default_rng(4).permutation(len(position))
     shape = mixtures.Mixture(clumps.field[order], (position, strength, 0.0))
     solver = solver_for(shape, kernel="singular", tolerance=1e-3)
