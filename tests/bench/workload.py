@@ -141,8 +141,12 @@ class Box(Flow):
         sides=(1, 1, 1),
         boundaries=None,
         outlier=None,
+        far=None,
+        wide=0,
     ):
-        """Two core sizes are the ends of a log-uniform spread. An outlier is at that distance."""
+        """Two core sizes are the ends of a log-uniform spread. An outlier is at that distance.
+        `far` is a share of the particles, a distance and the width of the box that they move to.
+        So many `wide` cores are as large as the box."""
         self.count = 2 * TOY_COUNT if settings.quick else count
         self.shape, self.kernel, self.precision, self.outputs = shape, kernel, precision, outputs
         self.field, self.boundaries, self.rich = None, boundaries or {}, np.ndim(core_size) > 0
@@ -160,14 +164,21 @@ class Box(Flow):
             position, strength = size * made.position[order], made.strength[order]
         if outlier:
             position[-1] = outlier
+        if far:
+            moved = position[: int(far[0] * self.count)]
+            moved[:] = far[1] + far[2] * moved
         self.position, self.strength = (
             np.ascontiguousarray(a, dtype) for a in (position, strength)
         )
         self.core_size = core_size
         if self.rich:
             self.core_size = np.exp(random.uniform(*np.log(core_size), self.count)).astype(dtype)
+        if wide:
+            self.core_size, self.rich = np.full(self.count, self.core_size, dtype), True
+            self.core_size[:wide] = 1
         notes = [f"core {core_size}"] * bool(core_size) + ["float64"] * (dtype == "f8")
         notes += [f"sides {sides}"] * (sides != (1, 1, 1)) + ["an outlier"] * bool(outlier)
+        notes += [f"far {far}"] * bool(far) + [f"{wide} wide cores"] * bool(wide)
         self.notes = notes + list(self.boundaries)
 
     def __str__(self):

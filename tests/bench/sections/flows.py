@@ -29,7 +29,13 @@ DIRECT = (
     (2**20, {"kernel": "rosenhead", "core_size": 0.02}, 452),
 )
 # What differs from the plain box, and the most that it may cost beside that.
-CLIFFS = (({"outlier": 1e7}, 1.5), ({"precision": "double"}, 1.25))
+CLIFFS = (
+    ({"outlier": 1e7}, 1.5),
+    ({"precision": "double"}, 1.25),
+    ({"far": (0.5, 1e7, 1), "precision": "double"}, 2),
+    ({"far": (0.05, 1e7, 1e7)}, 2),
+    ({"kernel": "gaussian-erf", "core_size": 0.02, "wide": 3}, 3),
+)
 
 
 def waited(section, backend, box, most, **options):
