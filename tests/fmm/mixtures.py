@@ -144,8 +144,12 @@ def two_clumps(count, random, distance=4e6):
     return Mixture(cloud.field, (cloud.position, cloud.strength, 0.02))
 
 
-MAKERS = (wire, thick_wire, all_lengths, bundle, wing, shielded, strays, far_probes)
-MIXTURES = {maker.__name__: maker for maker in (*MAKERS, odd_cores, halo, two_clumps)}
+OF_PARTS = {
+    maker.__name__: maker
+    for maker in (wire, thick_wire, all_lengths, bundle, wing, shielded, strays, far_probes)
+}
+OF_GROUPS = {maker.__name__: maker for maker in (odd_cores, halo, two_clumps)}
+MIXTURES = OF_PARTS | OF_GROUPS
 
 
 LEAF_SIZE = 4  # so small that cutting repays at the tests' sizes

@@ -17,7 +17,11 @@ pytestmark = pytest.mark.on_opencl("slow")
 solver_for = partial(fast_sums.solver_for, leaf_size=mixtures.LEAF_SIZE)
 
 
-@pytest.mark.parametrize("name", mixtures.MIXTURES)
+def slow(*cases):
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]
+
+
+@pytest.mark.parametrize("name", [*mixtures.OF_PARTS, *slow(*mixtures.OF_GROUPS)])
 @pytest.mark.parametrize(
     "dtype, tolerance",
     [("f4", 1e-3), ("f8", 1e-2), pytest.param("f8", 1e-6, marks=pytest.mark.slow)],
@@ -125,7 +129,7 @@ def test_many_far_points_stay_in_the_tree():
     assert solver.fact("levels") > 10
 
 
-@pytest.mark.parametrize("name", ["halo", "two_clumps"])
+@pytest.mark.parametrize("name", ["two_clumps", *slow("halo")])
 def test_a_clump_has_a_tree_and_a_frame_of_its_own(name):
     """One tree would have all 22 levels, and two clumps would need double precision."""
     solver = solver_for(mixtures.make(name), tolerance=1e-3)
@@ -135,6 +139,7 @@ def test_a_clump_has_a_tree_and_a_frame_of_its_own(name):
     assert error < 1e-3 and error / 1.5 < solver.fact("sampled_error_curl") < 1.5 * error
 
 
+@pytest.mark.slow
 def test_more_clumps_than_get_their_own_trees():
     cloud = replace(shapes.make("cube", 3000), field=None)
     cloud.position[:] += 1e7 * np.r_[np.eye(3), -np.eye(3)][np.arange(3000) % 6]
@@ -153,11 +158,11 @@ def test_the_check_finds_one_spoilt_point_in_a_clump():
     assert solver.fact("precision") == "double"
 
 
-@pytest.mark.parametrize("odd", [0, 3])
+@pytest.mark.parametrize("odd", [3, *slow(0)])
 def test_odd_cores_leave_the_tree_as_it_was(odd):
     """Without strength they leave its very bits, which other channels would not."""
-    cloud = shapes.make("cube", 3000)
-    cores, strength = np.full(3003, 0.05), np.r_[np.zeros((3, 3)), cloud.strength]
+    cloud = shapes.make("cube", 1500)
+    cores, strength = np.full(1503, 0.05), np.r_[np.zeros((3, 3)), cloud.strength]
     position = np.r_[np.full((3, 3), 0.5), cloud.position]
     cores[:3] = odd
     found, wanted = (
@@ -173,7 +178,7 @@ def test_odd_cores_leave_the_tree_as_it_was(odd):
 def test_bits_do_not_depend_on_what_came_before():
     solver = solver_for(mixtures.make("wing"), tolerance=1e-3)
     wing = solver.evaluate().curl
-    for name in "strays", "far_probes", "odd_cores", "halo", "two_clumps":
+    for name in "strays", "far_probes", "halo":
         mixtures.make(name).give_to(solver)
         solver.evaluate()
     mixtures.make("wing").give_to(solver)

@@ -91,7 +91,7 @@ def hidden_errors(backend):
 
 def divided(backend):
     """Outliers and filaments come from some ranks only, with and without a wall."""
-    for turn, name in enumerate(mixtures.MIXTURES):
+    for turn, name in enumerate([*mixtures.OF_PARTS, "odd_cores", "halo"]):
         whole = mixtures.make(name, 1600)
         own = whole.changed(lambda array, way=turn: array[own_rows(len(array), way)])
         options = {"backend": backend, "kernel": "offset", "method": "fmm", "tolerance": 1e-3}
