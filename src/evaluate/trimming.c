@@ -76,7 +76,7 @@ nbc_status nbc_trim_cores(nbc_context *context, const nbc_plan *plan, nbc_siftin
         return NBC_OK;
     nbc_comm *comm = &context->comm;
     const double unit = 1.01 * cores->highest[0];
-    int64_t in_grade[2][NBC_GRADES];
+    int64_t in_grade[2][NBC_GRADES] = {{0}};
     nbc_sieve grading = *sieve;
     grading.radius_factor = 1 / unit;
     model m = {.tree = nbc_plan_for_tree(plan, NBC_PARTICLES)};
