@@ -40,20 +40,20 @@ def dtype(request, capability):
     return request.param
 
 
-def solve(shape, **options):
+def solve(shape, output="curl", **options):
     with Solver(backend="cuda", **options) as solver:
         shape.give_to(solver)
-        return solver.evaluate().curl, solver.fact("tensor_cores")
+        return getattr(solver.evaluate(output), output), solver.fact("tensor_cores")
 
 
-def check(shape, dtype, kernel="offset", rows=ROWS):
+def check(shape, dtype, kernel="offset", rows=ROWS, output="curl"):
     """Holds the sum to its promise, and says whether tensor cores did it."""
     shape = shape.as_type(dtype)
     with Solver(kernel=kernel) as solver:
         shape.give_to(solver)
-        reference = solver.evaluate_reference(rows=rows).curl
-    result, used = solve(shape, kernel=kernel)
-    plain, used_for_plain = solve(shape, kernel=kernel, no_tensor_cores=True)
+        reference = getattr(solver.evaluate_reference(output, rows=rows), output)
+    result, used = solve(shape, output, kernel=kernel)
+    plain, used_for_plain = solve(shape, output, kernel=kernel, no_tensor_cores=True)
     assert not used_for_plain and np.array_equal(result, plain) != used
     plain_error = oracle.error(plain[rows], reference)
     assert oracle.error(result[rows], reference) <= max(LIMITS[dtype], 2 * plain_error)
@@ -73,6 +73,26 @@ def test_each_shape(name, coherent, dtype):
 def test_each_kernel_from_narrow_to_wide_cores(kernel, core_size, dtype):
     shape = replace(shapes.make("cube", COUNT), core_size=core_size)
     assert check(shape, dtype, kernel) == (kernel != "gaussian-erf" or core_size < 0.3)
+
+
+@pytest.mark.parametrize("coherent", [True, False])
+@pytest.mark.parametrize("name", shapes.SHAPES)
+def test_the_gradient_of_each_shape(name, coherent):
+    shape = replace(shapes.make(name, COUNT, coherent=coherent), core_size=2e-3)
+    used = check(shape, "f4", "rosenhead", output="gradient")
+    assert used or name != "cube"
+
+
+@pytest.mark.parametrize("core_size", [1e-4, 0.01, 0.3, 1e3])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_gradient_of_each_kernel(kernel, core_size):
+    shape = replace(shapes.make("cube", COUNT, coherent=False), core_size=core_size)
+    used = check(shape, "f4", kernel, output="gradient")
+    assert used == (kernel != "gaussian-erf" or core_size < 0.3)
+
+
+def test_the_gradient_in_double_precision_takes_the_plain_loop():
+    assert not check(shapes.make("cube", COUNT), "f8", output="gradient")
 
 
 @pytest.mark.parametrize("kernel", ["offset", "rosenhead", "winckelmans", "gaussian-erf"])
@@ -134,7 +154,7 @@ def test_the_choice_does_not_depend_on_what_came_before():
     with Solver(backend="cuda", kernel="offset", memory_limit="200M") as solver:
         shapes.make("cube", COUNT).as_type("f4").give_to(solver)
         first = solver.evaluate().curl
-        solver.evaluate(("curl", "gradient"))
+        solver.evaluate(("curl", "potential", "gradient"))
         assert np.array_equal(solver.evaluate().curl, first) and solver.fact("tensor_cores")
 
 
@@ -142,7 +162,7 @@ def test_small_sums_and_other_outputs_take_the_plain_loop():
     assert not solve(shapes.make("cube", 2**13), kernel="offset")[1]
     with Solver(backend="cuda", kernel="offset") as solver:
         shapes.make("cube", COUNT).as_type("f4").give_to(solver)
-        for outputs, expected in ("curl", 1), (("curl", "gradient"), 0), ("potential", 0):
+        for outputs, expected in ("curl", 1), ("potential,gradient", 0), ("potential", 0):
             solver.evaluate(outputs)
             assert solver.fact("tensor_cores") == expected
 
