@@ -1,5 +1,6 @@
 #include "evaluate/division.h"
 
+#include "evaluate/trimming.h"
 #include "runtime/collective.h"
 
 #include <math.h>
@@ -10,12 +11,17 @@ static const double outlying_widths = 64;
 /* Outliers stay in the tree if their pairs would add more than this to its modelled cost. */
 static const double dearest_outliers = 0.25;
 
+/* A clump's own trees, and their check, add about this much to the modelled cost. */
+static const double cost_of_a_clump = 0.5;
+
 void nbc_release_division(nbc_division *division) {
     nbc_release_exact_sum(&division->far);
     nbc_release_exact_sum(&division->on_wires);
     NBC_RELEASE_ALL(division->picker);
     NBC_RELEASE_ALL(division->sifting.buffers);
     nbc_release_set(&division->kept_points);
+    nbc_release_groups(&division->by_core);
+    nbc_release_clumps(&division->clumps);
     for (int kind = 0; kind < NBC_TREE_KINDS; kind++) {
         nbc_release_set(&division->kept[kind]);
         nbc_release_set(&division->apart[kind]);
@@ -28,13 +34,18 @@ typedef struct {
     const nbc_plan *plan;
     const nbc_set *sets[NBC_SETS];
     nbc_glimpse glimpses[NBC_SETS];
-    nbc_sieve zone;   /* which sets apart the outliers alone */
-    double refuge[3]; /* a place in the bulk */
+    nbc_sieve zone;         /* which sets apart the outliers alone */
+    nbc_sieve of_particles; /* and those with odd cores too */
+    nbc_survey bulk;
     bool has_outliers[NBC_SETS];
 } dividing;
 
 static bool is_sifted(const dividing *d, int kind) {
     return kind == NBC_FIELD || (kind < NBC_TREE_KINDS && d->plan->has_tree[kind]);
+}
+
+static bool field_repeats_particles(const dividing *d) {
+    return !d->plan->global.has_field && !nbc_has_filaments(&d->plan->global);
 }
 
 static double count_of(const dividing *d, int kind) {
@@ -59,20 +70,17 @@ static nbc_status sift(const dividing *d, int kind, nbc_sieve sieve, nbc_picker 
 
 /* Collective. With periods it stays open, as no image can be summed directly. */
 static nbc_status choose_zone(dividing *d) {
-    nbc_survey bulk = nbc_empty_survey;
+    nbc_survey *bulk = &d->bulk;
     for (int kind = 0; kind < NBC_SETS; kind++) {
-        const bool repeats =
-            kind == NBC_FIELD && !d->plan->global.has_field && !nbc_has_filaments(&d->plan->global);
-        if (!is_sifted(d, kind) || repeats) continue;
+        if (!is_sifted(d, kind) || (kind == NBC_FIELD && field_repeats_particles(d))) continue;
         NBC_TRY(nbc_take_glimpse(d->context, &d->division->picker, d->sets[kind], kind,
                                  d->plan->global.sets[kind].count, &d->glimpses[kind]));
         const nbc_survey box = nbc_bulk_of(&d->glimpses[kind]);
-        nbc_merge_surveys(&bulk, &box);
+        nbc_merge_surveys(bulk, &box);
     }
     for (int c = 0; c < 3 && !nbc_is_periodic(d->plan); c++) {
-        d->refuge[c] = bulk.lowest[c];
-        d->zone.lowest[c] = bulk.lowest[c] - outlying_widths * nbc_longest_side(&bulk);
-        d->zone.highest[c] = bulk.highest[c] + outlying_widths * nbc_longest_side(&bulk);
+        d->zone.lowest[c] = bulk->lowest[c] - outlying_widths * nbc_longest_side(bulk);
+        d->zone.highest[c] = bulk->highest[c] + outlying_widths * nbc_longest_side(bulk);
     }
     return NBC_OK;
 }
@@ -112,6 +120,38 @@ static nbc_status find_outliers(dividing *d) {
     return NBC_OK;
 }
 
+/* Collective, once the zone is settled. */
+static nbc_status find_odd_cores(dividing *d) {
+    d->of_particles = d->zone;
+    if (!is_sifted(d, NBC_PARTICLES) || nbc_is_periodic(d->plan)) return NBC_OK;
+    const nbc_survey bulk = nbc_bulk_of(&d->glimpses[NBC_PARTICLES]);
+    return nbc_trim_cores(d->context, d->plan, &d->division->sifting, d->sets[NBC_PARTICLES],
+                          nbc_longest_side(&bulk), &d->of_particles);
+}
+
+static bool has_odd_cores(const dividing *d) {
+    return d->of_particles.radius_factor > 0;
+}
+
+/* Collective, once the outliers are settled. Beside a tree of segments there are none, as the
+ * check could not weigh its draws. */
+static nbc_status find_clumps(const dividing *d) {
+    const nbc_plan *plan = d->plan;
+    if (!is_sifted(d, NBC_PARTICLES) || is_sifted(d, NBC_SEGMENTS) || nbc_is_periodic(plan))
+        return NBC_OK;
+    const nbc_plan tree = nbc_plan_for_tree(plan, NBC_PARTICLES);
+    const bool has_outliers = d->has_outliers[NBC_PARTICLES] || d->has_outliers[NBC_FIELD];
+    const nbc_survey box = has_outliers ? d->bulk : nbc_box_around(&tree.global);
+    double cost = (count_of(d, NBC_PARTICLES) + count_of(d, NBC_FIELD)) * plan->physics.leaf_size *
+                  NBC_NEIGHBOURS;
+    if (plan->physics.leaf_size == 0) NBC_TRY(model_tree(d, NBC_PARTICLES, &cost));
+    nbc_find_clumps(&d->glimpses[NBC_PARTICLES],
+                    &d->glimpses[field_repeats_particles(d) ? NBC_PARTICLES : NBC_FIELD],
+                    nbc_longest_side(&box), cost_of_a_clump * cost / nbc_all_pairs(&tree),
+                    &d->division->clumps);
+    return NBC_OK;
+}
+
 /* ---- Parting ---- */
 
 static nbc_status set_apart(const dividing *d, nbc_set_kind kind, nbc_sieve sieve) {
@@ -148,28 +188,49 @@ static nbc_status divide_segments(const dividing *d, bool cuts_freely) {
     return nbc_agree(d->context, status);
 }
 
+/* A particle with an odd core cannot keep its row, as that core would still set the range. */
+static nbc_status keep_usual_cores(const dividing *d) {
+    nbc_groups *by_core = &d->division->by_core;
+    d->division->in_tree[NBC_PARTICLES] = &by_core->picked;
+    NBC_TRY(nbc_make_groups(d->context, &d->division->sifting, d->sets[NBC_PARTICLES],
+                            &d->of_particles, 1, by_core));
+    return nbc_pick_group(d->context, by_core, NBC_PARTICLES, 0, NBC_MEMBERS);
+}
+
 static nbc_status divide_particles(const dividing *d) {
     nbc_division *division = d->division;
     division->has_direct = true;
-    NBC_TRY(set_apart(d, NBC_PARTICLES, d->zone));
+    NBC_TRY(set_apart(d, NBC_PARTICLES, d->of_particles));
     if (division->sifting.apart == 0) return NBC_OK;
+    if (has_odd_cores(d)) return keep_usual_cores(d);
     division->in_tree[NBC_PARTICLES] = &division->kept[NBC_PARTICLES];
     return nbc_keep_in_place(d->context, &division->sifting, &division->picker,
-                             d->sets[NBC_PARTICLES], d->refuge, &division->kept[NBC_PARTICLES]);
+                             d->sets[NBC_PARTICLES], d->bulk.lowest,
+                             &division->kept[NBC_PARTICLES]);
 }
 
 /* Follows the particles, whose copy serves a field at the sources too. */
 static nbc_status divide_points(const dividing *d) {
     nbc_division *division = d->division;
-    const bool are_parted =
-        d->sets[NBC_FIELD] == d->sets[NBC_PARTICLES] && d->has_outliers[NBC_PARTICLES];
+    const bool are_parted = d->sets[NBC_FIELD] == d->sets[NBC_PARTICLES] &&
+                            d->has_outliers[NBC_PARTICLES] && !has_odd_cores(d);
     NBC_TRY(sift(d, NBC_FIELD, d->zone, &division->far.picker));
     division->far_points = division->sifting.apart;
     if (division->far_points == 0) return NBC_OK;
     division->targets = are_parted ? division->in_tree[NBC_PARTICLES] : &division->kept_points;
-    return are_parted ? NBC_OK
-                      : nbc_keep_in_place(d->context, &division->sifting, &division->far.picker,
-                                          d->sets[NBC_FIELD], d->refuge, &division->kept_points);
+    return are_parted
+               ? NBC_OK
+               : nbc_keep_in_place(d->context, &division->sifting, &division->far.picker,
+                                   d->sets[NBC_FIELD], d->bulk.lowest, &division->kept_points);
+}
+
+static nbc_status group_by_clumps(const dividing *d) {
+    nbc_division *division = d->division;
+    nbc_clumps *clumps = &division->clumps;
+    NBC_TRY(nbc_make_groups(d->context, &division->sifting, division->in_tree[NBC_PARTICLES],
+                            clumps->zones, clumps->count, &clumps->particles));
+    return nbc_make_groups(d->context, &division->sifting, division->targets, clumps->zones,
+                           clumps->count, &clumps->points);
 }
 
 /* As if nothing were set apart. */
@@ -177,7 +238,7 @@ static void begin_division(nbc_division *division, const nbc_plan *plan, const n
                            const nbc_set *targets) {
     division->direct = *sources;
     division->targets = targets;
-    division->far_points = 0;
+    division->far_points = division->clumps.count = 0;
     division->has_far_points = division->has_pieces = false;
     division->is_divided = nbc_has_filaments(&plan->global);
     division->narrowest_cell = 0;
@@ -198,16 +259,22 @@ nbc_status nbc_divide(nbc_division *division, nbc_context *context, const nbc_pl
                   .sets = {[NBC_PARTICLES] = sources->of[NBC_PARTICLES],
                            [NBC_SEGMENTS] = sources->of[NBC_SEGMENTS],
                            [NBC_FIELD] = targets},
-                  .zone = nbc_open_sieve};
+                  .zone = nbc_open_sieve,
+                  .bulk = nbc_empty_survey};
     begin_division(division, plan, sources, targets);
     if (nbc_is_periodic(plan) && !division->is_divided) return NBC_OK;
     NBC_TRY(choose_zone(&d));
     NBC_TRY(find_outliers(&d));
+    NBC_TRY(find_odd_cores(&d));
+    NBC_TRY(find_clumps(&d));
+    const bool parts_particles = d.has_outliers[NBC_PARTICLES] || has_odd_cores(&d);
     division->has_far_points = d.has_outliers[NBC_FIELD];
-    division->is_divided |= d.has_outliers[NBC_PARTICLES] || division->has_far_points;
+    division->is_divided |=
+        parts_particles || division->has_far_points || division->clumps.count > 0;
     if (!division->is_divided) return NBC_OK;
     if (plan->has_tree[NBC_SEGMENTS]) NBC_TRY(divide_segments(&d, cuts_freely));
-    nbc_status status = d.has_outliers[NBC_PARTICLES] ? divide_particles(&d) : NBC_OK;
+    nbc_status status = parts_particles ? divide_particles(&d) : NBC_OK;
     if (status == NBC_OK && division->has_far_points) status = divide_points(&d);
+    if (status == NBC_OK && division->clumps.count > 0) status = group_by_clumps(&d);
     return nbc_agree(context, status);
 }

@@ -2,11 +2,15 @@
  * plan says that it repays. These would spoil a tree, and are left to the direct sum:
  *
  *   a few sources or points far from the rest, as the tree would run out of levels;
+ *   a few particles with far wider or narrower cores than the rest;
  *   the thickest segments, and the longest where cutting them would not repay;
- *   circles. */
+ *   circles.
+ *
+ * Clumps get trees of their own instead. */
 #ifndef NBC_EVALUATE_DIVISION_H
 #define NBC_EVALUATE_DIVISION_H
 
+#include "evaluate/clumps.h"
 #include "evaluate/cutting.h"
 #include "evaluate/exact.h"
 
@@ -21,11 +25,13 @@ typedef struct {
     const nbc_set *targets; /* in which the far points have been moved in among the rest */
     nbc_exact_sum far;      /* its picker lists those */
     int64_t far_points;
+    nbc_clumps clumps;      /* of the particles' tree */
     nbc_exact_sum on_wires; /* for the points that are on a cut segment */
 
     nbc_picker picker;
     nbc_sifting sifting;
     nbc_set kept[NBC_TREE_KINDS], apart[NBC_TREE_KINDS], kept_points;
+    nbc_groups by_core;
 } nbc_division;
 
 void nbc_release_division(nbc_division *division);

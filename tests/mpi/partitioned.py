@@ -91,13 +91,13 @@ def hidden_errors(backend):
 
 def divided(backend):
     """Outliers and filaments come from some ranks only, with and without a wall."""
-    for turn, name in enumerate(mixtures.MIXTURES):
+    for turn, name in enumerate([*mixtures.OF_PARTS, "odd_cores", "halo"]):
         whole = mixtures.make(name, 1600)
         own = whole.changed(lambda array, way=turn: array[own_rows(len(array), way)])
         options = {"backend": backend, "kernel": "offset", "method": "fmm", "tolerance": 1e-3}
         options |= {
             "leaf_size": mixtures.LEAF_SIZE,
-            "wall": "z=-0.5" if name in ("wing", "wire") else "none",
+            "wall": "z=-0.5" if name in ("wing", "wire", "halo") else "none",
         }
         found, facts = solve(own, oracle.OUTPUTS, comm=WORLD, **options)
         with Solver(**options | {"backend": "cpu"}) as solver:
