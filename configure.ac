@@ -11,7 +11,7 @@ AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 # libtool's current:revision:age, kept apart from the release number.
-AC_SUBST([NBC_ABI_VERSION], [0:0:0])
+AC_SUBST([NBC_ABI_VERSION], [1:0:1])
 
 AC_PROG_CC
 AC_PROG_FC

@@ -193,7 +193,8 @@ DEVICE_FUNCTION void add_translation(translation_reader reader, translation_note
     const unsigned_moments last = reader.take_right(first);
     reader.take_left(first, step.left);
     last.apply_signs(step.right);
-    DO_NOT_UNROLL
+    /* By two, so that the operands' two sets of registers swap roles and need no copying. */
+#pragma unroll 2
     for (; first >= (fine_blocks > 0 ? note.first_rough : 1); first -= NBC_STEP_TERMS) {
         take_step(&reader, first, &step, true, 0, partial);
     }

@@ -104,10 +104,11 @@ static int count_from(const nbc_cores *cores, double width, int count, double er
 }
 
 /* Widens the range to fixed steps, so that the same operators serve while cores slowly grow. There
- * are eight steps to a doubling, or more for a narrow range, which would else gain channels. */
+ * are eight steps to a doubling, or 16 times as many for each 16 times narrower range, which would
+ * else gain channels. */
 static void snap(nbc_cores *cores) {
     const double doublings = log2(cores->highest / cores->lowest);
-    const double steps = exp2(fmin(fmax(ceil(-log2(doublings)) + 1, 3), 20));
+    const double steps = 8 * pow(16, fmin(fmax(floor(-log2(4 * doublings) / 4), 0), 4));
     cores->lowest = exp2(floor(steps * log2(cores->lowest)) / steps);
     cores->highest = exp2(ceil(steps * log2(cores->highest)) / steps);
 }

@@ -46,6 +46,7 @@ nbc_status nbc_go_down(const nbc_attempt *attempt, const nbc_downward *pass, int
     const nbc_lists *lists = pass->lists;
     nbc_buffer *locals = &pass->locals->of_level[level];
     const nbc_downward_job job = {.grid = nbc_grid_at(tree->root, level),
+                                  .cells = tree->count[level],
                                   .points = attempt->points,
                                   .order = attempt->plan->order,
                                   .coefficients = terms_up_to(attempt->plan->order),
@@ -56,7 +57,8 @@ nbc_status nbc_go_down(const nbc_attempt *attempt, const nbc_downward *pass, int
     const int64_t terms = tree->count[level] * job.coefficients;
     NBC_TRY(
         nbc_reserve_ample(locals, attempt->context->device, nbc_real_bytes(attempt, terms * 3)));
-    NBC_TRY(NBC_FMM_LAUNCH(attempt, l2l, terms, &job, .cells = nbc_cells(tree, level),
+    const int64_t items = nbc_divide_up(job.cells, NBC_CELL_RUN) * NBC_CELL_RUN * job.coefficients;
+    NBC_TRY(NBC_FMM_LAUNCH(attempt, l2l, items, &job, .cells = nbc_cells(tree, level),
                            .locals = locals->handle, .parent_locals = locals[-1].handle,
                            .transfer = pass->operators->transfer.handle));
     if (tree->flags[level].has_translations) NBC_TRY(translate(attempt, pass, level));

@@ -6,7 +6,12 @@
 
 #include <math.h>
 
-enum { GROUPS_WANTED = 2048, MOST_PARTS = 8, AMPLE_SLOT_BYTES = 256 << 20 };
+enum {
+    GROUPS_WANTED = 2048,
+    MOST_PARTS = 8,
+    AMPLE_SLOT_BYTES = 256 << 20,
+    SLOT_BYTES_A_POINT = 72
+};
 
 /* The groups of threads that fill one slot for a batch of cells. */
 static int64_t groups_for_a_batch(const nbc_attempt *attempt) {
@@ -32,8 +37,10 @@ static int64_t batch_bytes(const nbc_attempt *attempt, int64_t parts) {
 
 int64_t nbc_slot_bytes(const nbc_attempt *attempt) {
     if (nbc_is_on_host(attempt)) return 0;
+    const int64_t ample =
+        nbc_clamp(SLOT_BYTES_A_POINT * attempt->points, AMPLE_SLOT_BYTES / 4, AMPLE_SLOT_BYTES);
     return nbc_max(batch_bytes(attempt, parts_for(attempt, 1)),
-                   nbc_min(AMPLE_SLOT_BYTES, (int64_t)nbc_memory_budget(attempt->context) / 16));
+                   nbc_min(ample, (int64_t)nbc_memory_budget(attempt->context) / 16));
 }
 
 static nbc_status launch(const nbc_attempt *attempt, const nbc_m2l *m2l, const nbc_m2l_job *job,
@@ -90,11 +97,16 @@ nbc_status nbc_run_m2l(const nbc_attempt *attempt, const nbc_m2l *m2l) {
     int64_t batches = (int64_t)ceil(launch_cost(attempt) / cell_cost / NBC_CELL_RUN);
     if (!is_host)
         batches = nbc_min(batches, nbc_slot_bytes(attempt) / batch_bytes(attempt, job.parts));
+    double queued = 0; /* the host waits, and so can cancel, once that is a launch's worth */
     for (int64_t first = 0; first < count; first += job.cells.count) {
         job.cells = (nbc_range){first, nbc_min(batches * NBC_CELL_RUN, count - first)};
         job.batches = nbc_divide_up(job.cells.count, NBC_CELL_RUN);
         NBC_TRY((is_host ? on_host : on_device)(attempt, m2l, job));
-        if (first + job.cells.count < count) NBC_TRY(nbc_finish(context->device));
+        queued += cell_cost * (double)job.cells.count;
+        if (first + job.cells.count < count && queued >= launch_cost(attempt)) {
+            NBC_TRY(nbc_finish(context->device));
+            queued = 0;
+        }
         NBC_TRY(nbc_report_work(context, fmin(cell_cost * (double)job.cells.count,
                                               m2l->progress_goal - context->progress.done)));
     }

@@ -11,12 +11,14 @@
 
 enum { SOURCE_LANES = 4 }; /* the sources that p2m takes at once */
 
-/* Written so that nothing cancels where the cells are far wider than the cores. */
-DEVICE_FUNCTION wide variable_of(const nbc_channels *channels, wide core) {
-    const wide shifted = core + widen(channels->shift);
-    const wide sum = (channels->is_squared ? sqrt(shifted) : shifted) + widen(channels->radius);
-    return (core - widen(channels->middle)) /
-           ((channels->is_squared ? sum * sum : sum) * widen(channels->reach));
+/* Written so that nothing cancels where the cells are far wider than the cores. Only the one
+ * difference then needs to be wide. */
+DEVICE_FUNCTION real variable_of(const nbc_channels *channels, wide core) {
+    const real shifted = (real)(core + widen(channels->shift));
+    const real sum =
+        (channels->is_squared ? square_root(shifted) : shifted) + (real)widen(channels->radius);
+    return (real)(core - widen(channels->middle)) *
+           reciprocal((channels->is_squared ? sum * sum : sum) * (real)widen(channels->reach));
 }
 
 /* Goes through the nodes by the recurrence of the cosine. */
@@ -62,7 +64,7 @@ DEVICE_FUNCTION void take_shares(const nbc_channels *channels, int channel,
     node_walk walk;
     UNROLL
     for (int s = 0; s < SOURCE_LANES; s++) {
-        t[s] = (real)variable_of(channels, cores[s]);
+        t[s] = variable_of(channels, cores[s]);
     }
     begin_walk(channels, &walk);
     for (int other = 0; other < (int)channels->count; other++, walk_on(&walk)) {

@@ -14,12 +14,17 @@ DEVICE_FUNCTION real transfer_of(GLOBAL const real *transfer, GLOBAL const nbc_c
     return child->at[axis] & 1 ? entry : mirrored(entry, a, b);
 }
 
-/* An item is a cell and a term. The factor 1/2 is the ratio of the two cells' half widths. */
+/* An item is a cell and a term. Low terms take far more work than high ones, so items go [run of
+ * cells][term][cell], which gives a GPU's neighbouring threads the same. The factor 1/2 is the
+ * ratio of the two cells' half widths. */
 DEVICE_FUNCTION void l2l(const nbc_downward_job *job, int64_t item, l2l_buffers buffers) {
-    GLOBAL const nbc_cell *cell = buffers.cells + item / job->coefficients;
+    const int64_t run = item / NBC_CELL_RUN / job->coefficients;
+    const int64_t index = run * NBC_CELL_RUN + item % NBC_CELL_RUN;
+    const int number = (int)(item / NBC_CELL_RUN - run * job->coefficients);
+    GLOBAL const nbc_cell *cell = buffers.cells + index;
     GLOBAL const real *transfer = buffers.transfer;
-    if (cell->points == 0) return;
-    const term t = term_at((int)(item % job->coefficients));
+    if (index >= job->cells || cell->points == 0) return;
+    const term t = term_at(number);
     const int order = job->has_parent ? (int)job->order : -1;
     real sum[3] = {REAL(0.0), REAL(0.0), REAL(0.0)};
     for (int a = t.power[0]; a + t.power[1] + t.power[2] <= order; a++) {
@@ -35,7 +40,7 @@ DEVICE_FUNCTION void l2l(const nbc_downward_job *job, int64_t item, l2l_buffers 
     }
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        buffers.locals[item * 3 + axis] = REAL(0.5) * sum[axis];
+        buffers.locals[(index * job->coefficients + number) * 3 + axis] = REAL(0.5) * sum[axis];
     }
 }
 

@@ -207,7 +207,7 @@ typedef struct {
 
 typedef struct {
     nbc_grid grid;
-    int64_t points, order, coefficients, has_parent;
+    int64_t cells, points, order, coefficients, has_parent;
     int64_t mode, span, first_task;
 } nbc_downward_job;
 #define NBC_BUFFERS_l2l(X) \

@@ -6,7 +6,7 @@ from functools import partial
 import nbody_curl
 import numpy as np
 from bench import ours
-from bench.gpu_races import judged_devices
+from bench.gpu_races import KEOPS_ALONE, LEADING_PEERS, judged_devices
 from bench.peers.common import Timed, UnavailableError, need_module
 from bench.section import OURS
 from bench.workload import Box
@@ -39,9 +39,14 @@ CLIFFS = (
 
 
 def waited(section, backend, box, most, **options):
+    """Without options it is the direct sum, which has peers. The tree's are in the fmm section."""
     title = f"{backend}: {box}" + ("" if options else ", direct")
-    makers = {OURS: partial(ours.by_wall_time, backend=backend, **options)}
-    seconds = section.race(title, box, makers)[OURS]["median_seconds"]
+    has_peers = backend == "cuda" and not options
+    peers = (KEOPS_ALONE if "gradient" in box.outputs else LEADING_PEERS) if has_peers else {}
+    makers = {OURS: partial(ours.by_wall_time, backend=backend, **options), **peers}
+    records = section.race(title, box, makers)
+    section.lead(title, records, peers)
+    seconds = records[OURS]["median_seconds"]
     if most:
         section.target(title, 1e3 * seconds, "ms", under=most)
     return seconds
