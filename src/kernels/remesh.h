@@ -121,7 +121,7 @@ DEVICE_FUNCTION void spread_to_node(const nbc_node_job *job, int64_t node,
         per_variance[a] = ratio * ratio / 2;
     }
     enum { OWN_CELL = 2 + 2 * 4 + 2 * 16 }; /* a node that gains no variance stays as it is */
-    for (int c = job->is_last ? OWN_CELL : 0; c < (job->is_last ? OWN_CELL + 1 : 64); c++) {
+    for (int c = job->is_closing ? OWN_CELL : 0; c < (job->is_closing ? OWN_CELL + 1 : 64); c++) {
         const int step[3] = {c % 4 - 2, c / 4 % 4 - 2, c / 16 - 2};
         const int64_t cell = node_beside(buffers.neighbours, node, step);
         if (cell < 0) continue;
@@ -173,7 +173,7 @@ DEVICE_FUNCTION void find_roughness(damp_divergence_buffers buffers, int64_t nod
 
 /* W += (27/128) h^2 grad div W, by differences of fourth order. A gradient induces no velocity, and
  * has no strength or impulse. Along its own axis a component takes the compact second difference,
- * as two first differences would not see the shortest waves. The last pass also filters those. */
+ * as two first differences would not see the shortest waves. A closing pass also filters those. */
 DEVICE_FUNCTION void damp_divergence(const nbc_node_job *job, int64_t node,
                                      damp_divergence_buffers buffers) {
     wide roughness[3] = {0, 0, 0};

@@ -75,13 +75,13 @@ typedef struct {
 #define NBC_BUFFERS_link_node(X) \
     X(const uint64_t, bricks) X(const uint64_t, keys) X(int32_t, neighbours) X(int32_t, starts)
 
-/* `variance` is what the records that are nodes get. `values` count quanta. The last pass has
+/* `variance` is what the records that are nodes get. `values` count quanta. A closing pass has
  * only nodes, adds no variance, and takes `filter` 64ths from the shortest wave along an axis. */
 typedef struct {
     nbc_mesh mesh;
     nbc_number variance, quantum;
     int64_t records, records_each;
-    int64_t is_last, filter;
+    int64_t is_closing, filter;
 } nbc_node_job;
 #define NBC_BUFFERS_spread_to_node(X) \
     X(const uint64_t, bricks) X(const int32_t, neighbours) X(const int32_t, starts) \

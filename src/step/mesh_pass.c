@@ -60,7 +60,7 @@ static nbc_status list_bricks(passing *p, const nbc_buffer *keys, nbc_brick_job 
 }
 
 /* A record reaches from three nodes below its cell to four above, or four either way in the
- * last pass, and so only into the bricks around its own. Too many are only counted, for the caller
+ * closing passes, and so only into the bricks around its own. Too many are only counted, for the caller
  * to refuse. */
 static nbc_status find_bricks(passing *p, int64_t records) {
     nbc_buffer *order = &p->bench->journey.buffers.order;
@@ -212,8 +212,8 @@ nbc_status nbc_run_mesh_pass(nbc_bench *bench, nbc_status status, nbc_mesh_pass 
                  .device = bench->sim->context->device,
                  .job = {.mesh = pass->mesh,
                          .variance = pass->variance,
-                         .is_last = pass->is_last,
-                         .filter = pass->is_last ? llround(64 * pass->filter) : 0}};
+                         .is_closing = pass->is_closing,
+                         .filter = pass->is_closing ? llround(64 * pass->filter) : 0}};
     status = run(&p, status, pass, records);
     NBC_RELEASE_ALL(p.buffers);
     nbc_release(&p.merged.buffer);

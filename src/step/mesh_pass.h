@@ -9,8 +9,8 @@
 typedef struct {
     nbc_mesh mesh;
     double variance; /* that the records which are nodes gain */
-    bool is_last;    /* it has only nodes, and no variance */
-    double filter;   /* the part that the last takes from the shortest wave along an axis */
+    bool is_closing;    /* it has only nodes, and no variance */
+    double filter;   /* the part that a closing pass takes from the shortest wave along an axis */
     double cutoff;   /* nodes under this part of the largest are dropped */
     double memory;   /* that this rank may take */
     double dropped;  /* so far, as a part of the sum of |W| */

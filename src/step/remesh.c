@@ -16,11 +16,15 @@ static const double first_widening = 1.5 * 1.5 - 1;
 /* In squared spacings. More would flip the sign of the shortest wave. */
 static const double variance_of_a_pass = 0.5;
 
-/* Stretching carries vorticity to waves that the cores hide from the velocity. There nothing checks
- * its growth, and it feeds the energy through W x curl V, by which the transposed form differs from
- * the true one. So for each unit of strain, this part of the shortest wave along an axis is taken
- * out. Much more would overshoot for waves that are short along several axes. */
-static const double filter_of_a_strain = 0.5;
+/* Stretching carries vorticity to waves that the cores hide from the velocity. There the transposed
+ * form makes divergence, and later turns that into energy. So a remeshing ends with up to this many
+ * passes for a strain of 1, which damp the divergence and filter those waves. With only one,
+ * colliding rings gain a tenth of their energy in a burst. */
+static const double closing_passes_of_a_strain = 3;
+
+/* The most that one pass takes out of the shortest wave along an axis. Much more would overshoot
+ * for waves that are short along several axes. */
+static const double filter_of_a_pass = 0.5;
 
 /* What diffuses past the cutoff is lost, so a viscous flow needs a lower one. The passes before the
  * last only keep the mesh from filling with rounding. */
@@ -189,7 +193,7 @@ static nbc_status lay_out_mesh(const remeshing *r, int64_t passes, nbc_mesh *mes
                               : spacing * round((box->lowest[a] + box->highest[a]) / 2 / spacing);
         const double reach =
             fmax(box->highest[a] - mesh->origin[a], mesh->origin[a] - box->lowest[a]) / spacing;
-        if (!(reach + (double)(8 * (passes + 2)) < NBC_MESH_REACH))
+        if (!(reach + (double)(8 * (passes + 4)) < NBC_MESH_REACH))
             return NBC_REFUSE(
                 &sim->context->error,
                 "the particles reach over a million spacings of %.3g along %c: remove "
@@ -242,18 +246,20 @@ static nbc_status find_memory(nbc_context *context, double *memory) {
     return NBC_OK;
 }
 
-/* Collective. The last pass only damps the divergence once more, and filters. */
+/* Collective. The closing passes spread nothing: they only damp the divergence, and filter. */
 static nbc_status make_nodes(remeshing *r, const nbc_entry_job *entry, nbc_mesh_pass *pass) {
     const nbc_step_options *options = &r->sim->options;
     const double cutoff = options->remesh_cutoff > 0 ? options->remesh_cutoff
                                                      : default_cutoffs[options->viscosity > 0];
     nbc_status status = NBC_FMM_LAUNCH(&r->bench.attempt, enter_mesh, r->free.count, entry,
                                        .records = r->free.buffer.handle);
-    pass->filter = filter_of_a_strain * fmin(r->sim->history.strain, 1);
-    for (int64_t left = entry->passes; left >= 0; left--) {
-        pass->is_last = left == 0;
+    const double wanted = closing_passes_of_a_strain * fmin(r->sim->history.strain, 1);
+    const int64_t closing = (int64_t)fmax(1, ceil(wanted));
+    pass->filter = filter_of_a_pass * wanted / (double)closing;
+    for (int64_t left = entry->passes; left > -closing; left--) {
+        pass->is_closing = left <= 0;
         pass->variance = left > 0 ? entry->variance : 0;
-        pass->cutoff = left > 0 ? cutoff * early_cutoff_ratio : cutoff;
+        pass->cutoff = left > 1 - closing ? cutoff * early_cutoff_ratio : cutoff;
         if (status == NBC_OK && left > 0)
             status = nbc_choose_records(&r->bench, &r->free, NBC_RECORD_PASS, (double)left,
                                         (double)left, &r->nodes);

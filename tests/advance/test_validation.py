@@ -63,11 +63,14 @@ def test_a_ring_from_zero_thickness_has_the_speed_of_fukumoto_and_kaplanski():
 
 
 def test_taylor_green_on_the_gpu(tmp_path, need_backend):
-    """Box means at t = 5 and Re = 100, against a spectral solution."""
+    """Box means at t = 5 and Re = 100, against a spectral solution.
+
+    The sums' tolerance is well under the smallest error whose order is tested.
+    """
     need_backend("cuda")
     errors = {}
     for side in 64, 128:
-        more = ("--viscosity", 0.01, "--tolerance", 1e-3, "--save-every", 8)
+        more = ("--viscosity", 0.01, "--tolerance", 1e-4, "--save-every", 8)
         rows = run_case(
             tmp_path, "taylor-green", side**3, *more, dt=0.125, steps=40, backend="cuda"
         )
@@ -79,7 +82,7 @@ def test_taylor_green_on_the_gpu(tmp_path, need_backend):
 
 def test_colliding_rings_on_the_gpu_gain_no_energy(tmp_path, need_backend):
     need_backend("cuda")
-    more = ("--viscosity", 2.5e-4, "--tolerance", 1e-3, "--save-every", 20)
+    more = ("--viscosity", 2.5e-4, "--tolerance", 1e-3, "--save-every", 10)
     rows = run_case(tmp_path, "collision", 27000, *more, dt=0.08, steps=200, backend="cuda")
     impulse = max(abs(rows[f"impulse_{axis}"]).max() for axis in "xyz")
     rises = [

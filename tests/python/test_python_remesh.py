@@ -9,6 +9,7 @@ from nbody_curl import Solver, Stepper, fit_particles
 
 H = 0.25
 DUE = {"strain": 1}  # a history that has the next step remesh first
+BOX = (40, 40, 40)  # holds all that a remeshing makes of the cloud
 ALL = {"remesh": H, "remesh_cutoff": 1e-12, "max_drift": 0}
 
 
@@ -45,10 +46,11 @@ def on_grid(position, strength, counts):
     return grid
 
 
-def dense_remesh(position, strength, counts):
-    """M4', and then two passes of W += (27/128) grad div W in Fourier space.
+def dense_remesh(position, strength, counts, filters=(0.5, 0.5, 0.5)):
+    """M4', and then passes of W += (27/128) grad div W in Fourier space.
 
-    The second also takes out half of the sum of sin^8(k/2), as after a strain of 1.
+    Each but the first also takes out a part of the sum of sin^8(k/2): by default, as after a strain
+    of 1.
     """
     grid = np.zeros((*counts, 3))
     for offset in itertools.product(range(-1, 3), repeat=3):
@@ -60,7 +62,8 @@ def dense_remesh(position, strength, counts):
     first = (8 * np.sin(k) - np.sin(2 * k)) / 6
     second = (15 - 16 * np.cos(k) + np.cos(2 * k)) / 6
     waves = np.fft.fftn(grid, axes=(0, 1, 2))
-    for rough in 0, (np.sin(k / 2) ** 8).sum(axis=-1, keepdims=True) / 2:
+    for part in 0, *filters:
+        rough = part * (np.sin(k / 2) ** 8).sum(axis=-1, keepdims=True)
         divergence = (first * waves).sum(axis=-1, keepdims=True)
         waves = (1 - rough) * waves - 27 / 128 * (first * divergence + (second - first**2) * waves)
     return np.fft.ifftn(waves, axes=(0, 1, 2)).real
@@ -69,10 +72,18 @@ def dense_remesh(position, strength, counts):
 def test_against_a_dense_mesh(backend):
     position, strength = cloud()
     state = remeshed(solver_of(position - 0.6, strength, backend=backend, precision="single"))
-    wanted = dense_remesh(position - 0.6, strength, (24, 24, 24))
-    assert abs(on_grid(state.positions, state.strengths, (24, 24, 24)) - wanted).max() < 1e-7
+    wanted = dense_remesh(position - 0.6, strength, BOX)
+    assert abs(on_grid(state.positions, state.strengths, BOX) - wanted).max() < 1e-7
     assert (state.core_size == H).all() and state.history["remeshings"] == 1
     assert state.ids.tolist() == list(range(40, 40 + len(state.ids)))
+
+
+@pytest.mark.parametrize(("strain", "filters"), [(0.25, [0.375]), (0.5, [0.375, 0.375])])
+def test_less_strain_takes_fewer_passes(strain, filters):
+    position, strength = cloud()
+    state = remeshed(solver_of(position, strength), {"strain": strain}, remesh_every=1)
+    wanted = dense_remesh(position, strength, BOX, filters)
+    assert abs(on_grid(state.positions, state.strengths, BOX) - wanted).max() < 1e-7
 
 
 def test_without_double_precision_the_host_remeshes(need_backend, monkeypatch):
@@ -100,9 +111,9 @@ def test_a_wall_is_a_mirror(side):
     state = remeshed(solver_of(position, strength, wall="y=0"))
     mirror = np.array([1, -1, 1])
     both = np.r_[position, position * mirror], np.r_[strength, -strength * mirror]
-    found = on_grid(state.positions, state.strengths, (24, 32, 24))
-    half = np.s_[:, :16] if side > 0 else np.s_[:, 16:]
-    assert abs(found - dense_remesh(*both, (24, 32, 24)))[half].max() < 1e-7
+    found = on_grid(state.positions, state.strengths, (40, 48, 40))
+    half = np.s_[:, :24] if side > 0 else np.s_[:, 24:]
+    assert abs(found - dense_remesh(*both, (40, 48, 40)))[half].max() < 1e-7
     assert (side * state.positions[:, 1] > 0).all()
 
 

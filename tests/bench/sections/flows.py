@@ -23,6 +23,11 @@ SUMS = (
     (10**6, GAUSSIAN | {"core_size": 0.01, "shape": "wake"}, None),
 )
 STEPS = ((GAUSSIAN, 90), (UNLIKE, 600))
+# What calls for it, and over how many steps its cost is spread. A strain of 1 takes the most passes.
+REMESHINGS = (
+    ("in every step", {"strain": 0.1, "remesh_every": 1}, 1),
+    ("in every third step, after a strain of 1", {"strain": 1}, 3),
+)
 DIRECT = (
     (2**18, GAUSSIAN | {"kernel": "rosenhead"}, 80),
     (2**18, GAUSSIAN, 100),
@@ -86,6 +91,10 @@ def median_of(settings, run):
     return statistics.median(run() for _ in range(settings.repeat))
 
 
+def ratio_of(first, second):
+    return first() / second()
+
+
 def changing_particles(section, settings, backend):
     """Adding and removing 1000; and a step that remeshes, over one that does not."""
     box = Box(settings, 10**6, **GAUSSIAN)
@@ -100,21 +109,21 @@ def changing_particles(section, settings, backend):
             stepper.add(np.zeros((1000, 3)), np.zeros((1000, 3)), spacing)
             stepper.remove(added)
 
-        def step(strain):
-            stepper.set_options(strain=strain)
+        def step(**changes):
+            stepper.set_options(**changes)
             stepper.advance(1e-3)
 
         seconds = median_of(settings, Timed(add_and_remove))
         section.target(
             f"{backend}: adding and removing 1000 of {box.count}", 1e3 * seconds, "ms", under=1
         )
-        remeshing, plain = (median_of(settings, Timed(partial(step, strain))) for strain in (1, 0))
-        section.target(
-            f"{backend}: remeshing {stepper.count} particles",
-            remeshing / plain - 1,
-            "x a step",
-            under=0.35,
-        )
+        for title, changes, steps in REMESHINGS:
+            remeshing = Timed(partial(step, **changes))
+            plain = Timed(partial(step, strain=0, remesh_every=0))
+            # In turns, because each remeshing adds particles.
+            ratio = median_of(settings, partial(ratio_of, remeshing, plain))
+            title = f"{backend}: remeshing {stepper.count} particles {title}"
+            section.target(title, (ratio - 1) / steps, "x a step", under=0.35)
 
 
 def cliffs(section, settings, backend):
