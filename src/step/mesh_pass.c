@@ -60,8 +60,8 @@ static nbc_status list_bricks(passing *p, const nbc_buffer *keys, nbc_brick_job 
 }
 
 /* A record reaches from three nodes below its cell to four above, or four either way in the
- * closing passes, and so only into the bricks around its own. Too many are only counted, for the caller
- * to refuse. */
+ * closing passes, and so only into the bricks around its own. Too many are only counted, for the
+ * caller to refuse. */
 static nbc_status find_bricks(passing *p, int64_t records) {
     nbc_buffer *order = &p->bench->journey.buffers.order;
     nbc_buffer *around = &p->buffers.around;

@@ -9,7 +9,7 @@
 typedef struct {
     nbc_mesh mesh;
     double variance; /* that the records which are nodes gain */
-    bool is_closing;    /* it has only nodes, and no variance */
+    bool is_closing; /* it has only nodes, and no variance */
     double filter;   /* the part that a closing pass takes from the shortest wave along an axis */
     double cutoff;   /* nodes under this part of the largest are dropped */
     double memory;   /* that this rank may take */

@@ -23,7 +23,7 @@ SUMS = (
     (10**6, GAUSSIAN | {"core_size": 0.01, "shape": "wake"}, None),
 )
 STEPS = ((GAUSSIAN, 90), (UNLIKE, 600))
-# What calls for it, and over how many steps its cost is spread. A strain of 1 takes the most passes.
+# What calls for it, and the steps that share its cost. A strain of 1 takes the most passes.
 REMESHINGS = (
     ("in every step", {"strain": 0.1, "remesh_every": 1}, 1),
     ("in every third step, after a strain of 1", {"strain": 1}, 3),
