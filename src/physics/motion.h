@@ -85,8 +85,8 @@ DEVICE_FUNCTION int second_difference(int offset) {
 
 /* The weights of the central eighth difference, at an offset from -4 to 4. */
 DEVICE_FUNCTION int eighth_difference(int offset) {
-    const int away = offset < 0 ? -offset : offset;
-    return away == 0 ? 70 : away == 1 ? -56 : away == 2 ? 28 : away == 3 ? -8 : 1;
+    const int square = offset * offset; /* as Oclgrind cannot run an integer's absolute value */
+    return square == 0 ? 70 : square == 1 ? -56 : square == 4 ? 28 : square == 9 ? -8 : 1;
 }
 
 /* One coordinate of a ballistic particle, between walls at plus and minus half_width. */
