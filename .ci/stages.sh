@@ -4,8 +4,8 @@
 #
 # Whatever runs the programs in build/ must follow `test`, which relinks them. `sanitize`
 # follows `test` to find PoCL's kernels built, which takes three times as long under ASan.
-main_lane=(test slurm sanitize vtk docs)
-side_lane=(lint fuzz arm phdf5 dist tidy races)
+main_lane=(test races)
+side_lane=(lint fuzz arm phdf5 dist tidy sanitize slurm vtk docs)
 # These run only when named, at the end of the main lane.
 on_request=(conda julia autodiff slow exhaustive)
 on_request+=(wheel recipe)
@@ -232,7 +232,6 @@ stage_races() {
     need oclgrind command -v oclgrind
     install_packages
     once main_build
-    while [[ " ${chosen[*]} " == *" test "* && ! -f $state/test.ended ]]; do sleep 1; done
     check race_free "build/$library_test" opencl --small "${launch_cases[@]}" every_variant
 }
 

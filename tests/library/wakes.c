@@ -10,8 +10,12 @@ static void remeshing_keeps_the_strength(void) {
     scale_and_shift(task.position, 3 * task.sources, 0.25, 0);
     scale_and_shift(task.cores, task.sources, 0.25, 0.5);
     run moving = start_vortices(new_solver(), &task);
-    const char *const options[][2] = {
-        {"remesh", "1"}, {"strain", "1"}, {"max_drift", "0"}, {"remesh_cutoff", "0.001"}};
+    /* So little strain takes one closing pass, which runs the same kernels as three. */
+    const char *const options[][2] = {{"remesh", "1"},
+                                      {"strain", "0.3"},
+                                      {"remesh_every", "1"},
+                                      {"max_drift", "0"},
+                                      {"remesh_cutoff", "0.001"}};
     for (int i = 0; i < COUNT_OF(options); i++)
         set_stepping(&moving, options[i][0], options[i][1]);
     OK(moving.solver, nbc_stepper_advance(moving.stepper, 0, 1));
