@@ -232,7 +232,14 @@ def test_in_the_stepper(backend):
     np.testing.assert_array_equal(resumed.strength, fast.strength)
 
 
-@pytest.mark.parametrize("kernel", ["offset", "rosenhead", "winckelmans", "gaussian-erf"])
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        "offset",
+        "gaussian-erf",
+        *(pytest.param(k, marks=pytest.mark.slow) for k in ("rosenhead", "winckelmans")),
+    ],
+)
 @pytest.mark.on_opencl("exhaustive")
 def test_unlike_cores_do_not_stop_the_tree(backend, kernel):
     """The leaves are narrower than the narrowest core."""

@@ -42,7 +42,10 @@ def test_many_ranks_agree_with_one(ranks):
 
 
 @pytest.mark.parametrize("backend", ["cpu", "cuda"], indirect=True)
-@pytest.mark.parametrize("case", ["hidden_errors", "divided", "periodic", "migration"])
+@pytest.mark.parametrize(
+    "case",
+    [pytest.param("hidden_errors", marks=pytest.mark.slow), "divided", "periodic", "migration"],
+)
 def test_on_four_ranks(case, backend):
     run_on(4, case, backend)
 

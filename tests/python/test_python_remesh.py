@@ -86,6 +86,7 @@ def test_less_strain_takes_fewer_passes(strain, filters):
     assert abs(on_grid(state.positions, state.strengths, BOX) - wanted).max() < 1e-7
 
 
+@pytest.mark.slow
 def test_without_double_precision_the_host_remeshes(need_backend, monkeypatch):
     need_backend("opencl")
     wanted = remeshed(solver_of(*cloud(), precision="single"))
