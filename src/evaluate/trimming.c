@@ -21,10 +21,9 @@ typedef struct {
     double leaf_width;
 } model;
 
-/* What the channels multiply the tree's cost by, with leaves of the best size. They may err by
- * twice the order's usual error, as in fmm/model.c. */
+/* What the channels multiply the tree's cost by, with leaves of the best size. */
 static double factor_of(const model *m) {
-    return sqrt(nbc_count_channels(&m->tree, m->leaf_width, 2 * nbc_error_at(m->tree.order)));
+    return sqrt(nbc_count_channels(&m->tree, m->leaf_width, nbc_channel_error(m->tree.order)));
 }
 
 /* The first grade, by this step, that is left when at most so many particles go. */

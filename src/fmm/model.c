@@ -74,20 +74,21 @@ int64_t nbc_model_leaf(const nbc_attempt *attempt, int64_t span) {
 }
 
 /* The worst of an interpolation is twice its usual error. */
-static double channel_error(int order) {
+double nbc_channel_error(int order) {
     return 2 * nbc_error_at(order);
 }
 
 double nbc_model_leaf_factor(const nbc_attempt *attempt, double width) {
     const int order = nbc_order_for(attempt->plan->tolerance, attempt->plan->outputs);
     /* A whole number, so that leaves still fill their tasks. */
-    return round(sqrt(nbc_count_channels(attempt->plan, width, channel_error(order))));
+    return round(sqrt(nbc_count_channels(attempt->plan, width, nbc_channel_error(order))));
 }
 
 nbc_cores nbc_cores_for(const nbc_attempt *attempt, double root_width, int top_level) {
     const nbc_plan *plan = attempt->plan;
-    nbc_cores cores = nbc_model_cores(
-        plan, root_width, (int)nbc_max(top_level, NBC_FIRST_FAR_LEVEL), channel_error(plan->order));
+    nbc_cores cores =
+        nbc_model_cores(plan, root_width, (int)nbc_max(top_level, NBC_FIRST_FAR_LEVEL),
+                        nbc_channel_error(plan->order));
     if (plan->stops_at_top) cores.deepest_level = top_level;
     return cores;
 }

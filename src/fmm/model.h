@@ -64,6 +64,9 @@ int64_t nbc_model_leaf(const nbc_attempt *attempt, int64_t span);
 /* By how much the channels of cells this wide raise that number. */
 double nbc_model_leaf_factor(const nbc_attempt *attempt, double width);
 
+/* What the interpolation between channels may err by, at this order. */
+double nbc_channel_error(int order);
+
 /* The channels that the attempt's order calls for. */
 nbc_cores nbc_cores_for(const nbc_attempt *attempt, double root_width, int top_level);
 
