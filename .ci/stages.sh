@@ -18,7 +18,7 @@ library_test=tests/library/test_library
 launch_cases=(block_sizes new_strengths sizes_off_the_tile systems_of_unequal_sizes
     vortex_steps ballistic_boxes filaments_off_the_tile fmm_passes wall_images
     remeshing_keeps_the_strength a_wake_with_tracers)
-long_launch_cases=(periodic_box divided_sum)
+long_launch_cases=(periodic_box divided_sum fmm_with_a_crowded_leaf)
 
 # ---- Shared steps ----
 

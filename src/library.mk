@@ -43,6 +43,7 @@ src_libcore_la_SOURCES = \
     src/fmm/top_grid.c src/fmm/top_grid.h \
     src/fmm/m2l.c src/fmm/m2l.h src/fmm/matrix.c src/fmm/matrix.h src/fmm/model.c src/fmm/model.h \
     src/fmm/operators.c src/fmm/operators.h src/fmm/sort.c src/fmm/sort.h src/fmm/terms.h \
+    src/fmm/slices.c src/fmm/slices.h \
     src/fmm/tree.c src/fmm/tree.h src/fmm/upward.c src/fmm/upward.h \
     src/data/evidence.h src/data/input.c src/data/input.h src/data/packing.c src/data/packing.h \
     src/data/plan.c src/data/plan.h src/data/sets.c src/data/sets.h src/data/systems.c \

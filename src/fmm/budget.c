@@ -1,6 +1,7 @@
 #include "fmm/budget.h"
 
 #include "fmm/m2l.h"
+#include "fmm/slices.h"
 #include "fmm/terms.h"
 
 #include <math.h>
@@ -49,6 +50,9 @@ void nbc_add_need_for_tree(const nbc_attempt *attempt, const nbc_tree *tree, con
                 (sizeof(nbc_cell) + sizeof(nbc_cell_summary) + sizeof(int32_t) + sizeof(double)));
         add(need, 1, cells * expansion * cores->channels[l]);
         add(need, 1, cells * expansion);
+        const double slices = (double)nbc_count_slices(attempt, tree, l);
+        if (slices > 1)
+            add(need, 1, slices * cells * (sizeof(nbc_cell) + expansion * cores->channels[l]));
     }
     add(need, 1,
         NBC_AMPLE * (double)tasks * (sizeof(nbc_task) + NBC_NEIGHBOURS * sizeof(nbc_range) + 8));

@@ -48,6 +48,7 @@ typedef struct {
     struct {
         nbc_sorter sorter;
         nbc_locals locals;
+        nbc_slice_buffers slices;
         nbc_buffer sums, strengths[NBC_LEVELS], summaries, indicators;
     } scratch;
 } nbc_fmm;

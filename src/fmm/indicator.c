@@ -11,10 +11,13 @@ nbc_status nbc_total_strengths(nbc_fmm *fmm, const nbc_attempt *attempt) {
     for (int l = tree->levels - 1; l >= 0; l--) {
         NBC_TRY(nbc_reserve_ample(&totals[l], fmm->context->device,
                                   nbc_real_bytes(attempt, tree->count[l])));
-        NBC_TRY(NBC_FMM_LAUNCH(attempt, total_strengths, tree->count[l], &job,
-                               .cells = nbc_cells(tree, l), .totals = totals[l].handle,
+        nbc_sliced_level level;
+        NBC_TRY(nbc_slice_level(attempt, tree, l, 1, &totals[l], &fmm->scratch.slices, &level));
+        NBC_TRY(NBC_FMM_LAUNCH(attempt, total_strengths, level.count, &job, .cells = level.cells,
+                               .totals = level.values,
                                .child_totals = l + 1 < tree->levels ? totals[l + 1].handle : NULL,
                                .sources = fmm->sources.buffers.sorted.handle));
+        NBC_TRY(nbc_add_up_slices(attempt, &level));
     }
     return NBC_OK;
 }

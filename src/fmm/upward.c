@@ -4,14 +4,16 @@
 #include "runtime/launch.h"
 
 /* Levels below the deepest translation only pass moments up, and need no more channels than it. */
-static nbc_upward_job job_for(const nbc_plan *plan, const nbc_tree *tree, const nbc_cores *cores,
-                              int l, int deepest) {
+static nbc_upward_job job_for(const nbc_attempt *attempt, const nbc_tree *tree,
+                              const nbc_cores *cores, int l, int deepest) {
+    const nbc_plan *plan = attempt->plan;
     return (nbc_upward_job){.grid = nbc_grid_at(tree->root, l),
                             .order = plan->order,
                             .coefficients = terms_up_to(plan->order),
                             .channels = nbc_channels_of(cores, (int)nbc_min(l, deepest)),
                             .child_channels = nbc_channels_of(cores, (int)nbc_min(l + 1, deepest)),
-                            .has_child_channels = l >= deepest && cores->channels[deepest] > 1};
+                            .has_child_channels = l >= deepest && cores->channels[deepest] > 1,
+                            .slices = nbc_count_slices(attempt, tree, l)};
 }
 
 int64_t nbc_moment_numbers(const nbc_plan *plan, const nbc_cores *cores, int level) {
@@ -91,30 +93,31 @@ static nbc_status take_over(const nbc_attempt *attempt, const nbc_tree *tree, in
                           .old_moments = moments->before.of_level[l].handle);
 }
 
-static nbc_status start_leaves(const nbc_attempt *attempt, const nbc_tree *tree, int l,
-                               const nbc_upward_job *job, const nbc_buffer *sources,
-                               const nbc_operators *operators, const nbc_moments *moments) {
-    const int64_t pairs = (job->order + 1) * (job->order + 2) / 2;
-    const int64_t items = tree->count[l] * job->channels.count * pairs;
-    void *made = moments->now.of_level[l].handle;
+static nbc_status start_leaves(const nbc_attempt *attempt, const nbc_sliced_level *leaves,
+                               nbc_upward_job job, const nbc_buffer *sources,
+                               const nbc_operators *operators, const nbc_buffer *twins) {
+    const int64_t pairs = (job.order + 1) * (job.order + 2) / 2;
+    const int64_t items = leaves->count * job.channels.count * pairs;
+    job.has_twins &= job.slices == 1; /* twins are listed for cells, and not for slices */
     if (nbc_takes_segments(attempt))
-        return NBC_FMM_LAUNCH(attempt, p2m_of_segments, items, job, .cells = nbc_cells(tree, l),
-                              .moments = made, .sources = sources->handle,
-                              .twins = moments->twins[l].handle, .rule = operators->rule.handle);
-    return NBC_FMM_LAUNCH(attempt, p2m, items, job, .cells = nbc_cells(tree, l), .moments = made,
-                          .sources = sources->handle, .twins = moments->twins[l].handle);
+        return NBC_FMM_LAUNCH(attempt, p2m_of_segments, items, &job, .cells = leaves->cells,
+                              .moments = leaves->values, .sources = sources->handle,
+                              .twins = twins->handle, .rule = operators->rule.handle);
+    return NBC_FMM_LAUNCH(attempt, p2m, items, &job, .cells = leaves->cells,
+                          .moments = leaves->values, .sources = sources->handle,
+                          .twins = twins->handle);
 }
 
 nbc_status nbc_go_up(const nbc_attempt *attempt, const nbc_tree *tree, const nbc_cores *cores,
-                     const nbc_buffer *sources, const nbc_operators *operators, int first,
-                     int deepest, nbc_moments *moments) {
+                     const nbc_buffer *sources, const nbc_operators *operators, nbc_levels far,
+                     nbc_slice_buffers *slices, nbc_moments *moments) {
     const int order = attempt->plan->order;
     const bool has_twins = has_order(&moments->before, order);
     nbc_moment_levels *now = &moments->now;
     if (has_twins) NBC_TRY(find_twins(attempt, tree, moments));
     bool is_up_to_date = !has_twins;
-    for (int l = tree->levels - 1; l >= first; l--) {
-        const nbc_upward_job made = job_for(attempt->plan, tree, cores, l, deepest);
+    for (int l = tree->levels - 1; l >= far.first; l--) {
+        const nbc_upward_job made = job_for(attempt, tree, cores, l, far.last);
         is_up_to_date &= nbc_same_bytes(&made, &now->made_with[l], sizeof made);
         if (is_up_to_date) continue;
         memset(now->made_with, 0, (size_t)(l + 1) * sizeof made);
@@ -125,7 +128,11 @@ nbc_status nbc_go_up(const nbc_attempt *attempt, const nbc_tree *tree, const nbc
         if (has_twins) NBC_TRY(take_over(attempt, tree, l, &made, moments));
         nbc_upward_job job = made;
         job.has_twins = has_twins;
-        NBC_TRY(start_leaves(attempt, tree, l, &job, sources, operators, moments));
+        nbc_sliced_level leaves;
+        NBC_TRY(nbc_slice_level(attempt, tree, l, job.channels.count * job.coefficients * 3,
+                                &now->of_level[l], slices, &leaves));
+        NBC_TRY(start_leaves(attempt, &leaves, job, sources, operators, &moments->twins[l]));
+        NBC_TRY(nbc_add_up_slices(attempt, &leaves));
         if (l + 1 < tree->levels)
             NBC_TRY(NBC_FMM_LAUNCH(
                 attempt, m2m, expansions * job.coefficients, &job, .cells = nbc_cells(tree, l),

@@ -4,7 +4,7 @@
 #define NBC_FMM_UPWARD_H
 
 #include "fmm/operators.h"
-#include "fmm/tree.h"
+#include "fmm/slices.h"
 
 typedef struct {
     nbc_buffer of_level[NBC_LEVELS];      /* [cell][channel][term][3] */
@@ -20,11 +20,10 @@ typedef struct {
 /* In a cell's moments, at a level that may translate. */
 int64_t nbc_moment_numbers(const nbc_plan *plan, const nbc_cores *cores, int level);
 
-/* Makes the moments of the levels from `first` down, unless it has them. `deepest` is the last
- * level that translates. */
+/* Makes the moments of the levels from the first that translates down, unless it has them. */
 nbc_status nbc_go_up(const nbc_attempt *attempt, const nbc_tree *tree, const nbc_cores *cores,
-                     const nbc_buffer *sources, const nbc_operators *operators, int first,
-                     int deepest, nbc_moments *moments);
+                     const nbc_buffer *sources, const nbc_operators *operators, nbc_levels far,
+                     nbc_slice_buffers *slices, nbc_moments *moments);
 
 /* Before the tree is grown again over the same sorted sources. It takes the tree's cells, if the
  * moments are of this order. */

@@ -19,6 +19,9 @@ enum {
     NBC_M2L_GROUP = 4 * NBC_CELL_RUN /* threads in a group of m2l on a GPU */
 };
 
+/* A cell with more sources is split if it may be, so that p2m has many short items. */
+enum { NBC_LEAF_SOURCES = 512 };
+
 /* The rows of a local expansion that one thread of m2l computes, as its registers allow. */
 #define NBC_ROWS_PER_THREAD(is_double) ((is_double) ? 8 : 16)
 
@@ -183,6 +186,7 @@ typedef struct {
     nbc_channels channels, child_channels;
     int64_t has_child_channels; /* both are the same */
     int64_t has_twins; /* a cell that has a twin already has its moments */
+    int64_t slices;    /* of each cell; no kernel reads it, but the moments' last bits depend on it */
 } nbc_upward_job;
 #define NBC_BUFFERS_p2m(X) \
     X(const nbc_cell, cells) X(real, moments) X(const real, sources) X(const int32_t, twins)
@@ -191,6 +195,12 @@ typedef struct {
 #define NBC_BUFFERS_m2m(X) \
     X(const nbc_cell, cells) X(real, moments) X(const real, child_moments) X(const real, transfer) \
     X(const int32_t, twins)
+
+typedef struct {
+    int64_t slices, numbers; /* of each leaf */
+} nbc_slice_job;
+#define NBC_BUFFERS_slice_leaf(X) X(const nbc_cell, leaves) X(nbc_cell, slices)
+#define NBC_BUFFERS_add_up_slices(X) X(const nbc_cell, slices) X(const real, parts) X(real, totals)
 
 typedef struct {
     int64_t level;

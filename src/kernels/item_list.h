@@ -74,6 +74,8 @@ enum { NBC_BALLISTIC_GRAIN = 8192 };
     X(find_twin, nbc_twin_job, 4096)                                                               \
     X(confirm_twin, nbc_twin_job, 4096)                                                            \
     X(copy_from_twin, nbc_twin_job, 16384)                                                         \
+    X(slice_leaf, nbc_slice_job, 8192)                                                             \
+    X(add_up_slices, nbc_slice_job, 64)                                                            \
     X(p2m, nbc_upward_job, 256)                                                                    \
     X(p2m_of_segments, nbc_upward_job, 64)                                                         \
     X(m2m, nbc_upward_job, 1024)                                                                   \

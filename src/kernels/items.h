@@ -21,6 +21,7 @@
 #include "kernels/rows.h"
 #include "kernels/sample.h"
 #include "kernels/sets.h"
+#include "kernels/slices.h"
 #include "kernels/step.h"
 #include "kernels/survey.h"
 #include "kernels/twins.h"

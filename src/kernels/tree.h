@@ -9,9 +9,6 @@
 
 #include "kernels/order.h"
 
-/* A cell with more sources is split anyway, so that p2m has many short items. */
-enum { MOST_SOURCES_IN_A_LEAF = 512 };
-
 /* The cell at this offset on the same level. Returns -1 if it is absent, if its parent is not a
  * neighbour of this cell's parent, or if it has no sources and `needs_sources` is set. */
 DEVICE_FUNCTION int32_t cell_beside(GLOBAL const nbc_cell *cell, GLOBAL const nbc_cell *parents,
@@ -203,7 +200,7 @@ DEVICE_FUNCTION void count_children(const nbc_split_job *job, int64_t index,
     GLOBAL nbc_cell *cells = buffers.cells;
     GLOBAL nbc_cell *cell = cells + index;
     int splits = cell->splits_sources || job->level < job->top.level ||
-                 (cell->sources > MOST_SOURCES_IN_A_LEAF && job->may_split_sources);
+                 (cell->sources > NBC_LEAF_SOURCES && job->may_split_sources);
     for (int n = 0; n < NBC_NEIGHBOURS; n++) {
         splits |= cell->neighbour[n] >= 0 && cells[cell->neighbour[n]].splits_points;
     }

@@ -74,7 +74,7 @@ DEVICE_FUNCTION real slight_offset_k_plus(real rho2, real core, real base) {
     return madd(squared, madd(REAL(-2.0) * core, squared, inverse), base);
 }
 
-/* phi = 1/(rho + c): equation 3 of report ARL-CR-0629. */
+/* For phi = 1/(rho + c). */
 DEVICE_FUNCTION radial offset_radial_from(real phi, real inverse) {
     radial f;
     f.phi = phi;

@@ -1,4 +1,5 @@
 /* Each operator against its definition, with T_n(x) = cos(n acos x) in place of any recurrence. */
+#include "fmm/indicator.h"
 #include "fmm/terms.h"
 #include "stages.h"
 
@@ -83,6 +84,33 @@ static void p2m_sums_a_leafs_sources(void) {
 
 static void m2m_gives_the_moments_of_all_sources_below(void) {
     expect_moments(true);
+}
+
+/* The sources lie well inside the coarse cells, as sum_at wants the first order to pass. */
+static void slices_add_up_to_a_crowded_leaf(void) {
+    double *positions = cloud(SOURCE_COUNT, 0.3);
+    for (int i = 0; i < 3 * SOURCE_COUNT; i++) {
+        positions[i] = 0.7 + 1e-9 * positions[i];
+    }
+    const stages s = sum_at(solver_of(positions, cloud(SOURCE_COUNT, -0.5)), cloud(POINT_COUNT, 0));
+    const int last = s.fmm->tree.levels - 1;
+    EXPECT(s.cells[last]->sources == SOURCE_COUNT);
+    EXPECT(s.fmm->moments.now.made_with[last].slices == 2);
+    /* Compared at the top, as positions in the deepest cell have lost 21 bits. */
+    int64_t top = 0;
+    while (s.cells[LEVEL][top].sources == 0) {
+        top++;
+    }
+    const double *moments = expansions_in(&s, s.fmm->moments.now.of_level, LEVEL);
+    expect_moments_of_cell(&s, LEVEL, &s.cells[LEVEL][top], moments + top * terms_of(&s) * 3);
+
+    double total = 0;
+    for (int i = 0; i < 3 * SOURCE_COUNT; i++) {
+        total += fabs(s.sources[i / 3 * NBC_RECORD + STRENGTH_AT + i % 3]);
+    }
+    EXPECT(nbc_total_strengths(s.fmm, &s.attempt) == NBC_OK);
+    const double *found = copy_of(&s.fmm->scratch.strengths[last], 1, sizeof *found);
+    EXPECT(fabs(*found - total) < 1e-5 * total); /* the indicators are in single precision */
 }
 
 /* Of the sources in the cells that are not adjacent, times the cell's half width. */
@@ -204,7 +232,10 @@ static void l2p_takes_the_curl(void) {
     EXPECT(leaves > 10);
 }
 
-const test_case operator_cases[] = {
-    CASE(p2m_sums_a_leafs_sources),    CASE(m2m_gives_the_moments_of_all_sources_below),
-    CASE(m2l_gives_the_far_potential), CASE(l2l_keeps_the_polynomial),
-    CASE(l2p_takes_the_curl),          {0}};
+const test_case operator_cases[] = {CASE(p2m_sums_a_leafs_sources),
+                                    CASE(m2m_gives_the_moments_of_all_sources_below),
+                                    CASE(m2l_gives_the_far_potential),
+                                    CASE(l2l_keeps_the_polynomial),
+                                    CASE(l2p_takes_the_curl),
+                                    CASE(slices_add_up_to_a_crowded_leaf),
+                                    {0}};

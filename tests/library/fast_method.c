@@ -27,6 +27,18 @@ static void fmm_passes(void) {
     }
 }
 
+/* The sources fall in one cell of the deepest level, which is then summed in slices. */
+static void fmm_with_a_crowded_leaf(void) {
+    nbc_solver *solver = tree_solver();
+    FOR_EACH_VARIANT(kind, typical_variants()) {
+        problem task = cloud(kind, sized(2600, 1100), 30);
+        scale_and_shift(task.position, 3 * task.sources, 1e-9, -1);
+        load(solver, &task);
+        expect_fast_sum(solver, &task);
+        EXPECT(number_fact(solver, "levels") == 22);
+    }
+}
+
 static void fmm_with_next_to_nothing(void) {
     const int sizes[][2] = {{0, 5}, {5, 0}, {1, 1}, {1, AT_SOURCES}, {1, 70}, {70, 1}};
     nbc_solver *solver = tree_solver();
@@ -77,6 +89,7 @@ static void fmm_without_double_precision(void) {
 
 const test_case fast_method_cases[] = {
     CASE(fmm_passes),
+    CASE(fmm_with_a_crowded_leaf),
     UNSIMULATED_CASE(fmm_with_next_to_nothing),
     UNSIMULATED_CASE(fmm_after_a_change_of_backend),
     UNSIMULATED_CASE(fmm_without_double_precision),
