@@ -1,4 +1,4 @@
-"""Many small systems, as in the thesis "GPU based particle system"; and vortex steps."""
+"""Many small systems, ballistic and interacting; and vortex steps."""
 
 import statistics
 from functools import partial
