@@ -72,9 +72,16 @@ def use_the_build_tree():
         sys.exit(f"{os.environ['NBC_LIBRARY']} is missing: build first, or set NBC_BUILD_DIR")
 
 
+def keep_mpi_out():
+    """simsopt starts MPI where it can import it. Every child would then take itself for a rank of
+    this process's job: mpirun would fail, and the program would be slow to start."""
+    sys.modules["mpi4py.MPI"] = None
+
+
 def main():
     settings = parse_arguments()
     use_the_build_tree()
+    keep_mpi_out()
     from bench import report
     from bench.section import Section, UnavailableError
 

@@ -1,11 +1,13 @@
 """The scaling section at toy sizes: its structure, errors and model, never its speeds."""
 
+import importlib.util
 from types import SimpleNamespace
 
 import pytest
 from bench import report
 from bench.section import OURS, Section
 from bench.sections import scaling
+from bench.test_bench import run_bench
 from support import PROGRAM
 
 pytestmark = pytest.mark.skipif(not PROGRAM.exists(), reason="the program was not built")
@@ -22,6 +24,17 @@ def test_quick_run():
         assert (target["value"] is None) == bool(target["skipped"])
     page = report.markdown({**report.heading(SETTINGS), "sections": [section.record]})
     assert "| Ranks | Seconds | Speed-up |" in page
+
+
+@pytest.mark.slow
+def test_after_a_peer_that_starts_mpi(tmp_path, monkeypatch):
+    if not importlib.util.find_spec("mpi4py"):
+        pytest.skip("needs mpi4py")
+    (tmp_path / "simsopt.py").write_text("from mpi4py import MPI")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    done = run_bench(tmp_path, "coils", "scaling", "--quick", "--repeat", "1")
+    assert done.returncode == 0, done.stderr
+    assert "| Ranks | Seconds | Speed-up |" in done.stdout
 
 
 def test_the_gpu_part_with_a_cpu_for_its_device():
