@@ -4,6 +4,14 @@
 
 #include "runtime/backend.h"
 
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__) && defined(__FMA__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
 enum { NBC_CPU_SPAN = 128 }; /* the most points in a task */
 
 typedef struct {

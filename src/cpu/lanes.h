@@ -3,6 +3,7 @@
 #ifndef NBC_CPU_LANES_H
 #define NBC_CPU_LANES_H
 
+#include "cpu/kernels.h"
 #include "kernels/precision.h"
 
 #include <math.h>
@@ -11,14 +12,6 @@
 #define DEVICE_FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL
 #define UNROLL _Pragma("GCC unroll 16")
-
-#if defined(__AVX512F__)
-#define VECTOR_BYTES 64
-#elif defined(__AVX2__) && defined(__FMA__)
-#define VECTOR_BYTES 32
-#else
-#define VECTOR_BYTES 16
-#endif
 
 typedef scalar real __attribute__((vector_size(VECTOR_BYTES)));
 typedef __typeof__((real){0} < (real){0}) lane_bits;

@@ -4,28 +4,33 @@
 
 #include "kernels/expansions.h"
 
+/* The compiler keeps an array in registers only if each loop over it is one vector long. */
+enum { ROW_LANES = VECTOR_BYTES / sizeof(real) };
+
 /* Adds to `sums` the product of a block of a translation's rows and one cell's moments. */
 DEVICE_FUNCTION void apply_block(GLOBAL const real *matrix, GLOBAL const real *moments,
                                  GLOBAL const int32_t *places, GLOBAL const real *signs, int size,
                                  int64_t first_row, real sums[3][NBC_ROW_BLOCK]) {
-    real x[NBC_ROW_BLOCK] = {REAL(0.0)};
-    real y[NBC_ROW_BLOCK] = {REAL(0.0)};
-    real z[NBC_ROW_BLOCK] = {REAL(0.0)};
+    real block[3][NBC_ROW_BLOCK] = {{REAL(0.0)}};
     for (int column = 0; column < size; column++, matrix += NBC_ROW_BLOCK) {
         GLOBAL const real *moment = moments + places[column];
-        EACH_LANE
-        for (int row = 0; row < NBC_ROW_BLOCK; row++) {
-            const real entry = signs[column] * matrix[row];
-            x[row] = madd(entry, moment[0], x[row]);
-            y[row] = madd(entry, moment[1], y[row]);
-            z[row] = madd(entry, moment[2], z[row]);
+        UNROLL
+        for (int first = 0; first < NBC_ROW_BLOCK; first += ROW_LANES) {
+            EACH_LANE
+            for (int row = first; row < first + ROW_LANES; row++) {
+                const real entry = signs[column] * matrix[row];
+                block[0][row] = madd(entry, moment[0], block[0][row]);
+                block[1][row] = madd(entry, moment[1], block[1][row]);
+                block[2][row] = madd(entry, moment[2], block[2][row]);
+            }
         }
     }
-    EACH_LANE
-    for (int row = 0; row < NBC_ROW_BLOCK; row++) {
-        sums[0][row] = madd(signs[first_row + row], x[row], sums[0][row]);
-        sums[1][row] = madd(signs[first_row + row], y[row], sums[1][row]);
-        sums[2][row] = madd(signs[first_row + row], z[row], sums[2][row]);
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        EACH_LANE
+        for (int row = 0; row < NBC_ROW_BLOCK; row++) {
+            sums[axis][row] = madd(signs[first_row + row], block[axis][row], sums[axis][row]);
+        }
     }
 }
 

@@ -28,11 +28,11 @@ static double pair_weight(const nbc_attempt *attempt) {
     return nbc_pair_weights[plan->tree_kind] * (plan->variant.mode & NBC_WITH_GRADIENT ? 2.3 : 1);
 }
 
-/* Fitted to whole evaluations of clouds, rings and sheets, on an H100 and on Zen 3 cores. */
+/* Fitted to whole evaluations of several shapes, on an H100 and on Zen 4 (AVX2 and AVX-512). */
 static double translation_cost(const nbc_attempt *attempt, int order) {
     const double terms = terms_up_to(order);
     const double on_a_gpu = attempt->on_tensor_cores ? 0.5 : 1.5;
-    const double slowness = nbc_is_on_gpu(attempt) ? on_a_gpu : 2.2;
+    const double slowness = nbc_is_on_gpu(attempt) ? on_a_gpu : 1.4;
     return slowness * (0.13 * terms * terms + 400) / pair_weight(attempt);
 }
 

@@ -11,7 +11,7 @@ DEVICE_FUNCTION void slice_leaf(const nbc_slice_job *job, int64_t item,
     GLOBAL const nbc_cell *leaf = buffers.leaves + item / job->slices;
     GLOBAL nbc_cell *slice = buffers.slices + item;
     const int64_t even = (leaf->sources + job->slices - 1) / job->slices;
-    const int64_t length = even > NBC_LEAF_SOURCES ? even : NBC_LEAF_SOURCES;
+    const int64_t length = even > NBC_LEAF_SOURCES ? even : (int64_t)NBC_LEAF_SOURCES;
     const int64_t before = smaller(item % job->slices * length, leaf->sources);
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
