@@ -10,6 +10,10 @@
 #define NBC_FAST_DIVIDER 0
 #endif
 
+#if NBC_FAST_DIVIDER && !NBC_DOUBLE
+#define PREFERS_DIVISION
+#endif
+
 #if NBC_DOUBLE
 typedef __mmask8 mask;
 #define AVX512(name) _mm512_##name##_pd
