@@ -31,9 +31,9 @@ static double pair_weight(const nbc_attempt *attempt) {
 /* Fitted to whole evaluations of several shapes, on an H100 and on Zen 4 (AVX2 and AVX-512). */
 static double translation_cost(const nbc_attempt *attempt, int order) {
     const double terms = terms_up_to(order);
-    const double on_a_gpu = attempt->on_tensor_cores ? 0.5 : 1.5;
-    const double slowness = nbc_is_on_gpu(attempt) ? on_a_gpu : 1.4;
-    return slowness * (0.13 * terms * terms + 400) / pair_weight(attempt);
+    const double on_a_gpu = (attempt->on_tensor_cores ? 0.5 : 1.5) * (0.13 * terms * terms + 400);
+    const double on_a_cpu = 0.18 * terms * terms + 9 * terms + 880;
+    return (nbc_is_on_gpu(attempt) ? on_a_gpu : on_a_cpu) / pair_weight(attempt);
 }
 
 static double point_cost(const nbc_attempt *attempt, int order) {
