@@ -2,36 +2,17 @@
 #ifndef NBC_CPU_M2L_H
 #define NBC_CPU_M2L_H
 
-#include "kernels/expansions.h"
-
-/* The compiler keeps an array in registers only if each loop over it is one vector long. */
-enum { ROW_LANES = VECTOR_BYTES / sizeof(real) };
+#include "kernels/row_block.h"
 
 /* Adds to `sums` the product of a block of a translation's rows and one cell's moments. */
 DEVICE_FUNCTION void apply_block(GLOBAL const real *matrix, GLOBAL const real *moments,
                                  GLOBAL const int32_t *places, GLOBAL const real *signs, int size,
                                  int64_t first_row, real sums[3][NBC_ROW_BLOCK]) {
-    real block[3][NBC_ROW_BLOCK] = {{REAL(0.0)}};
+    real product[3][NBC_ROW_BLOCK] = {{REAL(0.0)}};
     for (int column = 0; column < size; column++, matrix += NBC_ROW_BLOCK) {
-        GLOBAL const real *moment = moments + places[column];
-        UNROLL
-        for (int first = 0; first < NBC_ROW_BLOCK; first += ROW_LANES) {
-            EACH_LANE
-            for (int row = first; row < first + ROW_LANES; row++) {
-                const real entry = signs[column] * matrix[row];
-                block[0][row] = madd(entry, moment[0], block[0][row]);
-                block[1][row] = madd(entry, moment[1], block[1][row]);
-                block[2][row] = madd(entry, moment[2], block[2][row]);
-            }
-        }
+        add_matrix_column(matrix, signs[column], moments + places[column], product);
     }
-    UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        EACH_LANE
-        for (int row = 0; row < NBC_ROW_BLOCK; row++) {
-            sums[axis][row] = madd(signs[first_row + row], block[axis][row], sums[axis][row]);
-        }
-    }
+    add_signed_rows(signs + first_row, product, sums);
 }
 
 /* Applies the translations that share one permutation of the axes. Items go [run of cells][block of

@@ -4,9 +4,7 @@
 #ifndef NBC_KERNELS_LATTICE_H
 #define NBC_KERNELS_LATTICE_H
 
-#include "kernels/expansions.h"
-
-enum { LATTICE_ROWS = NBC_LATTICE_ROWS(VECTOR_LANES > 1) };
+#include "kernels/row_block.h"
 
 /* The class of the offset to the nearest image of a source cell, and the axes that mirror it. */
 DEVICE_FUNCTION int64_t class_between(const nbc_top_grid *top, GLOBAL const nbc_cell *target,
@@ -25,14 +23,14 @@ DEVICE_FUNCTION int64_t class_between(const nbc_top_grid *top, GLOBAL const nbc_
     return index;
 }
 
-/* An item is a cell and LATTICE_ROWS terms of its local expansion. */
+/* An item is a cell and ITEM_ROWS terms of its local expansion. */
 DEVICE_FUNCTION void lattice_m2l(const nbc_lattice_job *job, int64_t item,
                                  lattice_m2l_buffers buffers) {
-    const int64_t runs = job->padded_terms / LATTICE_ROWS;
+    const int64_t runs = job->padded_terms / ITEM_ROWS;
     const int64_t index = job->first_cell + item / runs;
-    const int first_row = (int)(item % runs) * LATTICE_ROWS;
+    const int first_row = (int)(item % runs) * ITEM_ROWS;
     if (buffers.cells[index].points == 0) return;
-    real sums[3][LATTICE_ROWS] = {{REAL(0.0)}};
+    real sums[3][ITEM_ROWS] = {{REAL(0.0)}};
     for (int64_t other = 0; other < job->cells; other++) {
         if (buffers.cells[other].all_sources == 0) continue;
         int flips = 0;
@@ -45,26 +43,14 @@ DEVICE_FUNCTION void lattice_m2l(const nbc_lattice_job *job, int64_t item,
             buffers.matrices + how.start + (int64_t)(first_row - within) * how.size + within;
         GLOBAL const real *moment =
             buffers.moments + (other * job->channels + job->channel) * job->coefficients * 3;
-        real part[3][LATTICE_ROWS] = {{REAL(0.0)}};
+        real part[3][ITEM_ROWS] = {{REAL(0.0)}};
         UNROLL_BY_4
         for (int column = 0; column < how.size; column++, entries += NBC_ROW_BLOCK, moment += 3) {
-            EACH_LANE
-            for (int row = 0; row < LATTICE_ROWS; row++) {
-                const real entry = signs[column] * entries[row];
-                part[0][row] = madd(entry, moment[0], part[0][row]);
-                part[1][row] = madd(entry, moment[1], part[1][row]);
-                part[2][row] = madd(entry, moment[2], part[2][row]);
-            }
+            add_matrix_column(entries, signs[column], moment, part);
         }
-        UNROLL
-        for (int axis = 0; axis < 3; axis++) {
-            EACH_LANE
-            for (int row = 0; row < LATTICE_ROWS; row++) {
-                sums[axis][row] = madd(signs[first_row + row], part[axis][row], sums[axis][row]);
-            }
-        }
+        add_signed_rows(signs + first_row, part, sums);
     }
-    for (int row = 0; row < LATTICE_ROWS && first_row + row < job->coefficients; row++) {
+    for (int row = 0; row < ITEM_ROWS && first_row + row < job->coefficients; row++) {
         UNROLL
         for (int axis = 0; axis < 3; axis++) {
             buffers.locals[(index * job->coefficients + first_row + row) * 3 + axis] +=
