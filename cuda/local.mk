@@ -15,7 +15,7 @@ CLEANFILES += $(cuda_objects) $(cuda_sources:.cu=.$(OBJEXT)) cuda/.libs/* cuda/t
 
 # Automake does not follow what .cu files include.
 $(cuda_objects): cuda/kernel_table.cuh src/runtime/backend.h src/runtime/error.h \
-    src/kernels/check_jobs.h src/kernels/fmm_jobs.h src/kernels/item_list.h src/kernels/jobs.h \
+    src/kernels/check_jobs.h src/kernels/fmm_jobs.h src/kernels/tree_jobs.h src/kernels/item_list.h src/kernels/jobs.h \
     src/physics/variant.h
 cuda/single.lo cuda/double.lo: cuda/dialect.cuh cuda/kernels.cuh $(kernel_text)
 cuda/tensor/single.lo cuda/tensor/double.lo: cuda/dialect.cuh $(tensor_headers) $(kernel_text)

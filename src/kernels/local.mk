@@ -8,7 +8,7 @@ kernel_text = \
     src/kernels/items.h src/kernels/jobs.h src/kernels/m2l_share.h src/kernels/nvidia_roots.h \
     src/kernels/one_lane.h src/kernels/order.h src/kernels/pack.h src/kernels/precision.h \
     src/kernels/rows.h src/kernels/sample.h src/kernels/slices.h src/kernels/step.h src/kernels/survey.h \
-    src/kernels/tiles.h src/kernels/tree.h src/kernels/twins.h src/kernels/upward.h \
+    src/kernels/tiles.h src/kernels/tree.h src/kernels/tree_jobs.h src/kernels/twins.h src/kernels/upward.h \
     src/kernels/ghosts.h src/kernels/owners.h src/kernels/rank_jobs.h src/kernels/set_jobs.h \
     src/kernels/sets.h src/kernels/lattice.h src/kernels/records.h src/kernels/remesh.h \
     src/kernels/row_block.h \
