@@ -25,7 +25,8 @@ class DLPackArray(Protocol):
 
 ArrayLike = Union[npt.ArrayLike, CudaArray, DLPackArray]
 
-_TYPES = {np.dtype(np.float32): 1, np.dtype(np.float64): 2}
+_TYPES: dict[np.dtype[Any], int] = {np.dtype(np.float32): 1, np.dtype(np.float64): 2}
+_TYPES_AND_SIZES = {dtype.str: (code, dtype.itemsize) for dtype, code in _TYPES.items()}
 _HOST, _CUDA = 0, 1
 
 
@@ -89,6 +90,9 @@ def _element_strides(interface: dict[str, Any], size: int) -> tuple[int, int] | 
 
 
 def _describe(interface: dict[str, Any], memory: int) -> Array | None:
+    code, size = _TYPES_AND_SIZES.get(interface["typestr"], (0, 0))
+    if code and interface.get("strides") is None and interface["data"][0] % size == 0:
+        return Array(interface["data"][0], code, memory)  # the usual array: packed and aligned
     dtype = np.dtype(interface["typestr"])
     strides = _element_strides(interface, dtype.itemsize) if dtype in _TYPES else None
     return Array(interface["data"][0], _TYPES[dtype], memory, *strides) if strides else None
@@ -107,6 +111,8 @@ def _in_place(name: str, value: object, interface: dict[str, Any], memory: int, 
 def _as_rows(name: str, interface: dict[str, Any], axes: int) -> dict[str, Any]:
     """The same memory, with its first `axes` axes as one."""
     shape, strides = tuple(interface["shape"]), interface.get("strides")
+    if axes == 1 and strides is None:
+        return interface
     merged = {**interface, "shape": (math.prod(shape[:axes]), *shape[axes:])}
     if strides is None or not math.prod(shape):
         return {**merged, "strides": None}
@@ -120,10 +126,18 @@ def _as_rows(name: str, interface: dict[str, Any], axes: int) -> dict[str, Any]:
     return {**merged, "strides": (step, *strides[axes:])}
 
 
+def _with_cuda_interface(name: str, value: object) -> tuple[object, dict[str, Any] | None]:
+    """The array, or its DLPack export, and its interface. Packages build that anew when asked."""
+    if interface := getattr(value, "__cuda_array_interface__", None):
+        return value, interface
+    value = _dlpack.on_cuda(name, value)
+    return value, getattr(value, "__cuda_array_interface__", None)
+
+
 def to_read(name: str, value: object, row: tuple[int, ...] = (3,), rows: int | None = None) -> View:
     """An input whose rows have the shape `row`; `rows` of them, if that is given."""
-    value = _dlpack.on_cuda(name, value)
-    if interface := getattr(value, "__cuda_array_interface__", None):
+    value, interface = _with_cuda_interface(name, value)
+    if interface:
         rows = _count_rows(name, tuple(interface["shape"]), row, rows)
         return _in_place(name, value, interface, _CUDA, rows)
     host = _as_numpy(name, value, "biuf", "real numbers")
@@ -147,8 +161,8 @@ def _shape_of_points(name: str, shape: tuple[int, ...]) -> tuple[int, ...]:
 
 def points(name: str, value: object) -> tuple[View, tuple[int, ...]]:
     """An input of shape (..., 3) as rows in C order, and the shape that they form."""
-    value = _dlpack.on_cuda(name, value)
-    if interface := getattr(value, "__cuda_array_interface__", None):
+    value, interface = _with_cuda_interface(name, value)
+    if interface:
         shape = _shape_of_points(name, tuple(interface["shape"]))
         merged = _as_rows(name, interface, len(shape))
         return _in_place(name, value, merged, _CUDA, math.prod(shape)), shape
@@ -177,10 +191,10 @@ def to_fill(
     One that an allocator has just made is filled even if its package calls it read-only, as JAX
     does: nobody has seen its values yet.
     """
-    value = _dlpack.in_place(name, value)
-    if interface := getattr(value, "__cuda_array_interface__", None):
+    value, interface = _with_cuda_interface(name, value)
+    if interface:
         memory = _CUDA
-    elif isinstance(value, np.ndarray):
+    elif isinstance(value := _dlpack.in_place_on_host(name, value), np.ndarray):
         interface, memory = value.__array_interface__, _HOST
     else:
         raise ValueError(
@@ -190,7 +204,8 @@ def to_fill(
         if tuple(interface["shape"]) != rows + row:
             raise ValueError(f"{name} must have shape {rows + row}, not {interface['shape']}")
         interface, rows = _as_rows(name, interface, len(rows)), math.prod(rows)
-    _count_rows(name, tuple(interface["shape"]), row, rows)
+    else:
+        _count_rows(name, tuple(interface["shape"]), row, rows)
     is_read_only = interface["data"][1] and not is_new
     if is_read_only or (rows > 1 and 0 in (interface.get("strides") or ())):
         raise ValueError(f"{name} is read-only or broadcast, so it cannot take a result")
@@ -224,20 +239,23 @@ def vector(name: str, value: object) -> list[float]:
 
 
 def _common_stream(views: tuple[View, ...]) -> int:
-    streams = {view.stream for view in views if view.stream is not None}
-    if len(streams) > 1:
-        raise ValueError(
-            "the arrays are on different CUDA streams: make one wait for the others, "
-            "and give it to the solver as `stream`"
-        )
-    return streams.pop() if streams else _cuda.LEGACY_STREAM
+    common = None
+    for view in views:
+        if common is None:
+            common = view.stream
+        elif view.stream not in (None, common):
+            raise ValueError(
+                "the arrays are on different CUDA streams: make one wait for the others, "
+                "and give it to the solver as `stream`"
+            )
+    return _cuda.LEGACY_STREAM if common is None else common
 
 
 def stream_after(views: tuple[View, ...], chosen: int | None) -> int:
     """A stream in whose order the arrays are ready: the user's `chosen` one, or else their own."""
     stream = chosen or _common_stream(views)
     for view in views:
-        if view.array.memory != _CUDA or view.stream is not None:
+        if view.stream is not None or view.array.memory != _CUDA:
             continue
         owner: Any = view.owner
         # From version 3 of the interface on, an array that names no stream has no work pending.

@@ -159,8 +159,6 @@ def on_host(name: str, value: object) -> Any:
     return _as_numpy(name, value, dl_device=None if device in _ON_HOST else (_CPU, 0))
 
 
-def in_place(name: str, value: object) -> Any:
-    """`value` as a NumPy or CUDA array in the same memory, if it is a DLPack array."""
-    if not hasattr(value, "__cuda_array_interface__") and _device_type(value) in _ON_HOST:
-        return _as_numpy(name, value, copy=False)
-    return on_cuda(name, value)
+def in_place_on_host(name: str, value: object) -> Any:
+    """`value` as a NumPy array in the same memory, if it is a DLPack array on the host."""
+    return _as_numpy(name, value, copy=False) if _device_type(value) in _ON_HOST else value

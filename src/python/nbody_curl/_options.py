@@ -15,7 +15,7 @@ Option = Union[str, float, Sequence[float], "np.generic", None]
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, (numbers.Real, np.bool_)) or getattr(value, "ndim", None) == 0
+    return isinstance(value, (float, numbers.Real, np.bool_)) or getattr(value, "ndim", None) == 0
 
 
 def given(table: str, keywords: Mapping[str, Any], others: Mapping[str, Any]) -> dict[str, Any]:
@@ -36,6 +36,8 @@ def documented(table: str, docstring: str | None) -> str:
 def as_text(name: str, value: Any) -> str:
     if value is None:
         return "auto"
+    if type(value) is float:  # the usual case, which need not wait for the abstract classes' tests
+        return repr(value)
     if getattr(value, "ndim", None) == 0:
         value = value.item()
     if isinstance(value, str):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -48,12 +49,17 @@ class Result:
 def output_names(outputs: str | Iterable[str]) -> list[str]:
     if isinstance(outputs, str):
         outputs = outputs.split(",")
-    listed = outputs if isinstance(outputs, Iterable) else [outputs]
-    names = [str(name).strip().lower() for name in listed]
+    listed = outputs if isinstance(outputs, (tuple, list, Iterable)) else [outputs]
+    return list(_checked_names(*map(str, listed)))
+
+
+@functools.lru_cache
+def _checked_names(*given: str) -> tuple[str, ...]:
+    names = [name.strip().lower() for name in given]
     known = [*_ROW_SHAPES, *_OF_THE_GRADIENT]
     if not names or not all(name in known for name in names):
         raise ValueError(f"outputs must be some of {', '.join(known)}, not {names}")
-    return ["gradient" if name in _OF_THE_GRADIENT else name for name in names]
+    return tuple("gradient" if name in _OF_THE_GRADIENT else name for name in names)
 
 
 def names_in(result: Result) -> list[str]:
@@ -62,7 +68,8 @@ def names_in(result: Result) -> list[str]:
     return [name for name in _ROW_SHAPES if getattr(result, name) is not None]
 
 
-def flags(names: list[str]) -> int:
+@functools.lru_cache
+def flags(*names: str) -> int:
     return sum(1 << bit for bit, name in enumerate(_ROW_SHAPES) if name in names)
 
 

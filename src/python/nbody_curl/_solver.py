@@ -3,7 +3,7 @@
 # ruff: noqa: ANN401
 from __future__ import annotations
 
-import itertools
+import ctypes
 import math
 import sys
 import warnings
@@ -27,6 +27,19 @@ if TYPE_CHECKING:
 _FACT_TYPES = _library.column("facts", "type")
 # Rounding a result to float32 costs up to 6e-8, which must be a small part of the tolerance.
 _TIGHTEST_FOR_FLOAT32 = 1e-6
+
+
+def _form_of_result(solver: object) -> tuple[int, bool]:
+    """A prepared solver's rows, and whether they need float64. The GPU idles until it is known."""
+    rows, tolerance, precision = ctypes.c_double(), ctypes.c_double(), ctypes.c_char_p()
+    if (
+        core.nbc_get_number(solver, b"field_points", rows)
+        or core.nbc_get_number(solver, b"tolerance", tolerance)
+        or core.nbc_get_text(solver, b"result_precision", precision)
+    ):
+        raise RuntimeError(from_c(core.nbc_message(solver)))
+    is_tight = 0 < tolerance.value < _TIGHTEST_FOR_FLOAT32
+    return int(rows.value), is_tight or precision.value == b"double"
 
 
 class Solver:
@@ -85,6 +98,7 @@ class Solver:
         self._segments: tuple[int, _cuda.Allocator] = (0, np.empty)
         self._coils: Coils | None = None
         self._share = slice(None)  # of the filaments of coils, which every rank has whole
+        self._library_stream: int | None = None  # what nbc_set_stream was last given
         self.set_stream(stream)
         core_size = _options.either_core(core_size, epsilon)
         self.set_options(**_options.given("options", locals(), options))
@@ -125,8 +139,11 @@ class Solver:
         """Calls function(solver, *counts, *arrays) in the order of the right stream."""
         with self._handle.lock:
             stream = _arrays.stream_after(views, self._stream_handle)
-            self._handle.call(core.nbc_set_stream, stream)
-            self._handle.call(function, *counts, *(view.array for view in views))
+            if stream != self._library_stream:
+                self._library_stream = None  # in case Ctrl-C comes before it is noted
+                self._handle.call(core.nbc_set_stream, stream)
+                self._library_stream = stream
+            self._handle.call(function, *counts, *[view.array for view in views])
 
     def set_sources(
         self,
@@ -235,7 +252,7 @@ class Solver:
 
     def prepare(self, outputs: str | Iterable[str] = "curl") -> None:
         """Starts the device and builds kernels now, so that the first evaluation need not."""
-        self._handle.call(core.nbc_prepare, _result.flags(_result.output_names(outputs)))
+        self._handle.call(core.nbc_prepare, _result.flags(*_result.output_names(outputs)))
 
     def evaluate(
         self, outputs: str | Iterable[str] | None = None, *, out: Result | None = None
@@ -253,15 +270,13 @@ class Solver:
         if filled is not None and set(filled) != set(names):
             raise ValueError(f"out has arrays for {filled}, but the outputs are {names}")
         with self._handle.lock:
-            self.prepare(names)
-            rows = int(self.fact("field_points"))
+            self._handle.call(core.nbc_prepare, _result.flags(*names))
+            rows, is_double = self._handle.invoke(_form_of_result)
             shape, allocator = self._field or ((rows,), self._sources[1])
             if math.prod(shape) != rows:  # Ctrl-C cut set_field short; the library fills `rows`
                 shape = (rows,)
             is_new = out is None
             if out is None:
-                is_tight = 0 < float(self.fact("tolerance")) < _TIGHTEST_FOR_FLOAT32
-                is_double = is_tight or self.fact("result_precision") == "double"
                 dtype = "float64" if is_double else "float32"
                 out = _result.allocate(names, shape, dtype, allocator)
             try:
@@ -345,8 +360,10 @@ class Solver:
     def warnings(self) -> list[str]:
         """The warnings of the last prepare() or evaluate(). The latter also issues them."""
         with self._handle.lock:
-            texts = (self._handle.invoke(core.nbc_warning, index) for index in itertools.count())
-            return [from_c(text) for text in itertools.takewhile(bool, texts)]
+            texts: list[str] = []
+            while text := self._handle.invoke(core.nbc_warning, len(texts)):
+                texts.append(from_c(text))
+            return texts
 
 
 def curl(
