@@ -129,7 +129,11 @@ nbc_status nbc_evict_other_caches(nbc_context *context, const nbc_tenant *self) 
 nbc_status nbc_may_use_tensor_cores(nbc_context *context, bool is_double, bool *may) {
     nbc_device *device = context->device;
     *may = false;
-    return device->backend->has_tensor_cores && !context->options.no_tensor_cores
-               ? device->backend->has_tensor_cores(device, is_double, may)
-               : NBC_OK;
+    if (!device->backend->has_tensor_cores || context->options.no_tensor_cores) return NBC_OK;
+    bool *answer = &context->known.has_tensor_cores[is_double].answer;
+    if (!context->known.has_tensor_cores[is_double].is_known)
+        NBC_TRY(device->backend->has_tensor_cores(device, is_double, answer));
+    context->known.has_tensor_cores[is_double].is_known = true;
+    *may = *answer;
+    return NBC_OK;
 }

@@ -54,6 +54,13 @@ typedef struct {
     double exchange, compute, device, check;
 } nbc_seconds;
 
+/* A loop that has passed its test keeps its shape, as asking the driver takes microseconds. */
+typedef struct {
+    bool is_tested;
+    int block_size; /* the option that the shape is for */
+    nbc_shape shape;
+} nbc_tested_loop;
+
 typedef struct {
     nbc_error error;
     nbc_device_options options;
@@ -82,7 +89,10 @@ typedef struct {
 
     struct {
         double launch_pairs[2][NBC_LAWS][NBC_MODES]; /* how many to launch at once; 0 if unknown */
-        bool is_tested[2][NBC_LAWS][NBC_MODES][2];   /* dense, listed */
+        nbc_tested_loop loops[2][NBC_LAWS][NBC_MODES][2]; /* dense, listed */
+        struct {
+            bool is_known, answer;
+        } has_tensor_cores[2];
         bool flag_is_clear;
     } known; /* of the device */
 

@@ -78,20 +78,30 @@ static nbc_status check_against_host(nbc_context *context, nbc_sum sum, nbc_sum_
                     context->device->info.name, difference / size);
 }
 
+static nbc_status test_loop(nbc_context *context, nbc_variant variant, nbc_shape shape) {
+    nbc_sum_buffers buffers[2] = {0};
+    const nbc_status status = check_against_host(
+        context, (nbc_sum){.variant = variant, .shape = shape}, &buffers[0], &buffers[1]);
+    NBC_RELEASE_ALL(buffers);
+    return status;
+}
+
 /* The test is also the first launch, on which some runtimes finish compiling. */
 nbc_status nbc_ready_variant(nbc_context *context, nbc_variant variant, bool listed,
                              nbc_shape *shape) {
     nbc_device *device = context->device;
-    bool *is_tested =
-        &context->known.is_tested[variant.is_double][variant.law][variant.mode][listed];
+    const int block_size = context->options.block_size;
+    nbc_tested_loop *loop =
+        &context->known.loops[variant.is_double][variant.law][variant.mode][listed];
+    if (loop->is_tested && loop->block_size == block_size) {
+        *shape = loop->shape;
+        return NBC_OK;
+    }
     const double start = nbc_now();
-    NBC_TRY(device->backend->shape(device, variant, listed, context->options.block_size, shape));
-    if (*is_tested || device == context->host) return NBC_OK;
-    nbc_sum_buffers buffers[2] = {0};
-    const nbc_status status = check_against_host(
-        context, (nbc_sum){.variant = variant, .shape = *shape}, &buffers[0], &buffers[1]);
-    NBC_RELEASE_ALL(buffers);
-    *is_tested = status == NBC_OK;
+    NBC_TRY(device->backend->shape(device, variant, listed, block_size, shape));
+    if (device == context->host) return NBC_OK;
+    const nbc_status status = loop->is_tested ? NBC_OK : test_loop(context, variant, *shape);
+    *loop = (nbc_tested_loop){status == NBC_OK, block_size, *shape};
     context->setup_seconds += nbc_now() - start;
     return status;
 }
