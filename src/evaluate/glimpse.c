@@ -14,10 +14,11 @@ static nbc_status pick(nbc_context *context, nbc_picker *picker, const nbc_set *
     const double irrational = M_SQRT2 + (double)kind * M_PI;
     int64_t *listed = NULL;
     NBC_TRY(nbc_list_rows(context, picker, count, &listed));
+    const int64_t shortest_run = rows / nbc_max(count, 1);
     for (int64_t i = 0; i < count; i++) {
-        const int64_t shortest_run = rows / count;
-        listed[i] = i * rows / count +
-                    (int64_t)(fmod((double)(i + 1) * irrational, 1) * (double)shortest_run);
+        const double multiple = (double)(i + 1) * irrational;
+        const double fraction = multiple - (double)(int64_t)multiple;
+        listed[i] = i * rows / count + (int64_t)(fraction * (double)shortest_run);
     }
     for (int64_t i = count; i < NBC_GLIMPSED; i++) {
         glimpse->position[i][0] = NAN;
@@ -71,8 +72,9 @@ nbc_survey nbc_bulk_of(const nbc_glimpse *glimpse) {
         nbc_survey box = nbc_empty_survey;
         for (int i = group; i < glimpse->count; i += GROUPS) {
             for (int c = 0; c < 3; c++) {
-                box.lowest[c] = fmin(box.lowest[c], glimpse->position[i][c]);
-                box.highest[c] = fmax(box.highest[c], glimpse->position[i][c]);
+                const double x = glimpse->position[i][c];
+                box.lowest[c] = x < box.lowest[c] ? x : box.lowest[c];
+                box.highest[c] = x > box.highest[c] ? x : box.highest[c];
             }
         }
         if (group == 0 || nbc_longest_side(&box) < nbc_longest_side(&bulk)) bulk = box;
