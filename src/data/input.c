@@ -5,10 +5,11 @@
 
 static const struct {
     int64_t fewest_rows, most_items;
-} surveying[2] = {{2048, 4096}, {32, 1 << 16}}; /* for a CPU, and for a GPU */
+} surveying[2] = {{2048, 4096}, {16, 3 << 15}}; /* for a CPU, and for a GPU */
 
-/* Each round of merging leaves a 16th as many, so an eighth more room holds all the rounds. */
-enum { MERGED_SURVEYS = 16, MOST_FETCHED_SURVEYS = 128 };
+/* Each round of merging leaves a 32nd as many, so a 16th more room holds all the rounds. */
+enum { MERGED_SURVEYS = 32, MOST_FETCHED_SURVEYS = 128 };
+_Static_assert(sizeof(nbc_survey) == NBC_SURVEY_FIELDS * sizeof(double), "merge_surveys needs it");
 
 /* Far above any machine's memory, and low enough that no count of bytes overflows. */
 static const int64_t max_count = INT64_C(1) << 48;
@@ -58,33 +59,85 @@ nbc_status nbc_view_output(nbc_context *context, nbc_array array, const char *na
                       "%s has a stride of zero, so its values would overwrite each other", name);
 }
 
-nbc_status nbc_survey_view(nbc_context *context, nbc_view view, int64_t rows, nbc_role role,
-                           nbc_survey *survey) {
-    const bool is_gpu = view.device->info.kind == NBC_GPU_DEVICE;
+typedef struct {
+    nbc_view view;
+    nbc_role role;
+    nbc_survey *survey;
+} survey_request;
+
+/* How the rows are dealt to items, and how many surveys are left of theirs after merging. */
+typedef struct {
+    int64_t rows, rows_each, items, step, fetched;
+} survey_shape;
+
+static survey_shape shape_of_survey(const nbc_device *device, int64_t rows) {
+    const bool is_gpu = device->info.kind == NBC_GPU_DEVICE;
     const int64_t rows_each =
         nbc_max(surveying[is_gpu].fewest_rows, nbc_divide_up(rows, surveying[is_gpu].most_items));
-    const nbc_survey_job job = {view.layout, rows, view.columns, rows_each, role == NBC_DIRECTION};
-    nbc_merge_surveys_job merging = {{0, nbc_divide_up(rows, rows_each)}, MERGED_SURVEYS};
-    nbc_buffer *surveys =
-        view.device == context->host ? &context->host_surveys : &context->scratch.surveys;
-    NBC_TRY(nbc_reserve(surveys, view.device,
-                        (size_t)(merging.from.count / 8 * 9 + 8) * sizeof *survey));
-    NBC_TRY(NBC_LAUNCH(view.device, false, survey_rows, merging.from.count, &job,
-                       .array = view.handle, .surveys = surveys->handle));
-    while (merging.from.count > MOST_FETCHED_SURVEYS) {
-        const int64_t items = nbc_divide_up(merging.from.count, merging.each);
-        NBC_TRY(NBC_LAUNCH(view.device, false, merge_surveys, items, &merging,
-                           .surveys = surveys->handle));
-        merging.from = (nbc_range){merging.from.first + merging.from.count, items};
+    const int64_t items = nbc_divide_up(rows, rows_each);
+    survey_shape shape = {rows, rows_each, items, is_gpu ? items : 1, items};
+    while (shape.fetched > MOST_FETCHED_SURVEYS) {
+        shape.fetched = nbc_divide_up(shape.fetched, MERGED_SURVEYS);
     }
-    nbc_survey fetched[MOST_FETCHED_SURVEYS];
-    NBC_TRY(nbc_read(surveys, (size_t)merging.from.first * sizeof *survey, fetched,
-                     (size_t)merging.from.count * sizeof *survey));
-    *survey = nbc_empty_survey;
-    for (int64_t item = 0; item < merging.from.count; item++) {
-        nbc_merge_surveys(survey, &fetched[item]);
+    return shape;
+}
+
+/* The buffer starts with the surveys that are to be fetched, and this array's go to `place` among
+ * them. The rounds before the last use the rest. */
+static nbc_status queue_survey(const survey_request *request, survey_shape shape,
+                               const nbc_buffer *surveys, int64_t place) {
+    const nbc_view view = request->view;
+    nbc_range made = {shape.items == shape.fetched ? place : NBC_MAX_COLUMNS * shape.fetched,
+                      shape.items};
+    const nbc_survey_job job = {.layout = view.layout,
+                                .rows = shape.rows,
+                                .columns = view.columns,
+                                .rows_each = shape.rows_each,
+                                .step = shape.step,
+                                .first_survey = made.first,
+                                .is_direction = request->role == NBC_DIRECTION};
+    NBC_TRY(NBC_LAUNCH(view.device, false, survey_rows, shape.items, &job, .array = view.handle,
+                       .surveys = surveys->handle));
+    while (made.count > shape.fetched) {
+        const int64_t merged = nbc_divide_up(made.count, MERGED_SURVEYS);
+        const nbc_merge_surveys_job merging = {
+            made, MERGED_SURVEYS, merged == shape.fetched ? place : made.first + made.count};
+        NBC_TRY(NBC_LAUNCH(view.device, false, merge_surveys, merged * NBC_SURVEY_FIELDS, &merging,
+                           .surveys = surveys->handle));
+        made = (nbc_range){merging.first_merged, merged};
     }
     return NBC_OK;
+}
+
+/* Surveys those of the arrays that are on this device, and waits for it only once. */
+static nbc_status survey_on(nbc_context *context, nbc_device *device, int64_t rows,
+                            const survey_request *requests, int count) {
+    const survey_shape shape = shape_of_survey(device, rows);
+    const int64_t room = NBC_MAX_COLUMNS * shape.fetched + shape.items / 16 * 17 + 32;
+    nbc_buffer *surveys =
+        device == context->host ? &context->host_surveys : &context->scratch.surveys;
+    nbc_survey *answers[NBC_MAX_COLUMNS];
+    int64_t queued = 0;
+    for (int r = 0; r < count; r++) {
+        if (requests[r].view.device != device) continue;
+        NBC_TRY(nbc_reserve(surveys, device, (size_t)room * sizeof(nbc_survey)));
+        NBC_TRY(queue_survey(&requests[r], shape, surveys, queued * shape.fetched));
+        answers[queued++] = requests[r].survey;
+    }
+    nbc_survey fetched[NBC_MAX_COLUMNS * MOST_FETCHED_SURVEYS];
+    NBC_TRY(nbc_read(surveys, 0, fetched, (size_t)(queued * shape.fetched) * sizeof *fetched));
+    for (int64_t q = 0; q < queued; q++) {
+        *answers[q] = nbc_empty_survey;
+        for (int64_t at = 0; at < shape.fetched; at++) {
+            nbc_merge_surveys(answers[q], &fetched[q * shape.fetched + at]);
+        }
+    }
+    return NBC_OK;
+}
+
+nbc_status nbc_survey_view(nbc_context *context, nbc_view view, int64_t rows, nbc_role role,
+                           nbc_survey *survey) {
+    return survey_on(context, view.device, rows, &(survey_request){view, role, survey}, 1);
 }
 
 nbc_status nbc_review_column(nbc_context *context, nbc_set *set, int column) {
@@ -95,11 +148,10 @@ nbc_status nbc_review_column(nbc_context *context, nbc_set *set, int column) {
 }
 
 static nbc_status check_column(nbc_context *context, nbc_set_kind kind, int column, nbc_view view,
-                               int64_t count, nbc_survey *survey) {
+                               const nbc_survey *survey) {
     const char *set = nbc_set_forms[kind].name;
     const nbc_column_form *form = &nbc_set_forms[kind].column[column];
     if (!view.device) return NBC_REFUSE(&context->error, "the %s %s is missing", set, form->name);
-    NBC_TRY(nbc_survey_view(context, view, count, form->role, survey));
     if (survey->first_unsound >= 0) {
         return NBC_REFUSE(&context->error, "the %s %s is %snot finite in row %lld", set, form->name,
                           form->role == NBC_DIRECTION ? "zero or " : "",
@@ -108,6 +160,26 @@ static nbc_status check_column(nbc_context *context, nbc_set_kind kind, int colu
     if ((form->role == NBC_CORE || form->role == NBC_LENGTH) && survey->first_negative >= 0) {
         return NBC_REFUSE(&context->error, "the %s %s is negative in row %lld", set, form->name,
                           (long long)survey->first_negative);
+    }
+    return NBC_OK;
+}
+
+/* Surveys and checks the columns in the mask `given`. */
+static nbc_status check_columns(nbc_context *context, nbc_set *set,
+                                const nbc_view views[NBC_MAX_COLUMNS], unsigned given) {
+    survey_request requests[NBC_MAX_COLUMNS] = {0};
+    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+        if (given >> c & 1)
+            requests[c] = (survey_request){views[c], nbc_set_forms[set->kind].column[c].role,
+                                           &set->summary.column[c].survey};
+    }
+    const int64_t rows = set->summary.count;
+    NBC_TRY(survey_on(context, context->host, rows, requests, NBC_MAX_COLUMNS));
+    if (context->device && context->device != context->host)
+        NBC_TRY(survey_on(context, context->device, rows, requests, NBC_MAX_COLUMNS));
+    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
+        if (given >> c & 1)
+            NBC_TRY(check_column(context, set->kind, c, views[c], requests[c].survey));
     }
     return NBC_OK;
 }
@@ -134,6 +206,7 @@ static nbc_status store_columns(nbc_context *context, nbc_set *set, int64_t coun
                                 const nbc_view views[NBC_MAX_COLUMNS], nbc_device *device,
                                 unsigned changed) {
     nbc_set next = *set;
+    unsigned given = 0;
     next.summary.count = count;
     for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
         if (!(changed >> c & 1)) continue;
@@ -144,10 +217,9 @@ static nbc_status store_columns(nbc_context *context, nbc_set *set, int64_t coun
         next.summary.column[c].is_double = is_given && views[c].layout.is_double;
         next.summary.column[c].came_double = next.summary.column[c].is_double;
         next.summary.column[c].version = nbc_new_version(context);
-        if (is_given)
-            NBC_TRY(check_column(context, set->kind, c, views[c], count,
-                                 &next.summary.column[c].survey));
+        given |= (unsigned)is_given << c;
     }
+    NBC_TRY(check_columns(context, &next, views, given));
     const nbc_status status = reserve_columns(&next, device);
     if (status != NBC_OK) {
         release_unshared(&next, set);
@@ -156,9 +228,8 @@ static nbc_status store_columns(nbc_context *context, nbc_set *set, int64_t coun
     release_unshared(set, &next);
     *set = next;
     for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
-        if (changed >> c & 1 && set->summary.column[c].is_given) {
+        if (given >> c & 1)
             NBC_TRY(nbc_copy(nbc_column(set, c), views[c], count, &context->staging));
-        }
     }
     return nbc_finish(device);
 }

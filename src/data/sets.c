@@ -92,14 +92,19 @@ nbc_status nbc_move_set(nbc_set *set, nbc_device *to, nbc_buffer *staging) {
     return status;
 }
 
+/* Without its sign, the -1 for "none" comes after every row. */
+static int64_t earlier(int64_t row, int64_t other) {
+    return (uint64_t)other < (uint64_t)row ? other : row;
+}
+
 void nbc_merge_surveys(nbc_survey *into, const nbc_survey *other) {
     for (int c = 0; c < 3; c++) {
-        into->lowest[c] = fmin(into->lowest[c], other->lowest[c]);
-        into->highest[c] = fmax(into->highest[c], other->highest[c]);
+        if (other->lowest[c] < into->lowest[c]) into->lowest[c] = other->lowest[c];
+        if (other->highest[c] > into->highest[c]) into->highest[c] = other->highest[c];
     }
-    into->finest = fmin(into->finest, other->finest);
-    if (into->first_unsound < 0) into->first_unsound = other->first_unsound;
-    if (into->first_negative < 0) into->first_negative = other->first_negative;
+    if (other->finest < into->finest) into->finest = other->finest;
+    into->first_unsound = earlier(into->first_unsound, other->first_unsound);
+    into->first_negative = earlier(into->first_negative, other->first_negative);
 }
 
 void nbc_merge_summaries(nbc_set_summary *into, const nbc_set_summary *other) {

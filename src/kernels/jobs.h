@@ -71,17 +71,21 @@ typedef struct {
 typedef struct {
     nbc_layout layout;
     int64_t rows, columns, rows_each;
+    int64_t step;         /* between an item's rows: 1, or the number of items */
+    int64_t first_survey; /* where that of item 0 goes */
     int64_t is_direction; /* if set, a row of zeros also counts as unsound */
 } nbc_survey_job;
 #define NBC_BUFFERS_survey_rows(X) X(const void, array) X(nbc_survey, surveys)
 
-/* Merges every `each` surveys of a range into one, and puts those after the range. */
+/* Merges every `each` surveys of a range into one, and puts those from `first_merged` on. */
 typedef struct {
     nbc_range from;
-    int64_t each;
+    int64_t each, first_merged;
 } nbc_merge_surveys_job;
 #define NBC_BUFFERS_merge_surveys(X) X(nbc_survey, surveys)
 
+/* merge_surveys takes a survey as an array of fields, of which the numbers come first. */
+enum { NBC_SURVEY_NUMBERS = 7, NBC_SURVEY_FIELDS = 9 };
 typedef struct {
     nbc_number lowest[3], highest[3];
     nbc_number finest;      /* the smallest magnitude that is not zero */

@@ -46,9 +46,26 @@ DEVICE_FUNCTION int64_t note_packed(const nbc_survey_job *job, GLOBAL const void
     return row;
 }
 
+/* Notes so many rows, `step` apart. With no branch in the loop, a GPU overlaps its reads. So a lone
+ * column is read three times. */
+DEVICE_FUNCTION void note_spaced(const nbc_survey_job *job, GLOBAL const void *array, int is_double,
+                                 int64_t first, int64_t count, survey_lanes *seen) {
+    const int64_t across = job->columns > 1 ? job->layout.column_stride : 0;
+    int64_t at = element_at(&job->layout, first, 0);
+    UNROLL_BY_4
+    for (int64_t k = 0; k < count; k++, at += job->step * job->layout.row_stride) {
+        UNROLL
+        for (int c = 0; c < 3; c++) {
+            note_value(seen, c,
+                       is_double ? ((GLOBAL const wide *)array)[at + c * across]
+                                 : ((GLOBAL const float *)array)[at + c * across]);
+        }
+    }
+}
+
 /* Returns whether every value is finite. */
 DEVICE_FUNCTION int find_range(const nbc_survey_job *job, GLOBAL const void *array, int64_t first,
-                               int64_t end, GLOBAL nbc_survey *survey) {
+                               int64_t count, GLOBAL nbc_survey *survey) {
     survey_lanes seen;
     EACH_LANE
     for (int lane = 0; lane < SURVEY_LANES; lane++) {
@@ -56,15 +73,17 @@ DEVICE_FUNCTION int find_range(const nbc_survey_job *job, GLOBAL const void *arr
         seen.highest[lane] = -INFINITY;
         seen.zero[lane] = 0;
     }
-    if (job->layout.row_stride == job->columns && job->layout.column_stride == 1) {
+    if (job->step == 1 && job->layout.row_stride == job->columns &&
+        job->layout.column_stride == 1) {
+        const int64_t end = first + count;
         first = job->layout.is_double ? note_packed(job, array, 1, first, end, &seen)
                                       : note_packed(job, array, 0, first, end, &seen);
+        count = end - first;
     }
-    for (int64_t row = first; row < end; row++) {
-        UNROLL
-        for (int c = 0; c < 3; c++) {
-            if (c < job->columns) note_value(&seen, c, load_element(array, &job->layout, row, c));
-        }
+    if (job->layout.is_double) {
+        note_spaced(job, array, 1, first, count, &seen);
+    } else {
+        note_spaced(job, array, 0, first, count, &seen);
     }
     UNROLL
     for (int lane = SURVEY_LANES - 1; lane > 0; lane--) {
@@ -87,17 +106,18 @@ DEVICE_FUNCTION int find_range(const nbc_survey_job *job, GLOBAL const void *arr
     return seen.zero[0] == 0;
 }
 
-/* An item is a run of rows. */
+/* An item takes a run of rows. On a GPU it takes every `step`th row, so that the threads of a warp
+ * read rows that lie together. */
 DEVICE_FUNCTION void survey_rows(const nbc_survey_job *job, int64_t item,
                                  survey_rows_buffers buffers) {
-    GLOBAL nbc_survey *survey = buffers.surveys + item;
-    const int64_t first = item * job->rows_each;
-    const int64_t end = smaller(first + job->rows_each, job->rows);
-    const int is_finite = find_range(job, buffers.array, first, end, survey);
+    GLOBAL nbc_survey *survey = buffers.surveys + job->first_survey + item;
+    const int64_t first = job->step > 1 ? item : item * job->rows_each;
+    const int64_t count = smaller(job->rows_each, (job->rows - 1 - first) / job->step + 1);
+    const int is_finite = find_range(job, buffers.array, first, count, survey);
     const int has_negative = job->columns == 1 && widen(survey->lowest[0]) < 0;
     survey->first_unsound = survey->first_negative = -1;
     if (is_finite && !has_negative && !job->is_direction) return;
-    for (int64_t row = end - 1; row >= first; row--) {
+    for (int64_t row = first + (count - 1) * job->step; row >= first; row -= job->step) {
         int is_zero = 1;
         for (int64_t c = 0; c < job->columns; c++) {
             const wide value = load_element(buffers.array, &job->layout, row, c);
@@ -109,25 +129,29 @@ DEVICE_FUNCTION void survey_rows(const nbc_survey_job *job, int64_t item,
     }
 }
 
-/* Backwards, so that the first bad row is the one that stays. */
+/* An item is a merged survey and one of its fields, so that a warp reads whole surveys. */
 DEVICE_FUNCTION void merge_surveys(const nbc_merge_surveys_job *job, int64_t item,
                                    merge_surveys_buffers buffers) {
-    GLOBAL const nbc_survey *from = buffers.surveys + job->from.first + item * job->each;
-    const int64_t last = smaller(job->each, job->from.count - item * job->each) - 1;
-    nbc_survey all = from[last];
-    UNROLL_BY_4
-    for (int64_t at = last - 1; at >= 0; at--) {
-        const nbc_survey next = from[at];
-        UNROLL
-        for (int c = 0; c < 3; c++) {
-            if (widen(next.lowest[c]) < widen(all.lowest[c])) all.lowest[c] = next.lowest[c];
-            if (widen(next.highest[c]) > widen(all.highest[c])) all.highest[c] = next.highest[c];
+    const int64_t merged = item / NBC_SURVEY_FIELDS;
+    const int64_t field = item % NBC_SURVEY_FIELDS;
+    GLOBAL const nbc_survey *from = buffers.surveys + job->from.first + merged * job->each;
+    GLOBAL nbc_survey *to = buffers.surveys + job->first_merged + merged;
+    const int count = (int)smaller(job->each, job->from.count - merged * job->each);
+    if (field < NBC_SURVEY_NUMBERS) {
+        const wide sign = field / 3 == 1 ? -1 : 1; /* the highest is the lowest of the negatives */
+        wide lowest = INFINITY;
+        for (int at = 0; at < count; at++) {
+            lowest = lower(sign * widen(((GLOBAL const nbc_number *)(from + at))[field]), lowest);
         }
-        if (widen(next.finest) < widen(all.finest)) all.finest = next.finest;
-        if (next.first_unsound >= 0) all.first_unsound = next.first_unsound;
-        if (next.first_negative >= 0) all.first_negative = next.first_negative;
+        ((GLOBAL nbc_number *)to)[field] = as_number(sign * lowest);
+        return;
     }
-    buffers.surveys[job->from.first + job->from.count + item] = all;
+    uint64_t earliest = (uint64_t)-1; /* without its sign, "none" comes after every row */
+    for (int at = 0; at < count; at++) {
+        const uint64_t row = ((GLOBAL const uint64_t *)(from + at))[field];
+        earliest = row < earliest ? row : earliest;
+    }
+    ((GLOBAL uint64_t *)to)[field] = earliest;
 }
 
 #endif

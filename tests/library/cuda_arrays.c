@@ -166,6 +166,33 @@ static void cuda_arrays_are_checked(void) {
     EXPECT_EXACT(evaluate_on_device(solver, &task), &task);
 }
 
+/* A GPU deals the rows out in turn, so the earliest is not in the first survey that has a bad one.
+ * The counts take no round of merging, one, and two. */
+static void cuda_arrays_name_their_first_bad_row(void) {
+    need_cuda();
+    nbc_solver *solver = new_solver();
+    const int64_t counts[] = {1001, 5003, 70001};
+    for (int i = 0; i < COUNT_OF(counts); i++) {
+        const int64_t count = counts[i];
+        problem task = cloud(&PLAIN_DOUBLE, count, 0);
+        double *cores = copy_of(task.position, count), *spoilt = copy_of(task.strength, 3 * count);
+        for (int64_t row = 0; row < count; row++) {
+            const bool is_bad = row == 251 || row > count / 2;
+            cores[row] = is_bad ? -1 : 1;
+            if (is_bad) spoilt[3 * row + 2] = INFINITY;
+        }
+        nbc_array good = device_doubles(task.position, 3 * count);
+        nbc_array bad = device_doubles(spoilt, 3 * count);
+        REFUSED(solver, nbc_set_sources(solver, count, good, bad, nbc_doubles(cores)));
+        EXPECT_MESSAGE(solver, "strength is not finite in row 251");
+        REFUSED(solver, nbc_set_sources(solver, count, good, good, device_doubles(cores, count)));
+        EXPECT_MESSAGE(solver, "negative in row 251");
+
+        task.position[3 * count - 1] = NAN;
+        REFUSED(solver, nbc_set_field(solver, count, device_doubles(task.position, 3 * count)));
+    }
+}
+
 static void cuda_callers_device_stays_current(void) {
     need_cuda();
     nbc_solver *solver = new_solver();
@@ -234,6 +261,7 @@ const test_case cuda_array_cases[] = {
     CASE(cuda_arrays_in_the_reference_loop),
     CASE(cuda_arrays_wait_for_the_stream),
     CASE(cuda_arrays_are_checked),
+    CASE(cuda_arrays_name_their_first_bad_row),
     CASE(cuda_callers_device_stays_current),
     {0},
 };
