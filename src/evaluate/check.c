@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { FEW_POINTS = 1024, MIRRORS_IN_BUDGET = 16 };
+enum { FEW_POINTS = 1024, MIRRORS_IN_BUDGET = 16, WIDEST_OUTPUT = 9 };
 
 static nbc_status vacate(void *owner) {
     nbc_check *check = owner;
@@ -174,6 +174,19 @@ static nbc_status fetch_found(nbc_check *check, nbc_view result, int64_t count) 
                          result, count);
 }
 
+/* Returns hypot(norm, the row's norm). One call of hypot for each number would be slow. */
+static double add_to_norm(double norm, const double *row, int64_t width) {
+    double squares = norm * norm;
+    for (int64_t c = 0; c < width; c++) {
+        squares += row[c] * row[c];
+    }
+    if (squares > 0x1p-900 && squares < INFINITY) return sqrt(squares);
+    for (int64_t c = 0; c < width; c++) {
+        norm = hypot(norm, row[c]);
+    }
+    return norm;
+}
+
 /* Collective. */
 static nbc_status compare(nbc_check *check, const nbc_plan *plan, const nbc_sample *sample,
                           int output, nbc_view result, double *error) {
@@ -185,11 +198,17 @@ static nbc_status compare(nbc_check *check, const nbc_plan *plan, const nbc_samp
     const double *expected = check->expected.values[output].handle;
     double difference = 0;
     double size = 0;
-    for (int64_t at = 0; at < count * width && status == NBC_OK; at++) {
-        const nbc_sampled_point *point = sample ? &sample->point[at / width] : NULL;
+    for (int64_t i = 0; i < count && status == NBC_OK; i++) {
+        const nbc_sampled_point *point = sample ? &sample->point[i] : NULL;
         const double factor = point && !point->is_certain ? sqrt(point->weight[output]) : 1;
-        difference = hypot(difference, factor * (found[at] - expected[at]));
-        size = hypot(size, factor * expected[at]);
+        double errors[WIDEST_OUTPUT];
+        double values[WIDEST_OUTPUT];
+        for (int64_t c = 0; c < width; c++) {
+            errors[c] = factor * (found[i * width + c] - expected[i * width + c]);
+            values[c] = factor * expected[i * width + c];
+        }
+        difference = add_to_norm(difference, errors, width);
+        size = add_to_norm(size, values, width);
     }
     NBC_TRY(nbc_allreduce(context, status, NBC_NORM, &difference));
     NBC_TRY(nbc_allreduce(context, NBC_OK, NBC_NORM, &size));

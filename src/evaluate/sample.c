@@ -4,7 +4,7 @@
 #include "runtime/launch.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
 enum { MERGED_RUNS = 32, MOST_RUNS = MERGED_RUNS * MERGED_RUNS, FEWEST_ROWS = 24 };
 
@@ -20,9 +20,9 @@ static int drawing_array(const nbc_evidence *evidence) {
 
 static nbc_status merge(const nbc_evidence *evidence, nbc_merge_job job, const nbc_buffer *from,
                         nbc_buffer *to) {
-    const int64_t items = nbc_divide_up(job.runs, job.runs_each) * job.width;
-    NBC_TRY(nbc_reserve(to, from->device, (size_t)items * sizeof(nbc_stratum)));
-    return NBC_LAUNCH(from->device, evidence->is_double, merge_strata, items, &job,
+    const int64_t strata = nbc_divide_up(job.runs, job.runs_each) * job.width;
+    NBC_TRY(nbc_reserve(to, from->device, (size_t)strata * sizeof(nbc_stratum)));
+    return NBC_LAUNCH(from->device, evidence->is_double, merge_strata, strata * NBC_PICKS, &job,
                       .from = from->handle, .to = to->handle);
 }
 
@@ -60,19 +60,36 @@ static nbc_status scan(nbc_context *context, const nbc_evidence *evidence, int o
     const size_t bytes = (size_t)job.width * sizeof(nbc_stratum);
     NBC_TRY(nbc_reserve(own, context->host, bytes));
     NBC_TRY(nbc_reserve(&sample->strata.all, context->host, bytes * (size_t)context->comm.size));
+    NBC_TRY(nbc_reserve(&sample->strata.sorted, context->host, sizeof sample->point));
     return nbc_read(&buffers[side], 0, own->handle, bytes);
 }
 
-static int by_row(const void *a, const void *b) {
-    const int64_t x = ((const nbc_sampled_point *)a)->row;
-    const int64_t y = ((const nbc_sampled_point *)b)->row;
-    return (x > y) - (x < y);
+static int64_t key_of(const nbc_sampled_point *point, bool by_place) {
+    return by_place ? point->place : point->row;
 }
 
-static int by_place(const void *a, const void *b) {
-    const int64_t x = ((const nbc_sampled_point *)a)->place;
-    const int64_t y = ((const nbc_sampled_point *)b)->place;
-    return x != y ? (x > y) - (x < y) : by_row(a, b);
+/* A stable radix sort. The device waits for it, and qsort takes several times as long. */
+static void sort_points(nbc_sample *sample, bool by_place) {
+    enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+    nbc_sampled_point *sorted = sample->strata.sorted.handle;
+    int64_t bits = 0;
+    for (int64_t at = 0; at < sample->count; at++) {
+        bits |= key_of(&sample->point[at], by_place);
+    }
+    for (int shift = 0; shift < 64 && bits >> shift != 0; shift += DIGIT_BITS) {
+        int starts[DIGITS + 1] = {0};
+        for (int64_t at = 0; at < sample->count; at++) {
+            starts[1 + (key_of(&sample->point[at], by_place) >> shift & (DIGITS - 1))]++;
+        }
+        for (int digit = 1; digit < DIGITS; digit++) {
+            starts[digit] += starts[digit - 1];
+        }
+        for (int64_t at = 0; at < sample->count; at++) {
+            const nbc_sampled_point *point = &sample->point[at];
+            sorted[starts[key_of(point, by_place) >> shift & (DIGITS - 1)]++] = *point;
+        }
+        memcpy(sample->point, sorted, (size_t)sample->count * sizeof *sorted);
+    }
 }
 
 static void add_point(nbc_sample *sample, const nbc_candidate *pick, int output, double weight) {
@@ -93,7 +110,7 @@ static void add_stratum(nbc_sample *sample, int output, const nbc_stratum *strat
 }
 
 void nbc_merge_draws(nbc_sample *sample, int draws) {
-    qsort(sample->point, (size_t)sample->count, sizeof *sample->point, by_row);
+    sort_points(sample, false);
     int64_t kept = 0;
     for (int64_t at = 0; at < sample->count; at++) {
         nbc_sampled_point point = sample->point[at];
@@ -110,7 +127,7 @@ void nbc_merge_draws(nbc_sample *sample, int draws) {
         }
     }
     sample->count = kept;
-    qsort(sample->point, (size_t)kept, sizeof *sample->point, by_place);
+    sort_points(sample, true);
 }
 
 static nbc_status draw_for_output(nbc_context *context, const nbc_plan *plan,

@@ -29,7 +29,7 @@ typedef struct {
     nbc_sampled_point point[NBC_LARGEST_SAMPLE];
     double norm[NBC_OUTPUTS]; /* of the result, over all points of all ranks */
     struct {
-        nbc_buffer of_runs[NBC_OUTPUTS][2], own, all; /* the last two on the host */
+        nbc_buffer of_runs[NBC_OUTPUTS][2], own, all, sorted; /* the last three on the host */
     } strata;
 } nbc_sample;
 

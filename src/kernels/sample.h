@@ -6,93 +6,174 @@
 
 #include "kernels/rows.h"
 
-DEVICE_FUNCTION wide weight_of_row(const nbc_strata_job *job, GLOBAL const void *array,
-                                   int64_t row) {
-    wide weight = 0;
-    for (int64_t c = 0; c < job->columns; c++) {
-        weight += fabs(load_element(array, &job->layout, row, c));
+/* A GPU's thread waits for a read only when it uses the value, so it reads so many before that. */
+enum { READ_AHEAD = 8 };
+
+/* Reads a column at every `step`th row from `first`. Any row past `last` is read as that one. */
+DEVICE_FUNCTION void load_elements(wide to[READ_AHEAD], GLOBAL const void *array,
+                                   const nbc_layout *layout, int64_t first, int64_t step,
+                                   int64_t last, int64_t column) {
+    if (layout->is_double) {
+        UNROLL
+        for (int k = 0; k < READ_AHEAD; k++) {
+            to[k] = ((GLOBAL const wide *)
+                         array)[element_at(layout, smaller(first + k * step, last), column)];
+        }
+        return;
     }
-    return weight;
-}
-
-DEVICE_FUNCTION void offer(nbc_candidate *best, int64_t row, int64_t place, wide weight,
-                           wide score) {
-    if (score <= widen(best->score)) return;
-    best->row = row;
-    best->place = place;
-    best->weight = as_number(weight);
-    best->score = as_number(score);
-}
-
-DEVICE_FUNCTION void clear_stratum(nbc_stratum *stratum) {
-    stratum->norm = as_number(0);
     UNROLL
-    for (int pick = 0; pick < NBC_PICKS; pick++) {
-        stratum->pick[pick].row = stratum->pick[pick].place = -1;
-        stratum->pick[pick].weight = stratum->pick[pick].score = as_number(0);
+    for (int k = 0; k < READ_AHEAD; k++) {
+        to[k] = ((GLOBAL const float *)
+                     array)[element_at(layout, smaller(first + k * step, last), column)];
     }
 }
 
-/* An item is a run of rows and a stratum. To draw by weight, each weight is divided by the root of
- * an exponential variate, and the largest quotient wins. A point then wins with a probability in
- * proportion to its squared weight. */
+/* A sum of squares that can neither overflow nor underflow. Each value is first multiplied by
+ * `scale`, a power of two that brings the largest so far near 1. */
+typedef struct {
+    wide scale, sum;
+    wide limit; /* a larger value calls for a new scale */
+} scaled_squares;
+
+enum { HIGHEST_SCALE = sizeof(wide) == 8 ? 1000 : 120 }; /* its exponent, near the type's limit */
+
+/* The values may not be negative. */
+DEVICE_FUNCTION void add_squares(scaled_squares *squares, const wide values[READ_AHEAD]) {
+    wide largest = 0;
+    UNROLL
+    for (int k = 0; k < READ_AHEAD; k++) {
+        largest = values[k] > largest ? values[k] : largest;
+    }
+    if (largest > squares->limit) {
+        const wide scale = ldexp((wide)1, (int)smaller(-(int64_t)ilogb(largest), HIGHEST_SCALE));
+        const wide ratio = squares->limit > 0 ? scale / squares->scale : 0;
+        squares->sum *= ratio * ratio;
+        squares->scale = scale;
+        squares->limit = largest * 0x1p20F;
+    }
+    UNROLL
+    for (int k = 0; k < READ_AHEAD; k++) {
+        const wide scaled = values[k] * squares->scale;
+        squares->sum += scaled * scaled;
+    }
+}
+
+DEVICE_FUNCTION nbc_number norm_of(const scaled_squares *squares) {
+    return as_number(sqrt(squares->sum) / squares->scale);
+}
+
+/* The row or run with the highest score so far. Of equal ones the first stays. */
+typedef struct {
+    int64_t at;
+    wide score;
+} leader;
+
+DEVICE_FUNCTION void offer(leader *best, int64_t at, wide score) {
+    if (score <= best->score) return;
+    best->at = at;
+    best->score = score;
+}
+
+/* Gives the weights of the next rows of a stratum, which are 0 from `end` on. */
+DEVICE_FUNCTION void weigh_rows(const nbc_strata_job *job, GLOBAL const void *array, int64_t first,
+                                int64_t end, wide weights[READ_AHEAD], scaled_squares *squares) {
+    UNROLL
+    for (int k = 0; k < READ_AHEAD; k++) {
+        weights[k] = 0;
+    }
+    for (int64_t c = 0; c < job->columns; c++) {
+        wide values[READ_AHEAD];
+        load_elements(values, array, &job->layout, first, NBC_STRATA, end - 1, c);
+        UNROLL
+        for (int k = 0; k < READ_AHEAD; k++) {
+            values[k] = first + (int64_t)k * NBC_STRATA < end ? fabs(values[k]) : 0;
+            weights[k] += values[k];
+        }
+        add_squares(squares, values);
+    }
+}
+
+/* To draw by weight, each weight is divided by the root of an exponential variate, and the largest
+ * quotient wins. A point then wins with a probability in proportion to its squared weight. */
+DEVICE_FUNCTION void offer_to_draws(leader best[NBC_PICKS], int64_t row, int64_t point,
+                                    wide weight) {
+    const uint64_t bits = scrambled((uint64_t)point);
+    const float exponential = -log1p(-((float)(bits >> 41) + 0.5F) * 0x1p-23F);
+    offer(&best[NBC_BY_WEIGHT], row, weight * inverse_root((real)exponential));
+    offer(&best[NBC_BY_CHANCE], row, (wide)((bits & 0xffffffffffUL) + 1));
+}
+
+/* An item is a run of rows and a stratum. */
 DEVICE_FUNCTION void scan_stratum(const nbc_strata_job *job, int64_t item,
                                   scan_stratum_buffers buffers) {
     const int64_t start = item / NBC_STRATA * job->rows_each * NBC_STRATA;
     const int64_t first =
         start + (item % NBC_STRATA + NBC_STRATA - job->points.first % NBC_STRATA) % NBC_STRATA;
     const int64_t end = smaller(start + job->rows_each * NBC_STRATA, job->points.count);
-    nbc_stratum found;
-    clear_stratum(&found);
-    for (int64_t i = first; i < end; i += NBC_STRATA) {
-        const int64_t point = job->points.first + i;
-        const wide weight = weight_of_row(job, buffers.array, i);
-        offer(&found.pick[NBC_LARGEST], point, point, weight, weight);
-        if (!job->draws) continue;
-        const uint64_t bits = scrambled((uint64_t)point);
-        const float exponential = -log1p(-((float)(bits >> 41) + 0.5F) * 0x1p-23F);
-        offer(&found.pick[NBC_BY_WEIGHT], point, point, weight, weight / sqrt(exponential));
-        offer(&found.pick[NBC_BY_CHANCE], point, point, weight,
-              (wide)((bits & 0xffffffffffUL) + 1));
-    }
-
-    /* Values are divided by the largest weight, so that their squares cannot overflow. */
-    const wide unit = found.pick[NBC_LARGEST].row < 0 ? 1 : widen(found.pick[NBC_LARGEST].weight);
-    wide squares = 0;
-    for (int64_t i = first; i < end; i += NBC_STRATA) {
-        for (int64_t c = 0; c < job->columns; c++) {
-            const wide value = load_element(buffers.array, &job->layout, i, c) / unit;
-            squares += value * value;
+    leader best[NBC_PICKS] = {{-1, 0}, {-1, 0}, {-1, 0}};
+    wide best_weights[NBC_PICKS] = {0, 0, 0};
+    scaled_squares squares = {1, 0, 0};
+    for (int64_t i = first; i < end; i += (int64_t)READ_AHEAD * NBC_STRATA) {
+        wide weights[READ_AHEAD];
+        weigh_rows(job, buffers.array, i, end, weights, &squares);
+        UNROLL
+        for (int k = 0; k < READ_AHEAD; k++) {
+            const int64_t row = i + (int64_t)k * NBC_STRATA;
+            if (row >= end) continue;
+            offer(&best[NBC_LARGEST], row, weights[k]);
+            if (!job->draws) continue;
+            offer_to_draws(best, row, job->points.first + row, weights[k]);
+            UNROLL
+            for (int pick = NBC_BY_WEIGHT; pick < NBC_PICKS; pick++) {
+                if (best[pick].at == row) best_weights[pick] = weights[k];
+            }
         }
     }
-    found.norm = as_number(unit * sqrt(squares));
+    best_weights[NBC_LARGEST] = best[NBC_LARGEST].score;
+
+    nbc_stratum found;
+    found.norm = norm_of(&squares);
     UNROLL
     for (int pick = 0; pick < NBC_PICKS; pick++) {
-        if (job->is_sorted && found.pick[pick].row >= 0)
-            found.pick[pick].row =
-                job->points.first + buffers.rows[found.pick[pick].row - job->points.first];
+        const int64_t at = best[pick].at;
+        found.pick[pick].place = at < 0 ? -1 : job->points.first + at;
+        found.pick[pick].row = at >= 0 && job->is_sorted ? job->points.first + buffers.rows[at]
+                                                         : found.pick[pick].place;
+        found.pick[pick].weight = as_number(best_weights[pick]);
+        found.pick[pick].score = as_number(best[pick].score);
     }
     buffers.strata[item / NBC_STRATA * job->width + job->place + item % NBC_STRATA] = found;
 }
 
-/* Merges every `runs_each` runs of strata into one. Both arrays are [run][width], and an item is an
- * element of `to`. */
+/* Merges every `runs_each` runs of strata into one. Both arrays are [run][width]. An item is an
+ * element of `to` and one of its picks; that of the first pick also gives the norm. */
 DEVICE_FUNCTION void merge_strata(const nbc_merge_job *job, int64_t item,
                                   merge_strata_buffers buffers) {
-    GLOBAL const nbc_stratum *from = buffers.from + item % job->width;
-    const int64_t first = item / job->width * job->runs_each;
-    nbc_stratum merged;
-    clear_stratum(&merged);
-    for (int64_t run = first; run < smaller(first + job->runs_each, job->runs); run++) {
-        const nbc_stratum next = from[run * job->width];
-        merged.norm = as_number(hypot(widen(merged.norm), widen(next.norm)));
+    const int64_t element = item / NBC_PICKS;
+    const int64_t pick = item % NBC_PICKS;
+    GLOBAL const nbc_stratum *from = buffers.from + element % job->width;
+    const int64_t first = element / job->width * job->runs_each;
+    const int64_t last = smaller(first + job->runs_each, job->runs) - 1;
+    leader best = {first, 0};
+    scaled_squares squares = {1, 0, 0};
+    for (int64_t run = first; run <= last; run += READ_AHEAD) {
+        wide norms[READ_AHEAD];
+        wide scores[READ_AHEAD];
         UNROLL
-        for (int pick = 0; pick < NBC_PICKS; pick++) {
-            offer(&merged.pick[pick], next.pick[pick].row, next.pick[pick].place,
-                  widen(next.pick[pick].weight), widen(next.pick[pick].score));
+        for (int k = 0; k < READ_AHEAD; k++) {
+            GLOBAL const nbc_stratum *next = from + smaller(run + k, last) * job->width;
+            norms[k] = widen(next->norm);
+            scores[k] = widen(next->pick[pick].score);
         }
+        UNROLL
+        for (int k = 0; k < READ_AHEAD; k++) {
+            if (run + k > last) norms[k] = 0;
+            offer(&best, smaller(run + k, last), scores[k]);
+        }
+        add_squares(&squares, norms);
     }
-    buffers.to[item] = merged;
+    buffers.to[element].pick[pick] = from[best.at * job->width].pick[pick];
+    if (pick == 0) buffers.to[element].norm = norm_of(&squares);
 }
 
 #endif
