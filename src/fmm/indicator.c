@@ -38,7 +38,7 @@ static nbc_status summarize_level(const nbc_fmm *fmm, const nbc_attempt *attempt
                            .moments = fmm->moments.now.of_level[l].handle,
                            .totals = fmm->scratch.strengths[l].handle));
     if (!translates) return NBC_OK;
-    return NBC_FMM_LAUNCH(attempt, size_far_sources, tree->count[l], &job,
+    return NBC_FMM_LAUNCH(attempt, size_far_sources, tree->count[l] * NBC_LAYERS, &job,
                           .cells = nbc_cells(tree, l), .summaries = fmm->scratch.summaries.handle,
                           .parents = nbc_cells(tree, l - 1));
 }
@@ -47,7 +47,7 @@ static nbc_status indicate(nbc_fmm *fmm, const nbc_attempt *attempt) {
     const nbc_plan *plan = attempt->plan;
     const nbc_tree *tree = &fmm->tree;
     const nbc_lists *lists = &fmm->lists;
-    nbc_indicator_job job = {.root = tree->root,
+    nbc_indicator_job job = {.root_width = tree->root.width,
                              .points = attempt->points,
                              .order = plan->order,
                              .span = lists->span,
@@ -56,7 +56,12 @@ static nbc_status indicate(nbc_fmm *fmm, const nbc_attempt *attempt) {
                              .is_narrowed =
                                  nbc_has_double_positions(&plan->global) || nbc_is_periodic(plan),
                              .has_marks = nbc_marks_blur(plan),
+                             .points_are_sources = fmm->points_are_sources,
                              .truncation = nbc_error_at(plan->order)};
+    for (int axis = 0; axis < 3; axis++) {
+        job.corner[axis] = tree->root.corner[axis];
+        job.per_side[axis] = 1 / (tree->root.width * tree->root.aspect[axis]);
+    }
     int64_t cells = 0;
     int highest = NBC_FIRST_FAR_LEVEL;
     for (int l = 0; l < tree->levels; l++) {

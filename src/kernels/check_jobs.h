@@ -4,11 +4,14 @@
 
 #include "kernels/fmm_jobs.h"
 
+enum { NBC_LAYERS = 3 }; /* of nine neighbours each, along z */
+
 /* What the error indicators need to know of a cell. One array holds the summaries of all levels.
  * Each size is a pair: [0] is measured from the moments, and [1] from the absolute strengths. */
 typedef struct {
     int32_t at[3], first_source, sources, parent;
-    float own[2], far[2]; /* the size of its own sources, and of its interaction list */
+    float own[2];             /* the size of its own sources */
+    float far[2][NBC_LAYERS]; /* and of its interaction list, in a part for each layer */
 } nbc_cell_summary;
 
 /* clang-format off */
@@ -28,8 +31,8 @@ typedef struct {
     X(const nbc_cell, cells) X(nbc_cell_summary, summaries) X(const nbc_cell, parents)
 
 typedef struct {
-    nbc_grid root;
-    int64_t points, order, span, law, outputs, is_narrowed, has_marks;
+    nbc_number corner[3], root_width, per_side[3]; /* of the root; the last is 1 over each side */
+    int64_t points, order, span, law, outputs, is_narrowed, has_marks, points_are_sources;
     nbc_number truncation; /* the usual relative error at this order */
     struct {
         int64_t first, end_of_tasks;
