@@ -2,8 +2,6 @@
 
 #include "runtime/launch.h"
 
-enum { MOST_SCAN_LEVELS = 8 };
-
 static nbc_chunk_job chunks_of(int64_t count, int64_t chunk) {
     return (nbc_chunk_job){.count = count, .chunk = chunk, .chunks = nbc_divide_up(count, chunk)};
 }
@@ -14,30 +12,25 @@ nbc_status nbc_reserve_counters(const nbc_attempt *attempt, nbc_sorter *sorter, 
                              (size_t)(count + 1) * sizeof(int32_t));
 }
 
-/* The chunks' totals are scanned in the same way, each level after the last in one buffer. */
 nbc_status nbc_scan_counters(const nbc_attempt *attempt, nbc_sorter *sorter, int64_t count,
                              int64_t *total) {
     const nbc_buffer *values = &sorter->counters;
     nbc_buffer *totals = &sorter->chunk_totals;
     const int64_t chunk = nbc_is_on_gpu(attempt) ? 32 : 4096;
-    nbc_chunk_job jobs[MOST_SCAN_LEVELS] = {chunks_of(count, chunk)};
+    const nbc_chunk_job all = chunks_of(count, chunk);
     NBC_TRY(nbc_reserve_ample(totals, attempt->context->device,
-                              (size_t)(2 * (jobs[0].chunks + MOST_SCAN_LEVELS)) * sizeof(int32_t)));
-    int level = 0;
-    for (; jobs[level].chunks > 1; level++) {
-        const nbc_chunk_job *job = &jobs[level];
-        NBC_TRY(NBC_FMM_LAUNCH(attempt, total_chunk, job->chunks, job,
-                               .values = (level > 0 ? totals : values)->handle,
+                              (size_t)(2 * all.chunks) * sizeof(int32_t)));
+    for (nbc_chunk_job job = all; job.chunks > 1;) {
+        NBC_TRY(NBC_FMM_LAUNCH(attempt, total_chunk, job.chunks, &job,
+                               .values = (job.first_total > 0 ? totals : values)->handle,
                                .totals = totals->handle));
-        jobs[level + 1] = chunks_of(job->chunks, chunk);
-        jobs[level + 1].first_value = job->first_total;
-        jobs[level + 1].first_total = job->first_total + job->chunks + 1;
+        const nbc_chunk_job below = job;
+        job = chunks_of(below.chunks, chunk);
+        job.first_value = below.first_total;
+        job.first_total = below.first_total + below.chunks;
     }
-    for (; level >= 0; level--) {
-        NBC_TRY(NBC_FMM_LAUNCH(attempt, scan_chunk, jobs[level].chunks, &jobs[level],
-                               .values = (level > 0 ? totals : values)->handle,
-                               .totals = totals->handle));
-    }
+    NBC_TRY(NBC_FMM_LAUNCH(attempt, scan_chunk, all.chunks, &all, .values = values->handle,
+                           .totals = totals->handle));
     if (!total) return NBC_OK;
     int32_t sum = 0;
     NBC_TRY(nbc_read(values, (size_t)count * sizeof sum, &sum, sizeof sum));

@@ -60,27 +60,54 @@ DEVICE_FUNCTION int64_t end_of_chunk(const nbc_chunk_job *job, int64_t chunk) {
     return smaller((chunk + 1) * job->chunk, job->count);
 }
 
+/* A GPU waits for each batch of loads, and not for each load. */
+enum { SCAN_BATCH = 16 };
+
+DEVICE_FUNCTION int32_t total_of(GLOBAL const int32_t *values, int32_t count) {
+    int32_t total = 0;
+    for (int32_t first = 0; first < count; first += SCAN_BATCH) {
+        UNROLL
+        for (int i = 0; i < SCAN_BATCH; i++) {
+            total += first + i < count ? values[first + i] : 0;
+        }
+    }
+    return total;
+}
+
 DEVICE_FUNCTION void total_chunk(const nbc_chunk_job *job, int64_t chunk,
                                  total_chunk_buffers buffers) {
-    int32_t total = 0;
-    for (int64_t i = chunk * job->chunk; i < end_of_chunk(job, chunk); i++) {
-        total += buffers.values[job->first_value + i];
-    }
-    buffers.totals[job->first_total + chunk] = total;
+    const int64_t first = chunk * job->chunk;
+    buffers.totals[job->first_total + chunk] = total_of(
+        buffers.values + job->first_value + first, (int32_t)(end_of_chunk(job, chunk) - first));
 }
 
 /* An exclusive scan: replaces each value by the sum of those before it, and writes the grand total
- * after the last. `totals` must already be scanned. */
+ * after the last. `totals` has those of the chunks, then those of their chunks, and so on until one
+ * chunk holds them all. */
 DEVICE_FUNCTION void scan_chunk(const nbc_chunk_job *job, int64_t chunk,
                                 scan_chunk_buffers buffers) {
-    GLOBAL int32_t *values = buffers.values + job->first_value;
-    int32_t before = job->chunks > 1 ? buffers.totals[job->first_total + chunk] : 0;
-    for (int64_t i = chunk * job->chunk; i < end_of_chunk(job, chunk); i++) {
-        const int32_t value = values[i];
-        values[i] = before;
-        before += value;
+    const int32_t length = (int32_t)job->chunk;
+    GLOBAL const int32_t *totals = buffers.totals;
+    int32_t before = 0;
+    for (int32_t at = (int32_t)chunk, all = (int32_t)job->chunks; at > 0; at /= length) {
+        before += total_of(totals + at - at % length, at % length);
+        totals += all;
+        all = (all + length - 1) / length;
     }
-    if (chunk == job->chunks - 1) values[job->count] = before;
+    const int64_t end = end_of_chunk(job, chunk);
+    for (int64_t first = chunk * job->chunk; first < end; first += SCAN_BATCH) {
+        int32_t values[SCAN_BATCH];
+        UNROLL
+        for (int i = 0; i < SCAN_BATCH; i++) {
+            values[i] = first + i < end ? buffers.values[first + i] : 0;
+        }
+        UNROLL
+        for (int i = 0; i < SCAN_BATCH; i++) {
+            if (first + i < end) buffers.values[first + i] = before;
+            before += values[i];
+        }
+    }
+    if (chunk == job->chunks - 1) buffers.values[job->count] = before;
 }
 
 DEVICE_FUNCTION int64_t counter_of(const nbc_chunk_job *job, uint64_t key, int64_t chunk) {

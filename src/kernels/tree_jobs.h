@@ -88,7 +88,7 @@ typedef struct {
 typedef struct {
     int64_t count, chunk, chunks;
     int64_t shift;                    /* of the digit being sorted */
-    int64_t first_value, first_total; /* in a scan: where each starts in its buffer */
+    int64_t first_value, first_total; /* for total_chunk: where each starts in its buffer */
 } nbc_chunk_job;
 #define NBC_BUFFERS_total_chunk(X) X(const int32_t, values) X(int32_t, totals)
 #define NBC_BUFFERS_scan_chunk(X) X(int32_t, values) X(const int32_t, totals)
