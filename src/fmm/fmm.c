@@ -308,9 +308,8 @@ nbc_status nbc_sum_fmm(nbc_fmm *fmm, const nbc_attempt *attempt, nbc_sum *sum, n
     const nbc_variant variant = attempt->plan->variant;
     const nbc_lists *lists = &fmm->lists;
     *usage = (nbc_usage){.block_size = fmm->shape.block_size, .levels = fmm->tree.levels};
-    const double *cost_before = lists->buffers.cost_before.handle;
-    const double far_cost = fmax(fmm->tree.cost - cost_before[lists->tasks], 0);
-    nbc_expect_work(fmm->context, far_cost + cost_before[lists->tasks]);
+    const double far_cost = fmax(fmm->tree.cost - lists->pairs, 0);
+    nbc_expect_work(fmm->context, far_cost + lists->pairs);
 
     if (nbc_count_periods(&attempt->plan->physics) == 3)
         NBC_TRY(find_net_strength(fmm, attempt, usage->net_strength));
@@ -343,5 +342,5 @@ nbc_status nbc_sum_fmm(nbc_fmm *fmm, const nbc_attempt *attempt, nbc_sum *sum, n
             attempt->plan->frame.period[axis] * attempt->plan->frame.length_scale;
     }
     sum->job.slack = nbc_wire_slack(attempt->plan) * attempt->plan->frame.length_scale;
-    return nbc_run_listed(fmm->context, *sum, cost_before, 1);
+    return nbc_run_bundled(fmm->context, *sum, lists->buffers.cost_before.handle, NBC_BUNDLE);
 }

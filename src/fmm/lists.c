@@ -10,75 +10,129 @@ int64_t nbc_most_tasks(const nbc_tree *tree, int64_t points, int64_t span) {
     return tasks;
 }
 
-static nbc_status list_tasks(const nbc_attempt *attempt, nbc_sorter *sorter, const nbc_tree *tree,
-                             int l, nbc_lists *lists) {
-    nbc_list_job job = {lists->span, lists->tasks, {0}};
-    nbc_range *tasks = &lists->tasks_of[l];
-    *tasks = (nbc_range){lists->tasks, 0};
-    if (!tree->flags[l].has_point_leaves) return NBC_OK;
-    for (int axis = 0; axis < 3; axis++) {
-        if (tree->top.is_periodic[axis])
-            job.around[axis] = tree->top.cells[axis] << (l - tree->top.level);
+typedef struct {
+    const nbc_attempt *attempt;
+    const nbc_tree *tree;
+    nbc_lists *lists;
+    nbc_list_job tasks[NBC_LEVELS];     /* with no cells, if the level has none */
+    nbc_target_job targets[NBC_LEVELS]; /* with no parents, likewise */
+    int64_t task_counts, counts, bundles;
+} listing;
+
+/* Gives each level its places among the counts. */
+static void lay_out(listing *s) {
+    const nbc_tree *tree = s->tree;
+    for (int l = 0; l < tree->levels; l++) {
+        if (!tree->flags[l].has_point_leaves) continue;
+        nbc_list_job *job = &s->tasks[l];
+        *job = (nbc_list_job){.level = l,
+                              .cells = tree->count[l],
+                              .lanes = nbc_lanes_for(s->attempt, tree->count[l]),
+                              .span = s->lists->span,
+                              .first_count = s->counts};
+        for (int axis = 0; axis < 3; axis++) {
+            if (tree->top.is_periodic[axis])
+                job->around[axis] = tree->top.cells[axis] << (l - tree->top.level);
+        }
+        s->counts += job->cells;
     }
-    NBC_TRY(nbc_reserve_counters(attempt, sorter, tree->count[l]));
-    NBC_TRY(NBC_FMM_LAUNCH(attempt, count_tasks, tree->count[l], &job, .cells = nbc_cells(tree, l),
-                           .counts = sorter->counters.handle));
-    NBC_TRY(nbc_scan_counters(attempt, sorter, tree->count[l], &tasks->count));
-    if (tasks->count == 0) return NBC_OK;
-    lists->tasks += tasks->count;
-    return NBC_FMM_LAUNCH(attempt, make_tasks, tree->count[l], &job, .cells = nbc_cells(tree, l),
-                          .offsets = sorter->counters.handle, .tasks = lists->buffers.tasks.handle,
-                          .ranges = lists->buffers.ranges.handle,
-                          .task_cells = lists->buffers.task_cells.handle,
-                          .task_pairs = lists->buffers.task_pairs.handle);
-}
-
-static nbc_status add_up_costs(nbc_device *host, nbc_lists *lists) {
-    const size_t count = (size_t)lists->tasks;
-    NBC_TRY(nbc_reserve(&lists->buffers.host_pairs, host, count * sizeof(float)));
-    NBC_TRY(nbc_reserve(&lists->buffers.cost_before, host, (count + 1) * sizeof(double)));
-    float *pairs = lists->buffers.host_pairs.handle;
-    double *cost_before = lists->buffers.cost_before.handle;
-    NBC_TRY(nbc_read(&lists->buffers.task_pairs, 0, pairs, count * sizeof *pairs));
-    cost_before[0] = 0;
-    for (size_t t = 0; t < count; t++) {
-        cost_before[t + 1] = cost_before[t] + pairs[t];
+    s->task_counts = s->counts;
+    for (int l = 1; l < tree->levels && !nbc_is_on_host(s->attempt); l++) {
+        if (!tree->flags[l].has_translations) continue;
+        s->targets[l] = (nbc_target_job){l, s->counts, tree->count[l - 1]};
+        s->counts += 8 * tree->count[l - 1];
     }
-    return NBC_OK;
 }
 
-static nbc_status list_targets(const nbc_attempt *attempt, nbc_sorter *sorter, const nbc_tree *tree,
-                               int l, nbc_lists *lists) {
-    const nbc_target_job job = {tree->count[l - 1]};
-    const int64_t items = 8 * job.parents;
-    nbc_buffer *targets = &lists->buffers.targets[l];
-    NBC_TRY(nbc_reserve_counters(attempt, sorter, items));
-    NBC_TRY(nbc_reserve_ample(targets, attempt->context->device,
-                              (size_t)tree->count[l] * sizeof(int32_t)));
-    NBC_TRY(NBC_FMM_LAUNCH(attempt, count_target, items, &job, .cells = nbc_cells(tree, l),
-                           .counts = sorter->counters.handle, .parents = nbc_cells(tree, l - 1)));
-    NBC_TRY(nbc_scan_counters(attempt, sorter, items, &lists->target_count[l]));
-    return NBC_FMM_LAUNCH(attempt, list_target, items, &job, .cells = nbc_cells(tree, l),
-                          .offsets = sorter->counters.handle, .parents = nbc_cells(tree, l - 1),
-                          .targets = targets->handle);
+static size_t tally_bytes(const listing *s) {
+    return (size_t)(NBC_TALLY_OF_PAIRS + s->bundles) * sizeof(int64_t);
 }
 
-nbc_status nbc_make_lists(const nbc_attempt *attempt, nbc_sorter *sorter, const nbc_tree *tree,
-                          nbc_lists *lists) {
-    nbc_device *device = attempt->context->device;
-    const size_t most = (size_t)nbc_most_tasks(tree, attempt->points, lists->span);
+static nbc_status reserve(listing *s) {
+    const nbc_context *context = s->attempt->context;
+    nbc_device *device = context->device;
+    nbc_lists *lists = s->lists;
+    const size_t most = (size_t)nbc_most_tasks(s->tree, s->attempt->points, lists->span);
+    s->bundles = nbc_divide_up((int64_t)most, NBC_BUNDLE);
     NBC_TRY(nbc_reserve_ample(&lists->buffers.tasks, device, most * sizeof(nbc_task)));
     NBC_TRY(nbc_reserve_ample(&lists->buffers.ranges, device,
                               most * NBC_NEIGHBOURS * sizeof(nbc_range)));
     NBC_TRY(nbc_reserve_ample(&lists->buffers.task_cells, device, most * sizeof(int32_t)));
     NBC_TRY(nbc_reserve_ample(&lists->buffers.task_pairs, device, most * sizeof(float)));
+    for (int l = 0; l < s->tree->levels; l++) {
+        if (s->targets[l].parents > 0)
+            NBC_TRY(nbc_reserve_ample(&lists->buffers.targets[l], device,
+                                      (size_t)s->tree->count[l] * sizeof(int32_t)));
+    }
+    NBC_TRY(nbc_reserve_ample(&lists->buffers.tally, device, tally_bytes(s)));
+    NBC_TRY(nbc_reserve_ample(&lists->buffers.host_tally, context->host, tally_bytes(s)));
+    return nbc_reserve_ample(&lists->buffers.cost_before, context->host,
+                             (size_t)(s->bundles + 1) * sizeof(double));
+}
+
+static nbc_status count_level(const listing *s, int l, void *counts) {
+    void *cells = nbc_cells(s->tree, l);
+    NBC_TRY(NBC_FMM_LAUNCH(s->attempt, count_tasks, s->tasks[l].cells, &s->tasks[l], .cells = cells,
+                           .counts = counts));
+    return NBC_FMM_LAUNCH(s->attempt, count_target, 8 * s->targets[l].parents, &s->targets[l],
+                          .cells = cells, .counts = counts, .parents = nbc_cells(s->tree, l - 1));
+}
+
+static nbc_status list_level(const listing *s, int l, void *offsets) {
+    const nbc_lists *lists = s->lists;
+    const nbc_list_job *job = &s->tasks[l];
+    NBC_TRY(NBC_FMM_LAUNCH(
+        s->attempt, make_tasks, job->lanes * job->cells, job, .cells = nbc_cells(s->tree, l),
+        .offsets = offsets, .tasks = lists->buffers.tasks.handle,
+        .ranges = lists->buffers.ranges.handle, .task_cells = lists->buffers.task_cells.handle,
+        .task_pairs = lists->buffers.task_pairs.handle, .tally = lists->buffers.tally.handle));
+    return NBC_FMM_LAUNCH(s->attempt, list_target, 8 * s->targets[l].parents, &s->targets[l],
+                          .offsets = offsets, .parents = nbc_cells(s->tree, l - 1),
+                          .targets = lists->buffers.targets[l].handle,
+                          .tally = lists->buffers.tally.handle);
+}
+
+static nbc_status list(const listing *s, nbc_sorter *sorter) {
+    const nbc_bundle_job job = {s->task_counts};
+    NBC_TRY(nbc_reserve_counters(s->attempt, sorter, s->counts));
+    for (int l = 0; l < s->tree->levels; l++) {
+        NBC_TRY(count_level(s, l, sorter->counters.handle));
+    }
+    NBC_TRY(nbc_scan_counters(s->attempt, sorter, s->counts, NULL));
+    for (int l = 0; l < s->tree->levels; l++) {
+        NBC_TRY(list_level(s, l, sorter->counters.handle));
+    }
+    return NBC_FMM_LAUNCH(
+        s->attempt, total_bundle, s->bundles, &job, .offsets = sorter->counters.handle,
+        .task_pairs = s->lists->buffers.task_pairs.handle, .tally = s->lists->buffers.tally.handle);
+}
+
+static nbc_status read_tally(const listing *s) {
+    nbc_lists *lists = s->lists;
+    int64_t *tally = lists->buffers.host_tally.handle;
+    double *cost_before = lists->buffers.cost_before.handle;
+    NBC_TRY(nbc_read(&lists->buffers.tally, 0, tally, tally_bytes(s)));
     lists->tasks = 0;
-    for (int l = 0; l < tree->levels; l++) {
-        NBC_TRY(list_tasks(attempt, sorter, tree, l, lists));
+    for (int l = 0; l < NBC_LEVELS; l++) {
+        lists->tasks_of[l] = (nbc_range){lists->tasks, tally[NBC_TALLY_OF_TASKS + l]};
+        lists->tasks += lists->tasks_of[l].count;
+        lists->target_count[l] = tally[NBC_TALLY_OF_TARGETS + l];
     }
-    NBC_TRY(add_up_costs(attempt->context->host, lists));
-    for (int l = 1; l < tree->levels && !nbc_is_on_host(attempt); l++) {
-        if (tree->flags[l].has_translations) NBC_TRY(list_targets(attempt, sorter, tree, l, lists));
+    double pairs = cost_before[0] = 0;
+    for (int64_t bundle = 0; bundle * NBC_BUNDLE < lists->tasks; bundle++) {
+        pairs += (double)tally[NBC_TALLY_OF_PAIRS + bundle];
+        cost_before[bundle + 1] = pairs;
     }
+    lists->pairs = pairs;
     return NBC_OK;
+}
+
+nbc_status nbc_make_lists(const nbc_attempt *attempt, nbc_sorter *sorter, const nbc_tree *tree,
+                          nbc_lists *lists) {
+    listing s = {.attempt = attempt, .tree = tree, .lists = lists};
+    lay_out(&s);
+    NBC_TRY(reserve(&s));
+    NBC_TRY(nbc_zero(&lists->buffers.tally, tally_bytes(&s)));
+    if (s.counts > 0) NBC_TRY(list(&s, sorter));
+    return read_tally(&s);
 }

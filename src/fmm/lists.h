@@ -7,12 +7,14 @@
 
 typedef struct {
     int64_t span, tasks;
+    double pairs; /* in all tasks */
     nbc_range tasks_of[NBC_LEVELS];
     int64_t target_count[NBC_LEVELS];
     struct {
         nbc_buffer tasks, ranges, task_cells, task_pairs;
-        nbc_buffer targets[NBC_LEVELS];     /* the CPU's m2l needs none */
-        nbc_buffer host_pairs, cost_before; /* on the host; the last as nbc_run_listed takes it */
+        nbc_buffer targets[NBC_LEVELS]; /* the CPU's m2l needs none */
+        nbc_buffer tally, host_tally;
+        nbc_buffer cost_before; /* on the host, as nbc_run_bundled takes it */
     } buffers;
 } nbc_lists;
 

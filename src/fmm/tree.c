@@ -82,20 +82,22 @@ nbc_status nbc_split_level(const nbc_growth *growth, int level, void *parcels) {
     const int64_t cells = tree->count[level];
     int64_t children = 0;
     NBC_TRY(nbc_reserve_counters(attempt, sorter, cells));
-    NBC_TRY(NBC_FMM_LAUNCH(attempt, count_children, cells, &tree->splits[level],
-                           .cells = nbc_cells(tree, level), .counts = sorter->counters.handle,
-                           .source_keys = growth->source_keys->handle,
-                           .point_keys = growth->point_keys->handle, .parcels = parcels));
+    NBC_TRY(nbc_reserve_ample(&tree->buffers.octants, attempt->context->device,
+                              (size_t)cells * sizeof(nbc_octants)));
+    NBC_TRY(NBC_FMM_LAUNCH(
+        attempt, count_children, cells, &tree->splits[level], .cells = nbc_cells(tree, level),
+        .counts = sorter->counters.handle, .octants = tree->buffers.octants.handle,
+        .flags = tree->buffers.flags.handle, .source_keys = growth->source_keys->handle,
+        .point_keys = growth->point_keys->handle, .parcels = parcels));
     NBC_TRY(nbc_scan_counters(attempt, sorter, cells, &children));
     if (children == 0) return NBC_OK;
     tree->count[tree->levels++] = children;
     NBC_TRY(nbc_reserve_ample(&tree->buffers.cells[level + 1], attempt->context->device,
                               (size_t)children * sizeof(nbc_cell)));
-    return NBC_FMM_LAUNCH(attempt, make_children, cells, &tree->splits[level],
+    return NBC_FMM_LAUNCH(attempt, make_children, 8 * cells, &tree->splits[level],
                           .cells = nbc_cells(tree, level), .offsets = sorter->counters.handle,
-                          .children = nbc_cells(tree, level + 1),
-                          .source_keys = growth->source_keys->handle,
-                          .point_keys = growth->point_keys->handle, .parcels = parcels);
+                          .octants = tree->buffers.octants.handle,
+                          .children = nbc_cells(tree, level + 1), .parcels = parcels);
 }
 
 static nbc_status weigh(const nbc_growth *growth) {
@@ -110,9 +112,10 @@ static nbc_status weigh(const nbc_growth *growth) {
     NBC_TRY(nbc_reserve_ample(&tree->buffers.host_weights, context->host, room * sizeof(float)));
     for (int l = 0; l < tree->levels; l++) {
         if (!tree->flags[l].has_point_leaves) continue;
-        nbc_weigh_job job = {tree->splits[l], step};
+        nbc_weigh_job job = {tree->splits[l], nbc_lanes_for(attempt, tree->count[l]), step};
+        job.costs.cells = tree->count[l];
         job.costs.translation_cost = tree->splits[l > 0 ? l - 1 : 0].translation_cost;
-        NBC_TRY(NBC_FMM_LAUNCH(attempt, weigh_points, tree->count[l], &job,
+        NBC_TRY(NBC_FMM_LAUNCH(attempt, weigh_points, job.lanes * tree->count[l], &job,
                                .cells = nbc_cells(tree, l), .weights = tree->buffers.weights.handle,
                                .point_keys = growth->point_keys->handle,
                                .keys = tree->buffers.weighed_keys.handle));

@@ -16,7 +16,7 @@ typedef struct {
     double cost;     /* of this rank's points, in pairs of the direct sum */
     int64_t weighed; /* points that stand for equally many */
     struct {
-        nbc_buffer cells[NBC_LEVELS], flags;
+        nbc_buffer cells[NBC_LEVELS], flags, octants;
         nbc_buffer weights, weighed_keys, host_weights; /* floats, and the points' keys */
     } buffers;
 } nbc_tree;
@@ -46,6 +46,12 @@ typedef struct {
     int first, last;
 } nbc_levels;
 nbc_levels nbc_far_levels(const nbc_tree *tree);
+
+/* How many items share each cell of a level, in a pass over its leaves' points. A leaf may hold all
+ * of them, and a GPU is slow with one thread. */
+static inline int64_t nbc_lanes_for(const nbc_attempt *attempt, int64_t cells) {
+    return nbc_is_on_host(attempt) ? 1 : nbc_clamp((1 << 16) / cells, 1, 1024);
+}
 
 static inline void *nbc_cells(const nbc_tree *tree, int level) {
     return level < 0 ? NULL : tree->buffers.cells[level].handle;

@@ -65,10 +65,11 @@ enum { NBC_BALLISTIC_GRAIN = 8192 };
     X(span_rim, nbc_rim_job, 8192)                                                                 \
     X(link_cell, nbc_split_job, 512)                                                               \
     X(count_children, nbc_split_job, 512)                                                          \
-    X(make_children, nbc_split_job, 512)                                                           \
+    X(make_children, nbc_split_job, 4096)                                                          \
     X(weigh_points, nbc_weigh_job, 512)                                                            \
     X(count_tasks, nbc_list_job, 8192)                                                             \
     X(make_tasks, nbc_list_job, 512)                                                               \
+    X(total_bundle, nbc_bundle_job, 256)                                                           \
     X(count_target, nbc_target_job, 8192)                                                          \
     X(list_target, nbc_target_job, 8192)                                                           \
     X(find_twin, nbc_twin_job, 4096)                                                               \

@@ -71,15 +71,8 @@ typedef struct {
     int children; /* expected in a cell: 2 if sources lie on a line, 4 on a sheet, 8 in a cloud */
 } surroundings;
 
-DEVICE_FUNCTION surroundings look_around(GLOBAL const nbc_cell *cells, int64_t index) {
-    surroundings near = {0, 0, 2};
-    for (int n = 0; n < NBC_NEIGHBOURS; n++) {
-        const int32_t other = cells[index].neighbour[n];
-        if (other < 0 || cells[other].all_sources == 0) continue;
-        near.cells++;
-        near.sources += cells[other].all_sources;
-    }
-    if (near.cells > 5) near.children = near.cells > 11 ? 8 : 4;
+DEVICE_FUNCTION surroundings surroundings_of(int cells, int64_t sources) {
+    const surroundings near = {cells, sources, cells > 11 ? 8 : cells > 5 ? 4 : 2};
     return near;
 }
 
@@ -125,10 +118,26 @@ DEVICE_FUNCTION int split_pays(const nbc_split_job *job, int64_t points, surroun
            (wide)filled * far_field_cost(job, near);
 }
 
-DEVICE_FUNCTION int has_far_sources(GLOBAL const nbc_cell *cells, int64_t index,
-                                    GLOBAL const nbc_cell *parents, int64_t near_sources) {
-    return cells[index].points > 0 &&
-           look_around(parents, cells[index].parent).sources > near_sources;
+/* As cell_beside for all neighbours. Here and below, the loops over them have no branch and no
+ * store, so that a GPU waits for their loads together. Cell 0 is read in place of an absent one. */
+DEVICE_FUNCTION void find_neighbours(GLOBAL const nbc_cell *cell, GLOBAL const nbc_cell *parents,
+                                     int32_t neighbours[NBC_NEIGHBOURS]) {
+    GLOBAL const int32_t *uncles = parents[cell->parent].neighbour;
+    UNROLL
+    for (int n = 0; n < NBC_NEIGHBOURS; n++) {
+        const int x = (cell->at[0] & 1) + n % 3 + 1;
+        const int y = (cell->at[1] & 1) + n / 3 % 3 + 1;
+        const int z = (cell->at[2] & 1) + n / 9 + 1;
+        const int32_t uncle = uncles[x / 2 + 3 * (y / 2) + 9 * (z / 2)];
+        const int32_t child =
+            parents[uncle < 0 ? 0 : uncle].child[x % 2 + 2 * (y % 2) + 4 * (z % 2)];
+        neighbours[n] = uncle < 0 ? -1 : child;
+    }
+}
+
+DEVICE_FUNCTION int64_t sources_of(GLOBAL const nbc_cell *cells, int32_t index) {
+    const int64_t sources = cells[index < 0 ? 0 : index].all_sources;
+    return index < 0 ? 0 : sources;
 }
 
 /* Finds a cell's neighbours, and decides whether it splits its points. */
@@ -136,21 +145,48 @@ DEVICE_FUNCTION void link_cell(const nbc_split_job *job, int64_t index, link_cel
     GLOBAL nbc_cell *cells = buffers.cells;
     GLOBAL nbc_cell *cell = cells + index;
     GLOBAL nbc_level_flags *flags = buffers.flags + job->level;
-    for (int n = 0; n < NBC_NEIGHBOURS; n++) {
-        const int32_t offset[3] = {n % 3 - 1, n / 3 % 3 - 1, n / 9 - 1};
-        cell->neighbour[n] =
-            job->level > job->top.level    ? cell_beside(cell, buffers.parents, offset, 0)
-            : job->level == job->top.level ? top_cell_beside(job, cells, index, offset)
-                                           : -1;
+    const int has_points = cell->points > 0;
+    const int64_t all_points = cell->all_points;
+    int64_t near_parent = 0;
+    int32_t neighbours[NBC_NEIGHBOURS];
+    if (job->level > job->top.level) {
+        near_parent = buffers.parents[cell->parent].near_sources;
+        find_neighbours(cell, buffers.parents, neighbours);
+    } else {
+        DO_NOT_UNROLL
+        for (int n = 0; n < NBC_NEIGHBOURS; n++) {
+            const int32_t offset[3] = {n % 3 - 1, n / 3 % 3 - 1, n / 9 - 1};
+            cell->neighbour[n] =
+                job->level == job->top.level ? top_cell_beside(job, cells, index, offset) : -1;
+        }
+        UNROLL
+        for (int n = 0; n < NBC_NEIGHBOURS; n++) {
+            neighbours[n] = cell->neighbour[n];
+        }
     }
-    surroundings near = look_around(cells, index);
-    if (job->level > job->top.level && has_far_sources(cells, index, buffers.parents, near.sources))
-        flags->has_translations = 1;
+    int near_cells = 0;
+    int64_t near_sources = 0;
+    UNROLL
+    for (int n = 0; n < NBC_NEIGHBOURS; n++) {
+        const int64_t sources = sources_of(cells, neighbours[n]);
+        near_cells += sources > 0;
+        near_sources += sources;
+    }
+    UNROLL
+    for (int n = 0; n < NBC_NEIGHBOURS; n++) {
+        cell->neighbour[n] = neighbours[n];
+    }
+    cell->near_cells = near_cells;
+    cell->near_sources = near_sources;
+
+    surroundings near = surroundings_of(near_cells, near_sources);
     if (job->level < 2) near.children = 8; /* these levels have too few cells to judge by */
-    cell->splits_points =
-        cell->points > 0 && (job->level < job->top.level ||
-                             (job->may_split && split_pays(job, cell->all_points, near)));
-    if (is_point_leaf(cell)) flags->has_point_leaves = 1;
+    const int splits = has_points && (job->level < job->top.level ||
+                                      (job->may_split && split_pays(job, all_points, near)));
+    cell->splits_points = splits;
+    if (has_points && near_parent > near_sources) flags->has_translations = 1;
+    if (has_points && !splits) flags->has_point_leaves = 1;
+    if (splits) flags->splits_points = 1;
 }
 
 /* Finds where each octant starts in a run of sorted keys. The seven binary searches advance
@@ -173,96 +209,130 @@ DEVICE_FUNCTION void cut_run(GLOBAL const uint64_t *keys, int32_t first, int32_t
     }
 }
 
-/* Where each octant's sources and points start, and where the last end. */
-DEVICE_FUNCTION void cut_cell(GLOBAL const nbc_cell *cell, int64_t level,
+/* A field at the sources has the same keys, and mostly the same runs of them. */
+DEVICE_FUNCTION void cut_cell(GLOBAL const nbc_cell *cell, int64_t level, int32_t source_count,
                               GLOBAL const uint64_t *source_keys, GLOBAL const uint64_t *point_keys,
-                              int32_t *sources, int32_t *points) {
-    cut_run(source_keys, cell->first_source, cell->splits_sources ? cell->sources : 0, level,
-            sources);
-    cut_run(point_keys, cell->first_point, cell->splits_points ? cell->points : 0, level, points);
+                              nbc_octants *octants) {
+    const int32_t point_count = cell->splits_points ? cell->points : 0;
+    cut_run(source_keys, cell->first_source, source_count, level, octants->sources);
+    if (point_keys != source_keys || cell->first_point != cell->first_source ||
+        point_count != source_count) {
+        cut_run(point_keys, cell->first_point, point_count, level, octants->points);
+        return;
+    }
+    UNROLL
+    for (int octant = 0; octant <= 8; octant++) {
+        octants->points[octant] = octants->sources[octant];
+    }
 }
 
 /* The sources and points that all ranks have in an octant, given this rank's. */
-DEVICE_FUNCTION void count_on_all_ranks(GLOBAL const nbc_cell *cells, int64_t index,
-                                        GLOBAL const nbc_parcel *parcels, int octant,
-                                        int64_t *sources, int64_t *points) {
-    if (cells[index].first_parcel < 0) return;
+DEVICE_FUNCTION void count_on_all_ranks(GLOBAL const nbc_parcel *parcels, int32_t first_parcel,
+                                        int64_t index, int octant, int64_t *sources,
+                                        int64_t *points) {
+    if (first_parcel < 0) return;
     *sources = *points = 0;
-    for (int32_t p = cells[index].first_parcel; parcels[p].cell == index; p++) {
+    for (int32_t p = first_parcel; parcels[p].cell == index; p++) {
         *sources += parcels[p].sources[octant];
         *points += parcels[p].points[octant];
     }
 }
 
+DEVICE_FUNCTION int has_splitting_neighbour(GLOBAL const nbc_cell *cells, int64_t index) {
+    int32_t splits = 0;
+    UNROLL
+    for (int n = 0; n < NBC_NEIGHBOURS; n++) {
+        const int32_t other = cells[index].neighbour[n];
+        splits |= (other >= 0) & cells[other < 0 ? 0 : other].splits_points;
+    }
+    return splits;
+}
+
 /* Another rank's request may have set splits_sources already. */
 DEVICE_FUNCTION void count_children(const nbc_split_job *job, int64_t index,
                                     count_children_buffers buffers) {
-    GLOBAL nbc_cell *cells = buffers.cells;
-    GLOBAL nbc_cell *cell = cells + index;
-    int splits = cell->splits_sources || job->level < job->top.level ||
-                 (cell->sources > NBC_LEAF_SOURCES && job->may_split_sources);
-    for (int n = 0; n < NBC_NEIGHBOURS; n++) {
-        splits |= cell->neighbour[n] >= 0 && cells[cell->neighbour[n]].splits_points;
-    }
-    cell->splits_sources = splits && cell->sources > 0;
-
-    int32_t sources[9];
-    int32_t points[9];
-    int32_t children = 0;
-    cell->source_octants = cell->own_octants = 0;
-    cut_cell(cell, job->level, buffers.source_keys, buffers.point_keys, sources, points);
-    for (int octant = 0; octant < 8; octant++) {
-        int64_t all_sources = sources[octant + 1] - sources[octant];
-        int64_t all_points = 0;
-        cell->own_octants |= (all_sources > 0) << octant;
-        count_on_all_ranks(cells, index, buffers.parcels, octant, &all_sources, &all_points);
-        cell->source_octants |= (all_sources > 0) << octant;
-        cell->child[octant] =
-            all_sources > 0 || points[octant + 1] > points[octant] ? children++ : -1;
-    }
-    buffers.counts[index] = children;
-}
-
-DEVICE_FUNCTION void make_children(const nbc_split_job *job, int64_t index,
-                                   make_children_buffers buffers) {
     GLOBAL nbc_cell *cell = buffers.cells + index;
-    int32_t sources[9];
-    int32_t points[9];
-    cut_cell(cell, job->level, buffers.source_keys, buffers.point_keys, sources, points);
+    const int32_t first_parcel = cell->first_parcel;
+    const int splits_any_points = buffers.flags[job->level].splits_points;
+    const int splits =
+        cell->sources > 0 &&
+        (cell->splits_sources || cell->splits_points || job->level < job->top.level ||
+         (cell->sources > NBC_LEAF_SOURCES && job->may_split_sources) ||
+         (splits_any_points && has_splitting_neighbour(buffers.cells, index)));
+    nbc_octants cuts;
+    cut_cell(cell, job->level, splits ? cell->sources : 0, buffers.source_keys, buffers.point_keys,
+             &cuts);
+
+    int32_t children = 0;
+    int32_t source_octants = 0;
+    int32_t own_octants = 0;
+    UNROLL
     for (int octant = 0; octant < 8; octant++) {
-        if (cell->child[octant] < 0) continue;
-        cell->child[octant] += buffers.offsets[index];
-        GLOBAL nbc_cell *child = buffers.children + cell->child[octant];
-        for (int axis = 0; axis < 3; axis++) {
-            child->at[axis] = 2 * cell->at[axis] + (octant >> axis & 1);
-        }
-        child->first_source = child->first_near = sources[octant];
-        child->sources = sources[octant + 1] - sources[octant];
-        child->first_point = points[octant];
-        child->points = points[octant + 1] - points[octant];
-        child->parent = (int32_t)index;
-        child->first_parcel = -1;
-        child->splits_sources = 0;
-        int64_t all_sources = child->sources;
-        int64_t all_points = child->points;
-        count_on_all_ranks(buffers.cells, index, buffers.parcels, octant, &all_sources,
-                           &all_points);
-        child->all_sources = all_sources;
-        child->all_points = all_points;
+        int64_t all_sources = cuts.sources[octant + 1] - cuts.sources[octant];
+        int64_t all_points = 0;
+        own_octants |= (all_sources > 0) << octant;
+        count_on_all_ranks(buffers.parcels, first_parcel, index, octant, &all_sources, &all_points);
+        source_octants |= (all_sources > 0) << octant;
+        cell->child[octant] =
+            all_sources > 0 || cuts.points[octant + 1] > cuts.points[octant] ? children++ : -1;
     }
+    cell->splits_sources = splits;
+    cell->source_octants = source_octants;
+    cell->own_octants = own_octants;
+    buffers.counts[index] = children;
+    if (children > 0) buffers.octants[index] = cuts;
 }
 
-DEVICE_FUNCTION void weigh_points(const nbc_weigh_job *job, int64_t index,
+/* An item is a cell and an octant. */
+DEVICE_FUNCTION void make_children(const nbc_split_job *job, int64_t item,
+                                   make_children_buffers buffers) {
+    (void)job;
+    const int64_t index = item / 8;
+    const int octant = (int)(item % 8);
+    GLOBAL nbc_cell *cell = buffers.cells + index;
+    if (cell->child[octant] < 0) return;
+    const int32_t place = cell->child[octant] + buffers.offsets[index];
+    const int32_t at[3] = {cell->at[0], cell->at[1], cell->at[2]};
+    GLOBAL const nbc_octants *cuts = buffers.octants + index;
+    const int32_t first_source = cuts->sources[octant];
+    const int32_t first_point = cuts->points[octant];
+    const int32_t sources = cuts->sources[octant + 1] - first_source;
+    const int32_t points = cuts->points[octant + 1] - first_point;
+    int64_t all_sources = sources;
+    int64_t all_points = points;
+    count_on_all_ranks(buffers.parcels, cell->first_parcel, index, octant, &all_sources,
+                       &all_points);
+
+    GLOBAL nbc_cell *child = buffers.children + place;
+    cell->child[octant] = place;
+    child->all_sources = all_sources;
+    child->all_points = all_points;
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        child->at[axis] = 2 * at[axis] + (octant >> axis & 1);
+    }
+    child->first_source = child->first_near = first_source;
+    child->sources = sources;
+    child->first_point = first_point;
+    child->points = points;
+    child->parent = (int32_t)index;
+    child->first_parcel = -1;
+    child->splits_sources = 0;
+}
+
+DEVICE_FUNCTION void weigh_points(const nbc_weigh_job *job, int64_t item,
                                   weigh_points_buffers buffers) {
-    GLOBAL const nbc_cell *cell = buffers.cells + index;
+    GLOBAL const nbc_cell *cell = buffers.cells + item % job->costs.cells;
     if (!is_point_leaf(cell)) return;
-    const surroundings near = look_around(buffers.cells, index);
+    const int64_t first = (cell->first_point + job->step - 1) / job->step + item / job->costs.cells;
+    const int64_t end = (int64_t)cell->first_point + cell->points;
+    if (first * job->step >= end) return;
+    const surroundings near = surroundings_of(cell->near_cells, cell->near_sources);
     const wide far = job->costs.level < 2 ? 0 : far_field_cost(&job->costs, near);
     const wide each =
         (padded(cell->points, job->costs.padding) * (wide)near.sources + far) / (wide)cell->points +
         widen(job->costs.point_cost);
-    for (int64_t i = (cell->first_point + job->step - 1) / job->step;
-         i * job->step < (int64_t)cell->first_point + cell->points; i++) {
+    for (int64_t i = first; i * job->step < end; i += job->lanes) {
         buffers.weights[i] = (float)each;
         buffers.keys[i] = buffers.point_keys[i * job->step];
     }
@@ -272,70 +342,105 @@ DEVICE_FUNCTION void count_tasks(const nbc_list_job *job, int64_t index,
                                  count_tasks_buffers buffers) {
     GLOBAL const nbc_cell *cell = buffers.cells + index;
     const int64_t points = is_point_leaf(cell) ? cell->points : 0;
-    buffers.counts[index] = (int32_t)((points + job->span - 1) / job->span);
+    buffers.counts[job->first_count + index] = (int32_t)((points + job->span - 1) / job->span);
 }
 
 /* Which image of a cell's neighbour n lies beside it. */
-DEVICE_FUNCTION int64_t image_beside(const nbc_list_job *job, GLOBAL const nbc_cell *cell, int n) {
+DEVICE_FUNCTION int64_t image_beside(const nbc_list_job *job, const int32_t cell_at[3], int n) {
     int64_t image = 0;
     UNROLL
     for (int axis = 0, digit = 1; axis < 3; axis++, digit *= 3) {
-        const int64_t at = cell->at[axis] + n / digit % 3 - 1;
+        const int64_t at = cell_at[axis] + n / digit % 3 - 1;
         if (job->around[axis] > 0) image += (int64_t)digit * (at < 0 ? 2 : at >= job->around[axis]);
     }
     return image;
 }
 
-DEVICE_FUNCTION void make_tasks(const nbc_list_job *job, int64_t index,
-                                make_tasks_buffers buffers) {
-    GLOBAL const nbc_cell *cells = buffers.cells;
-    const nbc_range points = {cells[index].first_point, cells[index].points};
-    if (!is_point_leaf(cells + index)) return;
-    int64_t t = job->first_task + buffers.offsets[index];
-    nbc_task task = {{0, 0}, {t * NBC_NEIGHBOURS, 0}};
-    GLOBAL nbc_range *ranges = buffers.ranges + task.ranges.first;
-    int64_t sources = 0;
-    int64_t end = -1;
+/* Lists the sources of a cell's neighbours, joining the runs that adjoin, and returns how many
+ * ranges that makes. It only counts them unless `writes` is set. */
+DEVICE_FUNCTION int list_near(const nbc_list_job *job, GLOBAL const nbc_cell *cells, int64_t index,
+                              int writes, GLOBAL nbc_range *ranges) {
+    const int32_t at[3] = {cells[index].at[0], cells[index].at[1], cells[index].at[2]};
+    int32_t firsts[NBC_NEIGHBOURS];
+    int32_t counts[NBC_NEIGHBOURS];
+    UNROLL
     for (int n = 0; n < NBC_NEIGHBOURS; n++) {
         const int32_t other = cells[index].neighbour[n];
-        if (other < 0 || cells[other].all_sources == 0) continue;
-        const nbc_range range = {image_beside(job, cells + index, n) * NBC_IMAGE_STRIDE +
-                                     cells[other].first_near,
-                                 cells[other].all_sources};
-        if (range.first == end) {
-            ranges[task.ranges.count - 1].count += range.count;
-        } else {
-            ranges[task.ranges.count++] = range;
-        }
-        end = range.first + range.count;
-        sources += range.count;
+        firsts[n] = cells[other < 0 ? 0 : other].first_near;
+        counts[n] = (int32_t)sources_of(cells, other);
     }
-    for (int64_t done = 0; done < points.count; done += job->span, t++) {
+    int listed = 0;
+    nbc_range range = {-1, 0};
+    UNROLL
+    for (int n = 0; n < NBC_NEIGHBOURS; n++) {
+        const int64_t first = image_beside(job, at, n) * NBC_IMAGE_STRIDE + firsts[n];
+        if (counts[n] > 0 && first != range.first + range.count) {
+            if (writes && listed > 0) ranges[listed - 1] = range;
+            listed++;
+            range.first = first;
+            range.count = 0;
+        }
+        range.count += counts[n];
+    }
+    if (writes && listed > 0) ranges[listed - 1] = range;
+    return listed;
+}
+
+/* A leaf's tasks share the ranges of the first. */
+DEVICE_FUNCTION void make_tasks(const nbc_list_job *job, int64_t item, make_tasks_buffers buffers) {
+    const int64_t index = item % job->cells;
+    const int64_t lane = item / job->cells;
+    GLOBAL const int32_t *offsets = buffers.offsets + job->first_count;
+    const int64_t first = offsets[index];
+    const int64_t end = offsets[index + 1];
+    if (item == 0) buffers.tally[NBC_TALLY_OF_TASKS + job->level] = offsets[job->cells] - first;
+    if (first + lane >= end) return;
+    GLOBAL const nbc_cell *cell = buffers.cells + index;
+    const nbc_range points = {cell->first_point, cell->points};
+    const float sources = (float)cell->near_sources;
+    nbc_task task = {{0, 0}, {first * NBC_NEIGHBOURS, 0}};
+    task.ranges.count =
+        list_near(job, buffers.cells, index, lane == 0, buffers.ranges + task.ranges.first);
+    for (int64_t t = first + lane; t < end; t += job->lanes) {
+        const int64_t done = (t - first) * job->span;
         task.points.first = points.first + done;
         task.points.count = smaller(job->span, points.count - done);
         buffers.tasks[t] = task;
         buffers.task_cells[t] = (int32_t)index;
-        buffers.task_pairs[t] = (float)task.points.count * (float)sources;
+        buffers.task_pairs[t] = (float)task.points.count * sources;
     }
 }
 
+DEVICE_FUNCTION void total_bundle(const nbc_bundle_job *job, int64_t bundle,
+                                  total_bundle_buffers buffers) {
+    const int64_t end = smaller((bundle + 1) * NBC_BUNDLE, buffers.offsets[job->task_counts]);
+    int64_t pairs = 0;
+    for (int64_t t = bundle * NBC_BUNDLE; t < end; t++) {
+        pairs += (int64_t)buffers.task_pairs[t];
+    }
+    buffers.tally[NBC_TALLY_OF_PAIRS + bundle] = pairs;
+}
+
 /* Targets are the cells that need a local expansion, listed by octant and then by parent. An item
- * is an octant and a parent. Returns that child if it is a target, or else -1. */
-DEVICE_FUNCTION int32_t target_of(const nbc_target_job *job, int64_t item,
-                                  GLOBAL const nbc_cell *cells, GLOBAL const nbc_cell *parents) {
-    const int32_t index = parents[item % job->parents].child[item / job->parents];
-    return index >= 0 && cells[index].points > 0 ? index : -1;
+ * is an octant and a parent. */
+DEVICE_FUNCTION int32_t child_of(const nbc_target_job *job, int64_t item,
+                                 GLOBAL const nbc_cell *parents) {
+    return parents[item % job->parents].child[item / job->parents];
 }
 
 DEVICE_FUNCTION void count_target(const nbc_target_job *job, int64_t item,
                                   count_target_buffers buffers) {
-    buffers.counts[item] = target_of(job, item, buffers.cells, buffers.parents) >= 0;
+    const int32_t index = child_of(job, item, buffers.parents);
+    buffers.counts[job->first_count + item] = index >= 0 && buffers.cells[index].points > 0;
 }
 
 DEVICE_FUNCTION void list_target(const nbc_target_job *job, int64_t item,
                                  list_target_buffers buffers) {
-    const int32_t index = target_of(job, item, buffers.cells, buffers.parents);
-    if (index >= 0) buffers.targets[buffers.offsets[item]] = index;
+    GLOBAL const int32_t *offsets = buffers.offsets + job->first_count;
+    if (offsets[item + 1] > offsets[item])
+        buffers.targets[offsets[item] - offsets[0]] = child_of(job, item, buffers.parents);
+    if (item == 0)
+        buffers.tally[NBC_TALLY_OF_TARGETS + job->level] = offsets[8 * job->parents] - offsets[0];
 }
 
 #endif

@@ -22,7 +22,9 @@ enum { NBC_LEAF_SOURCES = 512 };
  * absent. A level's cells are in Morton order. */
 typedef struct {
     int64_t all_sources,
-        all_points; /* on all ranks, if this rank's points have a use for the cell */
+        all_points;       /* on all ranks, if this rank's points have a use for the cell */
+    int64_t near_sources; /* in all its neighbours, */
+    int32_t near_cells;   /* of which so many have any */
     int32_t at[3];
     int32_t first_source, sources, first_point, points;
     int32_t
@@ -33,6 +35,11 @@ typedef struct {
         own_octants; /* a bit for each child with sources: any, and this rank's */
     int32_t parent, child[8], neighbour[NBC_NEIGHBOURS];
 } nbc_cell;
+
+/* Where each octant's sources and points start, and where the last end. */
+typedef struct {
+    int32_t sources[9], points[9];
+} nbc_octants;
 
 /* What a rank wants of a cell that it does not hold whole. */
 enum { NBC_WANTS_CHILDREN = 1, NBC_WANTS_SOURCES = 2 };
@@ -50,7 +57,7 @@ typedef struct {
 
 /* Each is set if it holds for any of a level's cells. */
 typedef struct {
-    int32_t has_translations, has_point_leaves;
+    int32_t has_translations, has_point_leaves, splits_points;
 } nbc_level_flags;
 
 /* The root's corner, and the width of a cell of some level. In open space cells are cubes, and the
@@ -115,43 +122,55 @@ typedef struct {
     int64_t level, may_split, may_split_sources, padding;
     int64_t is_for_gpu;
     nbc_top_grid top;
-    int64_t cells; /* of the level; only link_cell has it */
+    int64_t cells; /* of the level; set for each launch */
     nbc_number translation_cost, cell_cost, point_cost;
     nbc_number most_pairs; /* if not zero: split any cell with more near pairs, at any cost */
 } nbc_split_job;
 #define NBC_BUFFERS_link_cell(X) \
     X(nbc_cell, cells) X(nbc_level_flags, flags) X(const nbc_cell, parents)
 #define NBC_BUFFERS_count_children(X) \
-    X(nbc_cell, cells) X(int32_t, counts) X(const uint64_t, source_keys) \
-    X(const uint64_t, point_keys) X(const nbc_parcel, parcels)
-#define NBC_BUFFERS_make_children(X) \
-    X(nbc_cell, cells) X(const int32_t, offsets) X(nbc_cell, children) \
+    X(nbc_cell, cells) X(int32_t, counts) X(nbc_octants, octants) X(const nbc_level_flags, flags) \
     X(const uint64_t, source_keys) X(const uint64_t, point_keys) X(const nbc_parcel, parcels)
+#define NBC_BUFFERS_make_children(X) \
+    X(nbc_cell, cells) X(const int32_t, offsets) X(const nbc_octants, octants) \
+    X(nbc_cell, children) X(const nbc_parcel, parcels)
 
+/* In this job and the next, an item is a lane and a cell. The lanes share a leaf's points. */
 typedef struct {
     nbc_split_job costs;
+    int64_t lanes;
     int64_t step; /* every step-th sorted point gives its modelled cost and its key */
 } nbc_weigh_job;
 #define NBC_BUFFERS_weigh_points(X) \
     X(const nbc_cell, cells) X(float, weights) X(const uint64_t, point_keys) X(uint64_t, keys)
 
+/* All levels' tasks, and then their targets, are counted in one array for one scan. `tally` is what
+ * the host reads back: how many of each every level has, and the pairs in each bundle of tasks. */
+enum { NBC_TALLY_OF_TASKS = 0, NBC_TALLY_OF_TARGETS = NBC_LEVELS, NBC_TALLY_OF_PAIRS = 2 * NBC_LEVELS };
+enum { NBC_BUNDLE = 64 };
+
 typedef struct {
-    int64_t span, first_task;
+    int64_t level, cells, lanes, span, first_count;
     int64_t around[3]; /* the level's cells in a period; 0 along an open axis */
 } nbc_list_job;
 #define NBC_BUFFERS_count_tasks(X) X(const nbc_cell, cells) X(int32_t, counts)
 #define NBC_BUFFERS_make_tasks(X) \
     X(const nbc_cell, cells) X(const int32_t, offsets) X(nbc_task, tasks) X(nbc_range, ranges) \
-    X(int32_t, task_cells) X(float, task_pairs)
+    X(int32_t, task_cells) X(float, task_pairs) X(int64_t, tally)
 
 typedef struct {
+    int64_t task_counts; /* so many of the counts are of tasks */
+} nbc_bundle_job;
+#define NBC_BUFFERS_total_bundle(X) X(const int32_t, offsets) X(const float, task_pairs) X(int64_t, tally)
+
+typedef struct {
+    int64_t level, first_count;
     int64_t parents; /* how many cells the level above has */
 } nbc_target_job;
 #define NBC_BUFFERS_count_target(X) \
     X(const nbc_cell, cells) X(int32_t, counts) X(const nbc_cell, parents)
 #define NBC_BUFFERS_list_target(X) \
-    X(const nbc_cell, cells) X(const int32_t, offsets) X(const nbc_cell, parents) \
-    X(int32_t, targets)
+    X(const int32_t, offsets) X(const nbc_cell, parents) X(int32_t, targets) X(int64_t, tally)
 
 typedef struct {
     int64_t slices, numbers; /* of each leaf */

@@ -80,18 +80,31 @@ nbc_status nbc_run_dense(nbc_context *context, nbc_sum sum) {
     return NBC_OK;
 }
 
-nbc_status nbc_run_listed(nbc_context *context, nbc_sum sum, const double *cost_before,
-                          double share) {
-    const int64_t end = sum.job.tasks.first + sum.job.tasks.count;
+/* The first task must start a bundle. */
+static nbc_status run_bundles(nbc_context *context, nbc_sum sum, const double *cost_before,
+                              int64_t bundle, double share) {
+    const int64_t end_of_tasks = sum.job.tasks.first + sum.job.tasks.count;
+    const int64_t end = nbc_divide_up(end_of_tasks, bundle);
     const double *budget = launch_pairs(context, sum.variant);
-    for (int64_t task = sum.job.tasks.first; task < end; task += sum.job.tasks.count) {
-        int64_t last = nbc_min(end, task + nbc_divide_up(sum.shape.groups_wanted, 4));
-        if ((cost_before[end] - cost_before[task]) * share <= *budget) last = end;
-        while (last < end && (cost_before[last + 1] - cost_before[task]) * share <= *budget) {
+    for (int64_t first = sum.job.tasks.first / bundle, last = 0; first < end; first = last) {
+        last = nbc_min(end, first + nbc_divide_up(sum.shape.groups_wanted, 4 * bundle));
+        if ((cost_before[end] - cost_before[first]) * share <= *budget) last = end;
+        while (last < end && (cost_before[last + 1] - cost_before[first]) * share <= *budget) {
             last++;
         }
-        sum.job.tasks = (nbc_range){task, last - task};
-        NBC_TRY(launch(context, &sum, (cost_before[last] - cost_before[task]) * share));
+        sum.job.tasks =
+            (nbc_range){first * bundle, nbc_min(last * bundle, end_of_tasks) - first * bundle};
+        NBC_TRY(launch(context, &sum, (cost_before[last] - cost_before[first]) * share));
     }
     return NBC_OK;
+}
+
+nbc_status nbc_run_listed(nbc_context *context, nbc_sum sum, const double *cost_before,
+                          double share) {
+    return run_bundles(context, sum, cost_before, 1, share);
+}
+
+nbc_status nbc_run_bundled(nbc_context *context, nbc_sum sum, const double *cost_before,
+                           int64_t bundle) {
+    return run_bundles(context, sum, cost_before, bundle, 1);
 }

@@ -19,4 +19,8 @@ nbc_status nbc_run_dense(nbc_context *context, nbc_sum sum);
 nbc_status nbc_run_listed(nbc_context *context, nbc_sum sum, const double *cost_before,
                           double share);
 
+/* As a listed sum from task 0 on, where cost_before has an entry for each `bundle` of tasks. */
+nbc_status nbc_run_bundled(nbc_context *context, nbc_sum sum, const double *cost_before,
+                           int64_t bundle);
+
 #endif
