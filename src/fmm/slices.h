@@ -1,7 +1,7 @@
-/* A cell that may not split can hold any number of sources, as a far cluster does at the deepest
- * level. A pass that gives each leaf to a few threads would then leave the others idle. So it runs
- * over slices instead, which are copies of the leaves with a part of their sources, and the slices'
- * results are added up. */
+/* A leaf of the last level can hold any number of sources, as it does those of a far
+ * cluster. A pass that gives each leaf to a few threads would then leave the others idle. So it
+ * runs over slices instead, which are copies of the leaves with a part of their sources, and the
+ * slices' results are added up. */
 #ifndef NBC_FMM_SLICES_H
 #define NBC_FMM_SLICES_H
 
@@ -16,7 +16,7 @@ typedef struct {
     int64_t count;
     void *cells, *values;
     nbc_slice_job job;
-    void *totals;
+    void *leaves, *totals;
 } nbc_sliced_level;
 
 /* To each cell of a level; 1 if it is not sliced. */

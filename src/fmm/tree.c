@@ -80,12 +80,14 @@ nbc_status nbc_split_level(const nbc_growth *growth, int level, void *parcels) {
     nbc_sorter *sorter = growth->sorter;
     nbc_tree *tree = growth->tree;
     const int64_t cells = tree->count[level];
+    nbc_split_job job = tree->splits[level];
+    job.may_end = cells <= NBC_FEW_CELLS && !parcels; /* other ranks may ask for children */
     int64_t children = 0;
     NBC_TRY(nbc_reserve_counters(attempt, sorter, cells));
     NBC_TRY(nbc_reserve_ample(&tree->buffers.octants, attempt->context->device,
                               (size_t)cells * sizeof(nbc_octants)));
     NBC_TRY(NBC_FMM_LAUNCH(
-        attempt, count_children, cells, &tree->splits[level], .cells = nbc_cells(tree, level),
+        attempt, count_children, cells, &job, .cells = nbc_cells(tree, level),
         .counts = sorter->counters.handle, .octants = tree->buffers.octants.handle,
         .flags = tree->buffers.flags.handle, .source_keys = growth->source_keys->handle,
         .point_keys = growth->point_keys->handle, .parcels = parcels));
@@ -94,8 +96,8 @@ nbc_status nbc_split_level(const nbc_growth *growth, int level, void *parcels) {
     tree->count[tree->levels++] = children;
     NBC_TRY(nbc_reserve_ample(&tree->buffers.cells[level + 1], attempt->context->device,
                               (size_t)children * sizeof(nbc_cell)));
-    return NBC_FMM_LAUNCH(attempt, make_children, 8 * cells, &tree->splits[level],
-                          .cells = nbc_cells(tree, level), .offsets = sorter->counters.handle,
+    return NBC_FMM_LAUNCH(attempt, make_children, 8 * cells, &job, .cells = nbc_cells(tree, level),
+                          .offsets = sorter->counters.handle,
                           .octants = tree->buffers.octants.handle,
                           .children = nbc_cells(tree, level + 1), .parcels = parcels);
 }

@@ -253,12 +253,13 @@ DEVICE_FUNCTION void count_children(const nbc_split_job *job, int64_t index,
                                     count_children_buffers buffers) {
     GLOBAL nbc_cell *cell = buffers.cells + index;
     const int32_t first_parcel = cell->first_parcel;
-    const int splits_any_points = buffers.flags[job->level].splits_points;
+    GLOBAL nbc_level_flags *flags = buffers.flags + job->level;
+    const int is_crowded = cell->sources > NBC_LEAF_SOURCES;
     const int splits =
         cell->sources > 0 &&
         (cell->splits_sources || cell->splits_points || job->level < job->top.level ||
-         (cell->sources > NBC_LEAF_SOURCES && job->may_split_sources) ||
-         (splits_any_points && has_splitting_neighbour(buffers.cells, index)));
+         (is_crowded && job->may_split_sources && (flags->splits_points || !job->may_end)) ||
+         (flags->splits_points && has_splitting_neighbour(buffers.cells, index)));
     nbc_octants cuts;
     cut_cell(cell, job->level, splits ? cell->sources : 0, buffers.source_keys, buffers.point_keys,
              &cuts);
@@ -279,6 +280,7 @@ DEVICE_FUNCTION void count_children(const nbc_split_job *job, int64_t index,
     cell->splits_sources = splits;
     cell->source_octants = source_octants;
     cell->own_octants = own_octants;
+    if (is_crowded && !splits) flags->has_crowded_leaves = 1;
     buffers.counts[index] = children;
     if (children > 0) buffers.octants[index] = cuts;
 }

@@ -16,6 +16,10 @@ enum {
 /* A cell with more sources is split if it may be, so that p2m has many short items. */
 enum { NBC_LEAF_SOURCES = 512 };
 
+/* A level with no more cells is sliced instead, if none of them splits its points. Its sources may
+ * be a far cluster, which would take all the remaining levels and still be in one cell. */
+enum { NBC_FEW_CELLS = 4 };
+
 /* A cell of one level of the tree. `sources` and `points` count this rank's, which are runs of its
  * sorted sets; a ghost cell has none. The children of a cell that does not split its points have
  * sources only. The parent, children and neighbours are indices into their own levels, or -1 if
@@ -58,6 +62,7 @@ typedef struct {
 /* Each is set if it holds for any of a level's cells. */
 typedef struct {
     int32_t has_translations, has_point_leaves, splits_points;
+    int32_t has_crowded_leaves; /* with over NBC_LEAF_SOURCES; only the last level can */
 } nbc_level_flags;
 
 /* The root's corner, and the width of a cell of some level. In open space cells are cubes, and the
@@ -122,14 +127,15 @@ typedef struct {
     int64_t level, may_split, may_split_sources, padding;
     int64_t is_for_gpu;
     nbc_top_grid top;
-    int64_t cells; /* of the level; set for each launch */
+    int64_t cells; /* of the level; set for each launch, */
+    int64_t may_end; /* as is this: whether the level may be sliced */
     nbc_number translation_cost, cell_cost, point_cost;
     nbc_number most_pairs; /* if not zero: split any cell with more near pairs, at any cost */
 } nbc_split_job;
 #define NBC_BUFFERS_link_cell(X) \
     X(nbc_cell, cells) X(nbc_level_flags, flags) X(const nbc_cell, parents)
 #define NBC_BUFFERS_count_children(X) \
-    X(nbc_cell, cells) X(int32_t, counts) X(nbc_octants, octants) X(const nbc_level_flags, flags) \
+    X(nbc_cell, cells) X(int32_t, counts) X(nbc_octants, octants) X(nbc_level_flags, flags) \
     X(const uint64_t, source_keys) X(const uint64_t, point_keys) X(const nbc_parcel, parcels)
 #define NBC_BUFFERS_make_children(X) \
     X(nbc_cell, cells) X(const int32_t, offsets) X(const nbc_octants, octants) \
@@ -176,7 +182,7 @@ typedef struct {
     int64_t slices, numbers; /* of each leaf */
 } nbc_slice_job;
 #define NBC_BUFFERS_slice_leaf(X) X(const nbc_cell, leaves) X(nbc_cell, slices)
-#define NBC_BUFFERS_add_up_slices(X) X(const nbc_cell, slices) X(const real, parts) X(real, totals)
+#define NBC_BUFFERS_add_up_slices(X) X(const nbc_cell, leaves) X(const real, parts) X(real, totals)
 
 /* clang-format on */
 #endif

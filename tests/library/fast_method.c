@@ -27,7 +27,7 @@ static void fmm_passes(void) {
     }
 }
 
-/* The sources fall in one cell of the deepest level, which is then summed in slices. */
+/* No level would part the sources. The tree ends with the points' leaves, and slices their cell. */
 static void fmm_with_a_crowded_leaf(void) {
     nbc_solver *solver = tree_solver();
     FOR_EACH_VARIANT(kind, typical_variants()) {
@@ -35,7 +35,7 @@ static void fmm_with_a_crowded_leaf(void) {
         scale_and_shift(task.position, 3 * task.sources, 1e-9, -1);
         load(solver, &task);
         expect_fast_sum(solver, &task);
-        EXPECT(number_fact(solver, "levels") == 22);
+        EXPECT(number_fact(solver, "levels") < 12);
     }
 }
 
