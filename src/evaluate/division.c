@@ -98,10 +98,16 @@ static bool leaves_zone(const dividing *d, int kind) {
 static nbc_status find_outliers(dividing *d) {
     double outliers[NBC_SETS] = {0};
     bool has_any = false;
+    nbc_sifting *sifting = &d->division->sifting;
+    const nbc_set *counted = NULL; /* a field at the sources is the same set */
     for (int kind = 0; kind < NBC_SETS; kind++) {
         if (!is_sifted(d, kind) || !leaves_zone(d, kind)) continue;
-        const nbc_status status = sift(d, kind, d->zone, &d->division->picker);
-        outliers[kind] = (double)d->division->sifting.apart;
+        const nbc_status status =
+            d->sets[kind] == counted
+                ? NBC_OK
+                : nbc_count_apart(d->context, sifting, nbc_rows_to_sift(d->sets[kind]), d->zone);
+        counted = d->sets[kind];
+        outliers[kind] = (double)sifting->apart;
         NBC_TRY(nbc_allreduce(d->context, status, NBC_SUM, &outliers[kind]));
         has_any = true;
     }
@@ -192,8 +198,8 @@ static nbc_status divide_segments(const dividing *d, bool cuts_freely) {
 static nbc_status keep_usual_cores(const dividing *d) {
     nbc_groups *by_core = &d->division->by_core;
     d->division->in_tree[NBC_PARTICLES] = &by_core->picked;
-    NBC_TRY(nbc_make_groups(d->context, &d->division->sifting, d->sets[NBC_PARTICLES],
-                            &d->of_particles, 1, by_core));
+    NBC_TRY(nbc_make_groups(&d->division->sifting, d->sets[NBC_PARTICLES], &d->of_particles, 1,
+                            by_core));
     return nbc_pick_group(d->context, by_core, NBC_PARTICLES, 0, NBC_MEMBERS);
 }
 
@@ -209,28 +215,37 @@ static nbc_status divide_particles(const dividing *d) {
                              &division->kept[NBC_PARTICLES]);
 }
 
-/* Follows the particles, whose copy serves a field at the sources too. */
+/* For a field at the sources, just after the same rows were set apart from those. */
+static nbc_status follow_particles(const dividing *d) {
+    nbc_division *division = d->division;
+    int64_t *listed = NULL;
+    division->far_points = division->sifting.apart;
+    division->targets = division->in_tree[NBC_PARTICLES];
+    NBC_TRY(nbc_list_rows(d->context, &division->far.picker, division->far_points, &listed));
+    memcpy(listed, division->picker.rows.handle, (size_t)division->far_points * sizeof *listed);
+    return NBC_OK;
+}
+
 static nbc_status divide_points(const dividing *d) {
     nbc_division *division = d->division;
-    const bool are_parted = d->sets[NBC_FIELD] == d->sets[NBC_PARTICLES] &&
-                            d->has_outliers[NBC_PARTICLES] && !has_odd_cores(d);
+    if (d->sets[NBC_FIELD] == d->sets[NBC_PARTICLES] && d->has_outliers[NBC_PARTICLES] &&
+        !has_odd_cores(d))
+        return follow_particles(d);
     NBC_TRY(sift(d, NBC_FIELD, d->zone, &division->far.picker));
     division->far_points = division->sifting.apart;
     if (division->far_points == 0) return NBC_OK;
-    division->targets = are_parted ? division->in_tree[NBC_PARTICLES] : &division->kept_points;
-    return are_parted
-               ? NBC_OK
-               : nbc_keep_in_place(d->context, &division->sifting, &division->far.picker,
-                                   d->sets[NBC_FIELD], d->bulk.lowest, &division->kept_points);
+    division->targets = &division->kept_points;
+    return nbc_keep_in_place(d->context, &division->sifting, &division->far.picker,
+                             d->sets[NBC_FIELD], d->bulk.lowest, &division->kept_points);
 }
 
 static nbc_status group_by_clumps(const dividing *d) {
     nbc_division *division = d->division;
     nbc_clumps *clumps = &division->clumps;
-    NBC_TRY(nbc_make_groups(d->context, &division->sifting, division->in_tree[NBC_PARTICLES],
-                            clumps->zones, clumps->count, &clumps->particles));
-    return nbc_make_groups(d->context, &division->sifting, division->targets, clumps->zones,
-                           clumps->count, &clumps->points);
+    NBC_TRY(nbc_make_groups(&division->sifting, division->in_tree[NBC_PARTICLES], clumps->zones,
+                            clumps->count, &clumps->particles));
+    return nbc_make_groups(&division->sifting, division->targets, clumps->zones, clumps->count,
+                           &clumps->points);
 }
 
 /* As if nothing were set apart. */

@@ -102,6 +102,23 @@ static nbc_status add_group(summing *s, int group, nbc_membership which) {
     return add_tree(s, &clumps->particles.picked);
 }
 
+/* Numbers the rows that a group's trees added to the sample as in all the points. */
+static nbc_status renumber_sample(const summing *s, int64_t first) {
+    nbc_groups *points = &s->division->clumps.points;
+    nbc_sampled_point *drawn = s->check->sample.point + first;
+    const int64_t count = s->check->sample.count - first;
+    int64_t *rows = NULL;
+    NBC_TRY(nbc_list_rows(s->check->work->context, &points->picker, count, &rows));
+    for (int64_t at = 0; at < count; at++) {
+        rows[at] = drawn[at].row;
+    }
+    NBC_TRY(nbc_rows_in_whole(points, rows, count));
+    for (int64_t at = 0; at < count; at++) {
+        drawn[at].row = rows[at];
+    }
+    return NBC_OK;
+}
+
 /* Collective: fills the outputs at one clump's points, or after the last at all the other points.
  * The draws of its trees are averaged, and so count as one. */
 static nbc_status sum_at_group(const summing *s, int group) {
@@ -120,18 +137,15 @@ static nbc_status sum_at_group(const summing *s, int group) {
     } else {
         NBC_TRY(add_tree(&part, clumps->particles.whole));
     }
-    const int64_t *rows = points->picker.rows.handle;
     for (int64_t at = first; at < sample->count; at++) {
-        sample->point[at].row = rows[sample->point[at].row];
         for (int output = 0; output < NBC_OUTPUTS; output++) {
             sample->point[at].weight[output] /= s->check->draws;
         }
     }
-    nbc_status status = NBC_OK;
+    nbc_status status = renumber_sample(s, first);
     for (int output = 0; output < NBC_OUTPUTS && status == NBC_OK; output++) {
         if (outputs[output].device)
-            status = nbc_place_rows(context, &points->picker, s->outputs[output], outputs[output],
-                                    points->picked.summary.count);
+            status = nbc_place_group(context, points, s->outputs[output], outputs[output]);
     }
     return nbc_agree(context, status);
 }

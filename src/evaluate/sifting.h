@@ -9,6 +9,7 @@
 typedef struct {
     int64_t count;
     nbc_view positions, ends, radii;
+    bool is_inverted; /* those that pass are then the ones set apart */
 } nbc_sifted_rows;
 
 nbc_sifted_rows nbc_rows_to_sift(const nbc_set *set);
@@ -21,7 +22,7 @@ typedef struct {
     nbc_sift_job job;
     int64_t apart, pieces; /* rows; and what the others make, at one piece or more each */
     struct {
-        nbc_buffer counts[2]; /* on the rows' device, and on the host */
+        nbc_buffer of_runs[2], of_blocks[2]; /* on the rows' device, and on the host */
         nbc_buffer apart;
     } buffers;
 } nbc_sifting;
@@ -32,15 +33,25 @@ enum { NBC_BY_LENGTH, NBC_BY_RADIUS };
 nbc_status nbc_count_grades(nbc_context *context, nbc_sifting *sifting, const nbc_set *set,
                             nbc_sieve sieve, int64_t in_grade[2][NBC_GRADES]);
 
-/* Fills in `apart` and `pieces`, and lists the former in the picker. */
+/* Gives each row a float on its device: the number of the sieve that it passes, or else `count`.
+ * There must be a sieve, and no row may pass two. */
+nbc_status nbc_label_rows(nbc_sifted_rows rows, const nbc_sieve *sieves, int count,
+                          nbc_buffer *labels);
+
+/* The first fills in `apart` and `pieces`. The second then lists the former on their device. */
+nbc_status nbc_count_apart(nbc_context *context, nbc_sifting *sifting, nbc_sifted_rows rows,
+                           nbc_sieve sieve);
+nbc_status nbc_list_apart(nbc_context *context, nbc_sifting *sifting, nbc_buffer *list);
+
+/* Does both, and brings the list to the picker. */
 nbc_status nbc_sift(nbc_context *context, nbc_sifting *sifting, nbc_sifted_rows rows,
                     nbc_sieve sieve, nbc_picker *picker);
 
 /* The calls below follow that one, for the set that its rows are of. */
 
 /* Makes a set of the pieces. A field point's coordinates have the relative error `rounding`. */
-nbc_status nbc_cut_segments(nbc_context *context, const nbc_sifting *sifting,
-                            const nbc_set *segments, const nbc_plan *tree, nbc_set *pieces);
+nbc_status nbc_cut_segments(nbc_context *context, nbc_sifting *sifting, const nbc_set *segments,
+                            const nbc_plan *tree, nbc_set *pieces);
 
 /* Makes a copy of particles or points in which all keep their rows. Those that were listed move to
  * `place`, and lose their strength. */

@@ -25,16 +25,34 @@ typedef struct {
 
 /* clang-format off */
 
-/* An item is a run of rows. `ends` and `radii` may be absent. */
+/* An item is a run of rows. `ends` and `radii` may be absent. A GPU needs too many runs for the host
+ * to add up, so it first adds up blocks of them. */
+enum { NBC_RUNS_IN_A_BLOCK = 64 };
 typedef struct {
     nbc_sieve sieve;
     nbc_layout positions, ends, radii;
-    int64_t rows, rows_each, has_ends, has_radii;
+    int64_t rows, rows_each, runs, has_ends, has_radii;
+    int64_t is_inverted; /* sets apart the rows that pass instead */
 } nbc_sift_job;
 #define NBC_SIFTED_BUFFERS(X) X(const void, positions) X(const void, ends) X(const void, radii)
-#define NBC_BUFFERS_count_grades(X) NBC_SIFTED_BUFFERS(X) X(int32_t, counts)
-#define NBC_BUFFERS_count_parts(X) NBC_SIFTED_BUFFERS(X) X(nbc_parts, parts)
-#define NBC_BUFFERS_list_apart(X) NBC_SIFTED_BUFFERS(X) X(const nbc_parts, before) X(int64_t, apart)
+#define NBC_COUNTED_BUFFERS(X) X(const nbc_parts, of_runs) X(const nbc_parts, before_blocks)
+#define NBC_BUFFERS_count_grades(X) NBC_SIFTED_BUFFERS(X) X(int32_t, of_runs)
+#define NBC_BUFFERS_total_grades(X) X(const int32_t, of_runs) X(int64_t, of_blocks)
+#define NBC_BUFFERS_count_parts(X) NBC_SIFTED_BUFFERS(X) X(nbc_parts, of_runs)
+#define NBC_BUFFERS_total_parts(X) X(const nbc_parts, of_runs) X(nbc_parts, of_blocks)
+#define NBC_BUFFERS_list_apart(X) NBC_SIFTED_BUFFERS(X) NBC_COUNTED_BUFFERS(X) X(int64_t, apart)
+
+/* An item is a row. The first group also gives `rest` to the rows that do not pass. */
+typedef struct {
+    nbc_sift_job sift;
+    int64_t group, rest;
+} nbc_label_job;
+#define NBC_BUFFERS_label_row(X) NBC_SIFTED_BUFFERS(X) X(float, labels)
+
+typedef struct {
+    int64_t count;
+} nbc_look_up_job;
+#define NBC_BUFFERS_look_up_row(X) X(const int64_t, rows) X(int64_t, places)
 
 typedef struct {
     nbc_sift_job sift;
@@ -42,7 +60,7 @@ typedef struct {
     nbc_number rounding, slack; /* see field_point */
 } nbc_cut_job;
 #define NBC_BUFFERS_cut_segments(X) \
-    NBC_SIFTED_BUFFERS(X) X(const void, currents) X(const nbc_parts, before) X(wide, cut_starts) \
+    NBC_SIFTED_BUFFERS(X) X(const void, currents) NBC_COUNTED_BUFFERS(X) X(wide, cut_starts) \
     X(wide, cut_ends) X(wide, cut_currents) X(wide, cut_radii)
 
 typedef struct {

@@ -51,15 +51,36 @@ DEVICE_FUNCTION int64_t end_of_run(const nbc_sift_job *job, int64_t run) {
     return smaller((run + 1) * job->rows_each, job->rows);
 }
 
-/* The counts are [run][length, radius][grade], and start at zero. */
+DEVICE_FUNCTION int64_t end_of_block(const nbc_sift_job *job, int64_t block) {
+    return smaller((block + 1) * NBC_RUNS_IN_A_BLOCK, job->runs);
+}
+
+/* The counts are [run][length, radius][grade]. They are private until the end, as a GPU would wait
+ * for each update of a buffer. */
 DEVICE_FUNCTION void count_grades(const nbc_sift_job *job, int64_t run,
                                   count_grades_buffers buffers) {
+    int32_t counts[2 * NBC_GRADES] = {0};
     for (int64_t row = run * job->rows_each; row < end_of_run(job, run); row++) {
         wide needs[2];
         find_needs(job, buffers.positions, buffers.ends, buffers.radii, row, needs);
-        buffers.counts[2 * run * NBC_GRADES + grade_of(needs[0])]++;
-        buffers.counts[(2 * run + 1) * NBC_GRADES + grade_of(needs[1])]++;
+        counts[grade_of(needs[0])]++;
+        counts[NBC_GRADES + grade_of(needs[1])]++;
     }
+    for (int at = 0; at < 2 * NBC_GRADES; at++) {
+        buffers.of_runs[run * 2 * NBC_GRADES + at] = counts[at];
+    }
+}
+
+/* An item is a block and one of its counts. */
+DEVICE_FUNCTION void total_grades(const nbc_sift_job *job, int64_t item,
+                                  total_grades_buffers buffers) {
+    const int64_t width = (int64_t)2 * NBC_GRADES;
+    const int64_t block = item / width;
+    int64_t total = 0;
+    for (int64_t run = block * NBC_RUNS_IN_A_BLOCK; run < end_of_block(job, block); run++) {
+        total += buffers.of_runs[run * width + item % width];
+    }
+    buffers.of_blocks[item] = total;
 }
 
 DEVICE_FUNCTION void count_parts(const nbc_sift_job *job, int64_t run,
@@ -67,19 +88,52 @@ DEVICE_FUNCTION void count_parts(const nbc_sift_job *job, int64_t run,
     nbc_parts parts = {0, 0};
     for (int64_t row = run * job->rows_each; row < end_of_run(job, run); row++) {
         const int64_t pieces = pieces_of(job, buffers.positions, buffers.ends, buffers.radii, row);
-        parts.apart += pieces == 0;
+        parts.apart += (pieces == 0) != job->is_inverted;
         parts.pieces += pieces;
     }
-    buffers.parts[run] = parts;
+    buffers.of_runs[run] = parts;
+}
+
+/* Adds those of a block's runs before `end`. */
+DEVICE_FUNCTION void add_parts(GLOBAL const nbc_parts *of_runs, int64_t block, int64_t end,
+                               nbc_parts *total) {
+    for (int64_t run = block * NBC_RUNS_IN_A_BLOCK; run < end; run++) {
+        total->apart += of_runs[run].apart;
+        total->pieces += of_runs[run].pieces;
+    }
+}
+
+DEVICE_FUNCTION void total_parts(const nbc_sift_job *job, int64_t block,
+                                 total_parts_buffers buffers) {
+    nbc_parts total = {0, 0};
+    add_parts(buffers.of_runs, block, end_of_block(job, block), &total);
+    buffers.of_blocks[block] = total;
 }
 
 DEVICE_FUNCTION void list_apart(const nbc_sift_job *job, int64_t run, list_apart_buffers buffers) {
-    int64_t at = buffers.before[run].apart;
-    for (int64_t row = run * job->rows_each;
-         row < end_of_run(job, run) && at < buffers.before[run + 1].apart; row++) {
-        if (pieces_of(job, buffers.positions, buffers.ends, buffers.radii, row) == 0)
-            buffers.apart[at++] = row;
+    int64_t left = buffers.of_runs[run].apart;
+    if (left == 0) return;
+    nbc_parts before = buffers.before_blocks[run / NBC_RUNS_IN_A_BLOCK];
+    add_parts(buffers.of_runs, run / NBC_RUNS_IN_A_BLOCK, run, &before);
+    for (int64_t row = run * job->rows_each; row < end_of_run(job, run) && left > 0; row++) {
+        const int64_t pieces = pieces_of(job, buffers.positions, buffers.ends, buffers.radii, row);
+        if ((pieces == 0) == job->is_inverted) continue;
+        buffers.apart[before.apart++] = row;
+        left--;
     }
+}
+
+DEVICE_FUNCTION void label_row(const nbc_label_job *job, int64_t row, label_row_buffers buffers) {
+    const int passes =
+        pieces_of(&job->sift, buffers.positions, buffers.ends, buffers.radii, row) > 0;
+    if (passes || job->group == 0) buffers.labels[row] = (float)(passes ? job->group : job->rest);
+}
+
+/* Replaces a place in a list of rows by the row. */
+DEVICE_FUNCTION void look_up_row(const nbc_look_up_job *job, int64_t i,
+                                 look_up_row_buffers buffers) {
+    (void)job;
+    buffers.places[i] = buffers.rows[buffers.places[i]];
 }
 
 /* A thin piece gets a negative radius, which physics/segment.h explains. Its size is over twice the
@@ -87,7 +141,9 @@ DEVICE_FUNCTION void list_apart(const nbc_sift_job *job, int64_t run, list_apart
 DEVICE_FUNCTION void cut_segments(const nbc_cut_job *job, int64_t run,
                                   cut_segments_buffers buffers) {
     const nbc_sift_job *sift = &job->sift;
-    int64_t at = buffers.before[run].pieces;
+    nbc_parts before = buffers.before_blocks[run / NBC_RUNS_IN_A_BLOCK];
+    add_parts(buffers.of_runs, run / NBC_RUNS_IN_A_BLOCK, run, &before);
+    int64_t at = before.pieces;
     for (int64_t row = run * sift->rows_each; row < end_of_run(sift, run); row++) {
         const int64_t pieces = pieces_of(sift, buffers.positions, buffers.ends, buffers.radii, row);
         wide doubt = 8 * widen(job->slack);
