@@ -139,6 +139,15 @@ def test_a_clump_has_a_tree_and_a_frame_of_its_own(name):
     assert error < 1e-3 and error / 1.5 < solver.fact("sampled_error_curl") < 1.5 * error
 
 
+def test_a_far_cluster_is_summed_in_many_slices():
+    random = np.random.default_rng(7)
+    particles = (1e7 + random.random((40_000, 3)), random.random((40_000, 3)), 0.0)
+    shape = mixtures.Mixture(random.random((3000, 3)), particles)
+    solver = solver_for(shape, kernel="singular", tolerance=1e-3)
+    assert errors(solver, solver.evaluate())["curl"] < 1e-3
+    assert solver.fact("method") == "fmm" and solver.fact("levels") == 3
+
+
 @pytest.mark.slow
 def test_more_clumps_than_get_their_own_trees():
     cloud = replace(shapes.make("cube", 3000), field=None)

@@ -127,6 +127,53 @@ static void every_pair_is_near_or_far_once(void) {
     }
 }
 
+static void bundles_count_their_tasks_pairs(void) {
+    const stages s = sum_of_clouds();
+    const nbc_lists *lists = &s.fmm->lists;
+    const nbc_task *tasks = copy_of(&lists->buffers.tasks, lists->tasks, sizeof *tasks);
+    const nbc_range *ranges =
+        copy_of(&lists->buffers.ranges, (int64_t)lists->buffers.ranges.capacity, 1);
+    const double *cost_before = lists->buffers.cost_before.handle;
+    double pairs = 0;
+    EXPECT(lists->tasks > NBC_BUNDLE);
+    for (int64_t t = 0; t < lists->tasks; t++) {
+        EXPECT(t % NBC_BUNDLE > 0 || cost_before[t / NBC_BUNDLE] == pairs);
+        for (int64_t r = 0; r < tasks[t].ranges.count; r++) {
+            pairs += (double)(tasks[t].points.count * ranges[tasks[t].ranges.first + r].count);
+        }
+    }
+    EXPECT(lists->pairs == pairs);
+}
+
+/* The points are one leaf with many tasks, and the sources another, which no level would part. */
+static void two_far_clusters_take_three_levels(void) {
+    double *positions = cloud(SOURCE_COUNT, 0.3);
+    double *points = cloud(POINT_COUNT, 0.3);
+    double *curl = scratch(POINT_COUNT, 3 * sizeof *curl);
+    for (int i = 0; i < 3 * POINT_COUNT; i++) {
+        points[i] += 1e8;
+    }
+    nbc_solver *solver = solver_of(positions, cloud(SOURCE_COUNT, -0.5));
+    set_number(solver, "tolerance", 1e-2);
+    OK(solver, nbc_set_field(solver, POINT_COUNT, nbc_doubles(points)));
+    OK(solver, nbc_evaluate(solver, nbc_doubles(curl), nbc_none(), nbc_none()));
+    const nbc_fmm *fmm = &solver->evaluator.work.fast.fmm;
+    EXPECT(solver->outcome.order > 0 && fmm->tree.levels == 3);
+    EXPECT(fmm->tree.weighed == POINT_COUNT);
+
+    const nbc_task *tasks = copy_of(&fmm->lists.buffers.tasks, fmm->lists.tasks, sizeof *tasks);
+    const float *weights = fmm->tree.buffers.host_weights.handle;
+    int64_t covered = 0;
+    for (int64_t t = 0; t < fmm->lists.tasks; t++) {
+        EXPECT(tasks[t].points.first == covered && tasks[t].ranges.count == 0);
+        covered += tasks[t].points.count;
+    }
+    EXPECT(covered == POINT_COUNT);
+    for (int i = 0; i < POINT_COUNT; i++) {
+        EXPECT(weights[i] > 0 && weights[i] == weights[0]);
+    }
+}
+
 /* Three ranks answer for the root, and each has nearly 2^31 sources and points in every octant. */
 static void counts_over_ranks_pass_32_bits(void) {
     enum { RANKS = 3, EACH = 2000000000 };
@@ -160,5 +207,7 @@ const test_case tree_cases[] = {CASE(sort_keeps_every_row),
                                 CASE(cells_hold_what_lies_in_them),
                                 CASE(neighbours_are_the_adjacent_cells),
                                 CASE(every_pair_is_near_or_far_once),
+                                CASE(bundles_count_their_tasks_pairs),
+                                CASE(two_far_clusters_take_three_levels),
                                 CASE(counts_over_ranks_pass_32_bits),
                                 {0}};
