@@ -60,7 +60,8 @@ DEVICE_FUNCTION int64_t end_of_chunk(const nbc_chunk_job *job, int64_t chunk) {
     return smaller((chunk + 1) * job->chunk, job->count);
 }
 
-/* A GPU waits for each batch of loads, and not for each load. */
+/* A GPU waits for each batch of loads, and not for each load, if no branch parts them. So a
+ * batch that passes the end reads its first value again. */
 enum { SCAN_BATCH = 16 };
 
 DEVICE_FUNCTION int32_t total_of(GLOBAL const int32_t *values, int32_t count) {
@@ -68,7 +69,8 @@ DEVICE_FUNCTION int32_t total_of(GLOBAL const int32_t *values, int32_t count) {
     for (int32_t first = 0; first < count; first += SCAN_BATCH) {
         UNROLL
         for (int i = 0; i < SCAN_BATCH; i++) {
-            total += first + i < count ? values[first + i] : 0;
+            const int32_t value = values[first + i < count ? first + i : first];
+            total += first + i < count ? value : 0;
         }
     }
     return total;
@@ -99,12 +101,12 @@ DEVICE_FUNCTION void scan_chunk(const nbc_chunk_job *job, int64_t chunk,
         int32_t values[SCAN_BATCH];
         UNROLL
         for (int i = 0; i < SCAN_BATCH; i++) {
-            values[i] = first + i < end ? buffers.values[first + i] : 0;
+            values[i] = buffers.values[first + i < end ? first + i : first];
         }
         UNROLL
         for (int i = 0; i < SCAN_BATCH; i++) {
             if (first + i < end) buffers.values[first + i] = before;
-            before += values[i];
+            before += first + i < end ? values[i] : 0;
         }
     }
     if (chunk == job->chunks - 1) buffers.values[job->count] = before;
