@@ -3,7 +3,7 @@ cuda_sources = cuda/backend.cu cuda/single.cu cuda/double.cu cuda/sort.cu \
 tensor_headers = \
     cuda/tensor/doubles.cuh cuda/tensor/gradient.cuh cuda/tensor/halves.cuh \
     cuda/tensor/launches.cuh cuda/tensor/prepare.cuh cuda/tensor/sum.cuh cuda/tensor/tile.cuh \
-    cuda/tensor/m2l.cuh cuda/tensor/trial.cuh cuda/tensor/warp.cuh
+    cuda/tensor/m2l_doubles.cuh cuda/tensor/m2l_halves.cuh cuda/tensor/trial.cuh cuda/tensor/warp.cuh
 cuda_headers = cuda/dialect.cuh cuda/kernel_table.cuh cuda/kernels.cuh $(tensor_headers)
 EXTRA_DIST += $(cuda_sources) $(cuda_headers) build-aux/nvcc-wrapper
 

@@ -39,6 +39,7 @@ src_libcore_la_SOURCES = \
     src/fmm/budget.c src/fmm/budget.h src/fmm/downward.c src/fmm/downward.h src/fmm/fmm.c \
     src/fmm/fmm.h src/fmm/indicator.c src/fmm/indicator.h src/fmm/lists.c src/fmm/lists.h \
     src/fmm/channels.c src/fmm/channels.h src/fmm/quadrature.c src/fmm/quadrature.h \
+    src/fmm/halves.c src/fmm/halves.h \
     src/fmm/classes.c src/fmm/classes.h src/fmm/lattice_sum.c src/fmm/lattice_sum.h \
     src/fmm/top_grid.c src/fmm/top_grid.h \
     src/fmm/m2l.c src/fmm/m2l.h src/fmm/matrix.c src/fmm/matrix.h src/fmm/model.c src/fmm/model.h \

@@ -23,7 +23,12 @@ namespace {
 #endif
 #include "sum.cuh"
 
-#include "m2l.cuh"
+#if NBC_DOUBLE
+#include "m2l_doubles.cuh"
+#else
+#include "kernels/halves.h"
+#include "m2l_halves.cuh"
+#endif
 #include "prepare.cuh"
 #include "trial.cuh"
 
@@ -198,10 +203,6 @@ cudaError_t make_tiles(const nbc_sum *sum, size_t bytes, const nbc_grid *box,
                                  room.sorting, room.tiles, (const real4 *)sum->points,
                                  sum->job.points));
     return try_on_sample(sum, room, trial, stream);
-}
-
-cudaError_t launch_m2l(const nbc_items *items, cudaStream_t stream) {
-    return nbc_cuda_launch_items(tensor_m2l_kernel, items, stream);
 }
 
 } // namespace

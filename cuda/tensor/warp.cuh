@@ -103,17 +103,5 @@ DEVICE_FUNCTION void multiply_halves(float sums[4], const uint32_t left[4], uint
                : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right), "r"(further));
 }
 
-/* sums += (16 x 8) (8 x 8), from the leading 11 bits of each number, rounded towards zero. Along
- * the inner dimension, the lane has element t in left[0] (row g), left[1] and right[0]; and the one
- * 4 further on in the rest. */
-DEVICE_FUNCTION void multiply_floats(float sums[4], const float left[4], const float right[2]) {
-    TENSOR_ASM("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, "
-               "{%8,%9}, {%0,%1,%2,%3};"
-               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-               : "r"(__float_as_uint(left[0])), "r"(__float_as_uint(left[1])),
-                 "r"(__float_as_uint(left[2])), "r"(__float_as_uint(left[3])),
-                 "r"(__float_as_uint(right[0])), "r"(__float_as_uint(right[1])));
-}
-
 #endif
 #endif

@@ -17,7 +17,9 @@ nbc_need nbc_need_for_points(const nbc_attempt *attempt) {
     const double real = (double)nbc_real_bytes(attempt, 1);
     const double key_and_row = sizeof(uint64_t) + sizeof(int32_t);
     const double components = NBC_COMPONENTS(attempt->plan->variant.mode);
-    const double padded_terms = terms_up_to(attempt->plan->order) + NBC_ROW_BLOCK;
+    const nbc_operator_key key = {.of.order = attempt->plan->order,
+                                  .is_double = attempt->plan->variant.is_double,
+                                  .on_tensor_cores = attempt->on_tensor_cores};
     nbc_need need = {0};
     add(&need, 2, sources * NBC_RECORD * real);
     add(&need, 1, points * NBC_POINT * real);
@@ -33,8 +35,7 @@ nbc_need nbc_need_for_points(const nbc_attempt *attempt) {
     /* The check's two indicators for each output, and about as much again for its strata. */
     add(&need, 2 * __builtin_popcount((unsigned)attempt->plan->outputs),
         points * 2 * sizeof(float));
-    /* One operator, before any of its matrices is cut. */
-    add(&need, 1, NBC_CLASSES_OF_CUBES * padded_terms * padded_terms * real);
+    add(&need, 1, nbc_uncut_bytes(&key));
     add(&need, 1, (double)nbc_slot_bytes(attempt));
     return need;
 }
@@ -43,7 +44,9 @@ void nbc_add_need_for_tree(const nbc_attempt *attempt, const nbc_tree *tree, con
                            int64_t tasks, nbc_need *need) {
     const double expansion =
         (double)nbc_real_bytes(attempt, (int64_t)terms_up_to(attempt->plan->order) * 3);
+    int64_t most_cells = 0;
     for (int l = 0; l < tree->levels; l++) {
+        most_cells = nbc_max(most_cells, tree->count[l]);
         const double cells = NBC_AMPLE * (double)tree->count[l];
         add(need, 1,
             cells *
@@ -54,6 +57,7 @@ void nbc_add_need_for_tree(const nbc_attempt *attempt, const nbc_tree *tree, con
         if (slices > 1)
             add(need, 1, slices * cells * (sizeof(nbc_cell) + expansion * cores->channels[l]));
     }
+    add(need, 1, NBC_AMPLE * (double)nbc_halves_bytes(attempt, most_cells));
     add(need, 1,
         NBC_AMPLE * (double)tasks * (sizeof(nbc_task) + NBC_NEIGHBOURS * sizeof(nbc_range) + 8));
 }

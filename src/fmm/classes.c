@@ -14,6 +14,13 @@ enum { POWERS = NBC_MAX_ORDER + 1, REACH = 4 /* offsets along an axis, from 0 on
 static const double cut_fraction = 0.1;
 static const double lattice_cut_fraction = 0.02;
 
+const int nbc_permutations[NBC_PERMUTATIONS][3] = {{0, 1, 2}, {0, 2, 1}, {1, 0, 2},
+                                                   {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
+
+bool nbc_is_split(const nbc_operator_key *key) {
+    return key->on_tensor_cores && !key->is_double;
+}
+
 bool nbc_has_cubes(const double aspect[3]) {
     return aspect[0] == aspect[1] && aspect[1] == aspect[2];
 }
@@ -96,15 +103,14 @@ static double *sufficient_matrix(nbc_translation_key *key, const int offset[3], 
     return weighed_matrix(key, offset, weights);
 }
 
-/* The tensor cores' layout is [step][row block][lane][4], where a step is NBC_STEP_TERMS columns.
- * Lane 4 g + t has rows 2 g and 2 g + 1 of column t, and then of column t + 4. In double precision
- * those two columns are stored apart, so that a lane always reads 16 bytes. */
+/* The tensor cores' layout in double precision is [step][row block][half][lane][2], where a step is
+ * NBC_STEP_TERMS columns. Lane 4 g + t has rows 2 g and 2 g + 1 of column t of each half. */
 static int64_t place_of(const nbc_operator_key *key, int64_t size, int64_t row, int64_t column) {
     const int64_t block = row / NBC_ROW_BLOCK;
+    if (nbc_is_split(key)) return row * size + column;
     if (!key->on_tensor_cores) return (block * size + column) * NBC_ROW_BLOCK + row % NBC_ROW_BLOCK;
     const int64_t lane = row % NBC_ROW_BLOCK / 2 * 4 + column % 4;
-    const int64_t half = column / 4 % 2;
-    const int64_t pair = key->is_double ? 32 * half + lane : 2 * lane + half;
+    const int64_t pair = column / 4 % 2 * 32 + lane;
     return (column / NBC_STEP_TERMS * nbc_padded_rows(size) + block * NBC_ROW_BLOCK) *
                NBC_STEP_TERMS +
            2 * pair + row % 2;
@@ -177,12 +183,16 @@ bool nbc_make_classes(const nbc_operator_key *key, int threads, double most_byte
 #pragma omp atomic update
         bytes += (double)of[c].numbers * (double)nbc_real_size(key->is_double);
     }
+    return nbc_place_classes(classes) && failures == 0 && bytes <= most_bytes;
+}
+
+bool nbc_place_classes(nbc_classes *classes) {
     int64_t numbers = 0;
-    for (int c = 0; c < count && numbers < INT32_MAX; c++) {
-        of[c].start = (int32_t)numbers;
-        numbers += of[c].numbers;
+    for (int c = 0; c < classes->count && numbers < INT32_MAX; c++) {
+        classes->of[c].start = (int32_t)numbers;
+        numbers += classes->of[c].numbers;
     }
-    return failures == 0 && bytes <= most_bytes && numbers < INT32_MAX;
+    return numbers < INT32_MAX;
 }
 
 void nbc_free_classes(nbc_classes *classes) {

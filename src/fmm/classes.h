@@ -7,7 +7,10 @@
 
 #include <stddef.h>
 
-enum { NBC_CLASSES_OF_CUBES = 16 };
+enum { NBC_CLASSES_OF_CUBES = 16, NBC_CLASSES_OF_BOXES = 56 };
+
+/* A class's axis i is the cell's axis nbc_permutations[p][i]. */
+extern const int nbc_permutations[NBC_PERMUTATIONS][3];
 
 typedef struct {
     nbc_translation_key of;
@@ -27,6 +30,9 @@ typedef struct {
     nbc_class *of;
 } nbc_classes;
 
+/* Whether its matrices are made as plain rows of floats, for halves.h to split. */
+bool nbc_is_split(const nbc_operator_key *key);
+
 bool nbc_has_cubes(const double aspect[3]);
 int nbc_count_classes(const nbc_translation_key *key);
 
@@ -35,6 +41,9 @@ int nbc_count_classes(const nbc_translation_key *key);
 bool nbc_make_classes(const nbc_operator_key *key, int threads, double most_bytes,
                       nbc_classes *classes);
 void nbc_free_classes(nbc_classes *classes);
+
+/* Sets their starts. Returns false if those would overflow. */
+bool nbc_place_classes(nbc_classes *classes);
 
 int64_t nbc_padded_rows(int64_t size);
 

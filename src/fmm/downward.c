@@ -32,6 +32,7 @@ static nbc_status translate(const nbc_attempt *attempt, const nbc_downward *pass
                    .moments = &pass->moments->now.of_level[l],
                    .locals = &pass->locals->of_level[l],
                    .slots = &pass->locals->slots,
+                   .halves = &pass->locals->halves,
                    .progress_goal = pass->progress_goal};
     for (; m2l.channel < m2l.channels; m2l.channel++) {
         NBC_TRY(nbc_get_operator(attempt->context, pass->operators,

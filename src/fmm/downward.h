@@ -8,7 +8,7 @@
 
 typedef struct {
     nbc_buffer of_level[NBC_LEVELS]; /* [cell][term][3] */
-    nbc_buffer slots;
+    nbc_buffer slots, halves;
 } nbc_locals;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "fmm/m2l.h"
 
+#include "fmm/halves.h"
 #include "fmm/terms.h"
 #include "runtime/launch.h"
 #include "runtime/pacing.h"
@@ -8,7 +9,7 @@
 
 enum {
     GROUPS_WANTED = 2048,
-    MOST_PARTS = 8,
+    MOST_SLOTS = 48,
     AMPLE_SLOT_BYTES = 256 << 20,
     SLOT_BYTES_A_POINT = 72
 };
@@ -22,24 +23,36 @@ static int64_t groups_for_a_batch(const nbc_attempt *attempt) {
     return nbc_divide_up(terms_up_to(attempt->plan->order), rows);
 }
 
-/* A coarse level has too few cells to fill a GPU, so its translations are divided into parts. */
-static int64_t parts_for(const nbc_attempt *attempt, int64_t batches) {
-    const double limit = attempt->context->options.memory_limit;
-    if (!nbc_is_on_gpu(attempt) || (limit > 0 && limit < AMPLE_SLOT_BYTES)) return 1;
-    return nbc_clamp(GROUPS_WANTED / (NBC_PERMUTATIONS * batches * groups_for_a_batch(attempt)), 1,
-                     MOST_PARTS);
+static bool splits_moments(const nbc_attempt *attempt) {
+    return attempt->on_tensor_cores && !attempt->plan->variant.is_double;
 }
 
-static int64_t batch_bytes(const nbc_attempt *attempt, int64_t parts) {
-    return (int64_t)nbc_real_bytes(attempt, parts * NBC_PERMUTATIONS * NBC_CELL_RUN *
-                                                terms_up_to(attempt->plan->order) * 3);
+/* Each permutation of the axes needs a slot of its own, unless the matrices are split. A coarse
+ * level has too few cells to fill a GPU, so its translations are divided among more slots. */
+static int64_t slots_for(const nbc_attempt *attempt, int64_t batches) {
+    const double limit = attempt->context->options.memory_limit;
+    const int64_t fewest = splits_moments(attempt) ? 1 : NBC_PERMUTATIONS;
+    if (!nbc_is_on_gpu(attempt) || (limit > 0 && limit < AMPLE_SLOT_BYTES)) return fewest;
+    return fewest * nbc_clamp(GROUPS_WANTED / (fewest * batches * groups_for_a_batch(attempt)), 1,
+                              MOST_SLOTS / fewest);
+}
+
+static int64_t batch_bytes(const nbc_attempt *attempt, int64_t slots) {
+    return (int64_t)nbc_real_bytes(attempt,
+                                   slots * NBC_CELL_RUN * terms_up_to(attempt->plan->order) * 3);
+}
+
+int64_t nbc_halves_bytes(const nbc_attempt *attempt, int64_t cells) {
+    return splits_moments(attempt)
+               ? nbc_bytes_of_split_moments(terms_up_to(attempt->plan->order), cells)
+               : 0;
 }
 
 int64_t nbc_slot_bytes(const nbc_attempt *attempt) {
     if (nbc_is_on_host(attempt)) return 0;
     const int64_t ample =
         nbc_clamp(SLOT_BYTES_A_POINT * attempt->points, AMPLE_SLOT_BYTES / 4, AMPLE_SLOT_BYTES);
-    return nbc_max(batch_bytes(attempt, parts_for(attempt, 1)),
+    return nbc_max(batch_bytes(attempt, slots_for(attempt, 1)),
                    nbc_min(ample, (int64_t)nbc_memory_budget(attempt->context) / 16));
 }
 
@@ -49,7 +62,7 @@ static nbc_status launch(const nbc_attempt *attempt, const nbc_m2l *m2l, const n
     return NBC_FMM_LAUNCH(
         attempt, m2l, items, job, .cells = nbc_cells(m2l->tree, m2l->level),
         .parents = nbc_cells(m2l->tree, m2l->level - 1), .moments = m2l->moments->handle,
-        .locals = m2l->locals->handle, .slots = m2l->slots->handle,
+        .locals = m2l->locals->handle, .slots = m2l->slots->handle, .halves = m2l->halves->handle,
         .targets = m2l->lists->buffers.targets[m2l->level].handle,
         .translations = with->buffers.translations.handle,
         .matrices = with->buffers.matrices.handle, .places = with->buffers.places.handle,
@@ -65,9 +78,11 @@ static nbc_status on_host(const nbc_attempt *attempt, const nbc_m2l *m2l, nbc_m2
 }
 
 static nbc_status on_device(const nbc_attempt *attempt, const nbc_m2l *m2l, nbc_m2l_job job) {
-    const int64_t groups = job.batches * groups_for_a_batch(attempt) * NBC_PERMUTATIONS * job.parts;
+    const int64_t groups = job.batches * groups_for_a_batch(attempt) * job.slots;
     NBC_TRY(nbc_reserve(m2l->slots, attempt->context->device,
-                        (size_t)(job.batches * batch_bytes(attempt, job.parts))));
+                        (size_t)(job.batches * batch_bytes(attempt, job.slots))));
+    NBC_TRY(nbc_reserve_ample(m2l->halves, attempt->context->device,
+                              (size_t)nbc_halves_bytes(attempt, job.level_cells)));
     NBC_TRY(launch(attempt, m2l, &job, groups * NBC_M2L_GROUP));
     return NBC_FMM_LAUNCH(attempt, add_slots, job.batches * NBC_CELL_RUN * job.coefficients * 3,
                           &job, .targets = m2l->lists->buffers.targets[m2l->level].handle,
@@ -88,7 +103,8 @@ nbc_status nbc_run_m2l(const nbc_attempt *attempt, const nbc_m2l *m2l) {
                        .padded_terms = m2l->with->padded_terms,
                        .channels = m2l->channels,
                        .channel = m2l->channel,
-                       .parts = parts_for(attempt, nbc_divide_up(count, NBC_CELL_RUN)),
+                       .level_cells = m2l->tree->count[m2l->level],
+                       .slots = slots_for(attempt, nbc_divide_up(count, NBC_CELL_RUN)),
                        .on_tensor_cores = attempt->on_tensor_cores};
     memcpy(job.by_permutation, m2l->with->by_permutation, sizeof job.by_permutation);
 
@@ -96,7 +112,7 @@ nbc_status nbc_run_m2l(const nbc_attempt *attempt, const nbc_m2l *m2l) {
         m2l->tree->splits[m2l->level - 1].translation_cost / (double)m2l->channels * NBC_FAR_CELLS;
     int64_t batches = (int64_t)ceil(launch_cost(attempt) / cell_cost / NBC_CELL_RUN);
     if (!is_host)
-        batches = nbc_min(batches, nbc_slot_bytes(attempt) / batch_bytes(attempt, job.parts));
+        batches = nbc_min(batches, nbc_slot_bytes(attempt) / batch_bytes(attempt, job.slots));
     double queued = 0; /* the host waits, and so can cancel, once that is a launch's worth */
     for (int64_t first = 0; first < count; first += job.cells.count) {
         job.cells = (nbc_range){first, nbc_min(batches * NBC_CELL_RUN, count - first)};

@@ -14,11 +14,15 @@ typedef struct {
     const nbc_operator *with;
     const nbc_buffer *moments, *locals;
     nbc_buffer *slots;    /* a device's partial sums */
+    nbc_buffer *halves;   /* the moments, split for the tensor cores */
     double progress_goal; /* the work that counts as done once the whole far field is */
 } nbc_m2l;
 
 /* The most that the slots take. */
 int64_t nbc_slot_bytes(const nbc_attempt *attempt);
+
+/* What the halves take for a level of so many cells. */
+int64_t nbc_halves_bytes(const nbc_attempt *attempt, int64_t cells);
 
 /* Each adds to the locals. The second is for the top grid of a periodic tree. */
 nbc_status nbc_run_m2l(const nbc_attempt *attempt, const nbc_m2l *m2l);

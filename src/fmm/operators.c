@@ -1,23 +1,24 @@
 #include "fmm/operators.h"
 
+#include "fmm/halves.h"
 #include "fmm/quadrature.h"
 #include "fmm/terms.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { OFFSETS = 316, POWERS = NBC_MAX_ORDER + 1 };
+enum { POWERS = NBC_MAX_ORDER + 1 };
 
 static const double most_kept_bytes = 0x1p31;
 
-/* A class's axis i is the cell's axis permutations[p][i]. */
-static const int permutations[NBC_PERMUTATIONS][3] = {{0, 1, 2}, {0, 2, 1}, {1, 0, 2},
-                                                      {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
+/* Only cubes can have their axes swapped, and split matrices have had that done. Other translations
+ * are just dealt out to the permutations, all of which then leave the axes as they are. */
+static bool swaps_axes(const nbc_operator *made) {
+    return nbc_has_cubes(made->key.of.aspect) && !nbc_is_split(&made->key);
+}
 
-/* Only cubes can have their axes swapped. Other cells' translations are just dealt out to the
- * permutations, all of which then leave the axes as they are. */
 static const int *axes_of(const nbc_operator *made, int64_t permutation) {
-    return permutations[nbc_has_cubes(made->key.of.aspect) ? permutation : 0];
+    return nbc_permutations[swaps_axes(made) ? permutation : 0];
 }
 
 static nbc_status upload_matrices(nbc_context *context, nbc_operator *made,
@@ -46,8 +47,7 @@ static int largest_first(const void *a, const void *b) {
 /* Several permutations and mirrorings can reach the same offset. Only the first is listed. */
 static nbc_status upload_translations(nbc_context *context, nbc_operator *made,
                                       const nbc_classes *classes) {
-    const bool has_cubes = nbc_has_cubes(made->key.of.aspect);
-    nbc_translation translations[OFFSETS];
+    nbc_translation translations[NBC_FAR_OFFSETS];
     bool is_listed[7][7][7] = {{{false}}};
     int count = 0;
     for (int p = 0; p < NBC_PERMUTATIONS; p++) {
@@ -55,7 +55,7 @@ static nbc_status upload_translations(nbc_context *context, nbc_operator *made,
         for (int at = 0; at < classes->count * 8; at++) {
             const nbc_class *class = &classes->of[at / 8];
             nbc_translation how = {.flips = at % 8, .size = class->size, .start = class->start};
-            if (!has_cubes && at / 8 % NBC_PERMUTATIONS != p) continue;
+            if (!swaps_axes(made) && at / 8 % NBC_PERMUTATIONS != p) continue;
             for (int i = 0; i < 3; i++) {
                 how.to_source[axes_of(made, p)[i]] =
                     class->offset[i] * (how.flips >> i & 1 ? -1 : 1);
@@ -103,7 +103,7 @@ static nbc_status upload_places(nbc_context *context, nbc_operator *made) {
 }
 
 /* Mirroring an axis changes the sign of its odd powers. */
-static nbc_status upload_signs(nbc_context *context, nbc_operator *made) {
+static nbc_status upload_signs(nbc_context *context, nbc_operator *made, const double *scales) {
     nbc_buffer *staging = &context->staging;
     const size_t bytes = (size_t)(8 * made->padded_terms) * nbc_real_size(made->key.is_double);
     NBC_TRY(nbc_reserve(staging, context->host, bytes));
@@ -112,7 +112,9 @@ static nbc_status upload_signs(nbc_context *context, nbc_operator *made) {
         const int64_t flips = at / made->padded_terms;
         const int64_t is_odd =
             (flips & t.power[0]) ^ (flips >> 1 & t.power[1]) ^ (flips >> 2 & t.power[2]);
-        nbc_put_real(staging->handle, made->key.is_double, at, is_odd & 1 ? -1 : 1);
+        const int64_t degree = nbc_min(t.power[0] + t.power[1] + t.power[2], made->key.of.order);
+        const double size = nbc_is_split(&made->key) ? scales[degree] : 1;
+        nbc_put_real(staging->handle, made->key.is_double, at, is_odd & 1 ? -size : size);
     }
     return nbc_upload(&made->buffers.signs, context->device, staging->handle, bytes);
 }
@@ -125,21 +127,32 @@ static nbc_status lack_memory(nbc_context *context, const nbc_translation_key *k
         key->top.level > 0 ? ", or repeat the sources to lengthen the shortest period" : "");
 }
 
-/* The attempt's need includes the uncut matrices of cubes in open space. Others are more. */
+double nbc_uncut_bytes(const nbc_operator_key *key) {
+    const int terms = terms_up_to((int)key->of.order);
+    const double rows = (double)nbc_padded_rows(terms);
+    if (nbc_is_split(key)) return NBC_CLASSES_OF_BOXES * (double)nbc_bytes_of_split_matrix(terms);
+    return NBC_CLASSES_OF_CUBES * rows * rows * (double)nbc_real_size(key->is_double);
+}
+
+/* The attempt's need includes the uncut matrices of cubes in open space. Others are more, unless
+ * they are split. */
 static nbc_status make_operator(nbc_context *context, double budget, nbc_operator *made) {
-    const size_t terms = (size_t)made->padded_terms;
-    const size_t set_aside =
-        NBC_CLASSES_OF_CUBES * terms * terms * nbc_real_size(made->key.is_double);
+    const nbc_operator_key *key = &made->key;
+    const int threads = context->host->threads;
     nbc_classes classes;
-    nbc_status status = nbc_make_classes(&made->key, context->host->threads,
-                                         fmax(budget, 0) + (double)set_aside, &classes)
-                            ? upload_matrices(context, made, &classes)
-                            : lack_memory(context, &made->key.of);
+    double scales[POWERS] = {0};
+    const bool is_made =
+        nbc_is_split(key)
+            ? nbc_make_classes(key, threads, INFINITY, &classes) &&
+                  nbc_split_classes(key, threads, &classes, scales)
+            : nbc_make_classes(key, threads, fmax(budget, 0) + nbc_uncut_bytes(key), &classes);
+    nbc_status status =
+        is_made ? upload_matrices(context, made, &classes) : lack_memory(context, &key->of);
     if (status == NBC_OK)
         status = (made->key.of.top.level > 0 ? upload_lattice : upload_translations)(context, made,
                                                                                      &classes);
     if (status == NBC_OK) status = upload_places(context, made);
-    if (status == NBC_OK) status = upload_signs(context, made);
+    if (status == NBC_OK) status = upload_signs(context, made, scales);
     nbc_free_classes(&classes);
     return status;
 }

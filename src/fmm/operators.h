@@ -30,6 +30,10 @@ nbc_status nbc_get_operator(nbc_context *context, nbc_operators *operators, nbc_
                             const nbc_operator **found);
 nbc_status nbc_upload_transfer(const nbc_attempt *attempt, nbc_operators *operators);
 nbc_status nbc_upload_rule(const nbc_attempt *attempt, nbc_operators *operators);
+
+/* Of one for cubes in open space, before any of its matrices is cut. */
+double nbc_uncut_bytes(const nbc_operator_key *key);
+
 size_t nbc_operator_bytes(const nbc_operators *operators);
 void nbc_release_operators(nbc_operators *operators);
 

@@ -65,11 +65,9 @@ DEVICE_FUNCTION void add_slots(const nbc_m2l_job *job, int64_t item, add_slots_b
     if (index < 0) return;
     GLOBAL const real *slots = buffers.slots + (batch * numbers + number) * NBC_CELL_RUN + place;
     real sum = REAL(0.0);
-    for (int64_t part = 0; part < job->parts; part++) {
-        UNROLL
-        for (int p = 0; p < NBC_PERMUTATIONS; p++) {
-            sum += slots[(p * job->parts + part) * job->batches * numbers * NBC_CELL_RUN];
-        }
+    UNROLL_BY_4
+    for (int64_t slot = 0; slot < job->slots; slot++) {
+        sum += slots[slot * job->batches * numbers * NBC_CELL_RUN];
     }
     buffers.locals[index * numbers + number] += sum;
 }

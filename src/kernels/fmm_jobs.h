@@ -6,11 +6,12 @@
 
 enum {
     NBC_MAX_ORDER = 24,
-    NBC_PERMUTATIONS = 6,            /* of the axes */
-    NBC_MOST_IN_A_PERMUTATION = 96,  /* translations that share one permutation */
-    NBC_ROW_BLOCK = 16,              /* rows of a translation that are stored together */
-    NBC_STEP_TERMS = 8,              /* columns that the tensor cores take together */
-    NBC_CELL_RUN = 32,               /* target cells in a batch of m2l */
+    NBC_FAR_OFFSETS = 316,          /* in the interaction lists of all octants */
+    NBC_PERMUTATIONS = 6,           /* of the axes */
+    NBC_MOST_IN_A_PERMUTATION = 96, /* translations that share one permutation */
+    NBC_ROW_BLOCK = 16,             /* rows of a translation that are stored together */
+    NBC_STEP_TERMS = 8, /* columns that the tensor cores take together, in double precision */
+    NBC_CELL_RUN = 32,  /* target cells in a batch of m2l */
     NBC_M2L_GROUP = 4 * NBC_CELL_RUN /* threads in a group of m2l on a GPU */
 };
 
@@ -18,11 +19,14 @@ enum {
 #define NBC_ROWS_PER_THREAD(is_double) ((is_double) ? 8 : 16)
 
 /* The rows that a whole group of m2l computes on the tensor cores. */
-#define NBC_TENSOR_ROWS(is_double) ((is_double) ? 64 : 96)
+#ifndef X_ROWS
+#define X_ROWS 96
+#endif
+#define NBC_TENSOR_ROWS(is_double) ((is_double) ? 64 : X_ROWS)
 
 /* The m2l translation for one of the 316 offsets in an interaction list. Its matrix is `size` by
  * `size`, stored from `start` as [row block][column][NBC_ROW_BLOCK], or for the tensor cores as
- * fmm/classes.c describes. One matrix serves several
+ * fmm/classes.c and halves.h describe. One matrix serves several
  * offsets, with the axes permuted, and mirrored by the bits of `flips`. */
 typedef struct {
     int32_t to_source[3], flips, size, start;
@@ -79,20 +83,22 @@ typedef struct {
 
 /* The CPU's m2l adds to `locals`. On CUDA and OpenCL it takes `targets` and fills `slots`, which
  * add_slots then adds to the locals. `places` is [permutation][term]: where the term is in an
- * expansion. `signs` is [flips][term]: what mirroring does to it. */
+ * expansion. `signs` is [flips][term]: what mirroring does to it. Matrices in half precision have
+ * their rows' scales there too, and need the level's moments split into `halves`. */
 typedef struct {
     nbc_range cells;                            /* on a GPU, a run of `targets` */
     nbc_range by_permutation[NBC_PERMUTATIONS]; /* the translations, largest first */
     int64_t coefficients, padded_terms, channels, channel;
     int64_t permutation; /* the CPU takes one permutation in each launch */
     int64_t batches;
-    int64_t parts; /* a GPU divides each permutation's translations into this many */
+    int64_t slots; /* among which a GPU divides the translations */
+    int64_t level_cells;
     int64_t on_tensor_cores;
 } nbc_m2l_job;
 #define NBC_BUFFERS_m2l(X) \
     X(const nbc_cell, cells) X(real, locals) X(const nbc_cell, parents) X(const real, moments) \
     X(const nbc_translation, translations) X(const real, matrices) X(const int32_t, places) \
-    X(const real, signs) X(const int32_t, targets) X(real, slots)
+    X(const real, signs) X(const int32_t, targets) X(real, slots) X(void, halves)
 #define NBC_BUFFERS_add_slots(X) X(const int32_t, targets) X(real, locals) X(const real, slots)
 
 /* `translations` has an entry for each class of offsets, of which only the size and start count. */

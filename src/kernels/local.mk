@@ -11,6 +11,6 @@ kernel_text = \
     src/kernels/tiles.h src/kernels/tree.h src/kernels/tree_jobs.h src/kernels/twins.h src/kernels/upward.h \
     src/kernels/ghosts.h src/kernels/owners.h src/kernels/rank_jobs.h src/kernels/set_jobs.h \
     src/kernels/sets.h src/kernels/lattice.h src/kernels/records.h src/kernels/remesh.h \
-    src/kernels/row_block.h \
+    src/kernels/row_block.h src/kernels/halves.h \
     src/kernels/remesh_jobs.h src/kernels/adjoint.h src/kernels/adjoint_jobs.h src/physics/derivatives.h
 EXTRA_DIST += $(kernel_text) build-aux/fit_gaussian.py

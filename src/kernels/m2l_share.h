@@ -23,11 +23,16 @@ typedef struct {
     int32_t source[NBC_MOST_IN_A_PERMUTATION][NBC_CELL_RUN];
 } m2l_sources;
 
+DEVICE_FUNCTION GLOBAL real *slot_of(const nbc_m2l_job *job, GLOBAL real *slots, int slot,
+                                     int batch) {
+    return slots + (slot * job->batches + batch) * job->coefficients * 3 * NBC_CELL_RUN;
+}
+
 /* Groups are numbered [rows][slot][batch]. Every translation has the first rows, so the groups with
  * the most work start first. */
 DEVICE_FUNCTION void find_share(const nbc_m2l_job *job, const m2l_buffers *buffers, int group_rows,
                                 m2l_share *share) {
-    const int parts = (int)job->parts;
+    const int parts = (int)job->slots / NBC_PERMUTATIONS;
     const int batches = (int)job->batches;
     const int slot = (int)GROUP / batches % (NBC_PERMUTATIONS * parts);
     nbc_range all = job->by_permutation[0];
@@ -41,8 +46,7 @@ DEVICE_FUNCTION void find_share(const nbc_m2l_job *job, const m2l_buffers *buffe
     share->first_row = (int)GROUP / batches / (NBC_PERMUTATIONS * parts) * group_rows;
     share->batch = (int)GROUP % batches;
     share->places = buffers->places + slot / parts * job->padded_terms;
-    share->slot = buffers->slots +
-                  ((int64_t)slot * batches + share->batch) * job->coefficients * 3 * NBC_CELL_RUN;
+    share->slot = slot_of(job, buffers->slots, slot, share->batch);
 }
 
 DEVICE_FUNCTION void find_sources(const nbc_m2l_job *job, const m2l_buffers *buffers,

@@ -1,4 +1,4 @@
-/* The layouts are those of the PTX manual's mma.m16n8k16, mma.m16n8k8 and mma.m16n8k4. */
+/* The layouts are those of the PTX manual's mma.m16n8k16 and mma.m16n8k4. */
 #include "warps.h"
 
 #include <cmath>
@@ -25,10 +25,6 @@ float float_of(uint32_t bits) {
 
 double inner_of_halves(uint32_t a, uint32_t b) {
     return double{float_of(a)} * float_of(b) + double{float_of(a >> 16)} * float_of(b >> 16);
-}
-
-double leading_bits(float value) {
-    return __uint_as_float(__float_as_uint(value) & 0xffffe000);
 }
 
 float towards_zero(double value) {
@@ -78,22 +74,6 @@ void multiply_halves(float sums[4], const uint32_t left[4], uint32_t right, uint
             const factors row = of[row_lane(t)], column = of[column_lane(at, t)];
             sum += inner_of_halves(row.left[at / 2], column.right[0]) +
                    inner_of_halves(row.left[at / 2 + 2], column.right[1]);
-        }
-        sums[at] = towards_zero(sum);
-    }
-}
-
-void multiply_floats(float sums[4], const float left[4], const float right[2]) {
-    struct factors {
-        float left[4], right[2];
-    };
-    const standin::offers<factors> of({{left[0], left[1], left[2], left[3]}, {right[0], right[1]}});
-    for (int at = 0; at < 4; at++) {
-        double sum = sums[at];
-        for (int t = 0; t < 4; t++) {
-            const factors row = of[row_lane(t)], column = of[column_lane(at, t)];
-            sum += leading_bits(row.left[at / 2]) * leading_bits(column.right[0]) +
-                   leading_bits(row.left[at / 2 + 2]) * leading_bits(column.right[1]);
         }
         sums[at] = towards_zero(sum);
     }

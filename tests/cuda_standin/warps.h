@@ -70,6 +70,10 @@ struct alignas(16) double2 {
     double x, y;
 };
 
+struct alignas(8) uint2 {
+    uint32_t x, y;
+};
+
 struct alignas(16) uint4 {
     uint32_t x, y, z, w;
 };
@@ -89,5 +93,4 @@ unsigned __ballot_sync(unsigned mask, bool vote);
 uint32_t as_halves(float first, float second);
 float first_half(uint32_t word);
 void multiply_halves(float sums[4], const uint32_t left[4], uint32_t right, uint32_t further);
-void multiply_floats(float sums[4], const float left[4], const float right[2]);
 void multiply_doubles(double sums[4], double upper, double lower, double right);

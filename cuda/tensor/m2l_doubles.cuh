@@ -1,4 +1,4 @@
-/* m2l on the tensor cores. Groups divide the work and leave
+/* m2l on the tensor cores in double precision. Groups divide the work and leave
  * their sums as in kernels/m2l_share.h.
  *
  * A warp takes eight cells and all its group's rows. The left factor is the matrix, with rows 2 g
@@ -7,21 +7,11 @@
 #pragma once
 
 enum {
-    ROW_BLOCKS = NBC_TENSOR_ROWS(NBC_DOUBLE) / NBC_ROW_BLOCK,
+    ROW_BLOCKS = NBC_TENSOR_ROWS(1) / NBC_ROW_BLOCK,
     ROW_PAIRS = NBC_ROW_BLOCK / 2,
     PACKET_NUMBERS = 16 / sizeof(real),
-    WARP_CELLS = 8,
-    /* A matrix's highest degrees, of rows and of columns, are multiplied with only 11 bits. They
-       are so small that this loses less than truncating the matrix does. */
-    ROUGH_DEGREES = 3
+    WARP_CELLS = 8
 };
-
-#if NBC_DOUBLE
-typedef double2 row_pair, matrix_packet;
-#else
-typedef float2 row_pair;
-typedef float4 matrix_packet;
-#endif
 
 /* Keeps a pointer in a register. The compiler would otherwise recompute it at each use, which costs
  * more than the products do. */
@@ -53,7 +43,7 @@ struct unsigned_moments {
 
 /* Reads one lane's operands of a translation. Each step is named by its first term. */
 struct translation_reader {
-    const matrix_packet *matrix;
+    const double2 *matrix;
     const real *moments[3];
     const int32_t *places;
     const real *signs;
@@ -81,19 +71,17 @@ struct translation_reader {
 
     template <int blocks>
     __device__ void take_left(int first, real (&left)[blocks][4]) const {
-        const matrix_packet *step = pinned(matrix + first * padded_rows / PACKET_NUMBERS);
+        const double2 *step = pinned(matrix + first * padded_rows / PACKET_NUMBERS);
         UNROLL
         for (int at = 0; at < blocks * 4 / PACKET_NUMBERS; at++) {
-            const matrix_packet packet = __ldg(step + at * WARP);
+            const double2 packet = __ldg(step + at * WARP);
             memcpy(left[at * PACKET_NUMBERS / 4] + at * PACKET_NUMBERS % 4, &packet, sizeof packet);
         }
     }
 };
 
-#if NBC_DOUBLE
-
 template <int blocks>
-DEVICE_FUNCTION void multiply_step(const step_factors<blocks> &step, bool, int, real sums[][3][4]) {
+DEVICE_FUNCTION void multiply_step(const step_factors<blocks> &step, real sums[][3][4]) {
     UNROLL
     for (int at = 0; at < 2 * blocks * 3; at++) {
         const int half = at / 3 / blocks, block = at / 3 % blocks, n = at % 3;
@@ -102,90 +90,33 @@ DEVICE_FUNCTION void multiply_step(const step_factors<blocks> &step, bool, int, 
     }
 }
 
-#else
-
-/* Splits floats into a high and a low part. The tensor cores read 11 bits of each, which together
- * are nearly the whole float. */
-template <int count>
-struct split_floats {
-    float high[count], low[count];
-
-    __device__ explicit split_floats(const float *values) {
-        UNROLL
-        for (int at = 0; at < count; at++) {
-            high[at] = __uint_as_float((__float_as_uint(values[at]) + 0x1000) & 0xffffe000);
-            low[at] = values[at] - high[at];
-        }
-    }
-};
-
-/* Unless the step is rough, its first `fine_blocks` blocks of rows also get the products with the
- * low parts. */
-template <int blocks>
-DEVICE_FUNCTION void multiply_step(const step_factors<blocks> &step, bool is_rough, int fine_blocks,
-                                   real sums[][3][4]) {
-    const split_floats<2> right[3] = {split_floats<2>(step.right[0]),
-                                      split_floats<2>(step.right[1]),
-                                      split_floats<2>(step.right[2])};
-    UNROLL
-    for (int block = 0; block < blocks; block++) {
-        if (is_rough || block >= fine_blocks) {
-            UNROLL
-            for (int n = 0; n < 3; n++) {
-                multiply_floats(sums[block][n], step.left[block],
-                                is_rough ? step.right[n] : right[n].high);
-            }
-            continue;
-        }
-        const split_floats<4> left(step.left[block]);
-        UNROLL
-        for (int at = 0; at < 3 * 3; at++) {
-            const int product = at / 3, n = at % 3;
-            multiply_floats(sums[block][n], product == 0 ? left.low : left.high,
-                            product == 1 ? right[n].low : right[n].high);
-        }
-    }
-}
-
-#endif
-
 /* Multiplies the step that begins at `first`, and reads the one before it. The moments are the
  * slowest operands to load, so they are asked for ahead of the products. */
 template <int blocks>
 DEVICE_FUNCTION void take_step(translation_reader *reader, int first, step_factors<blocks> *step,
-                               bool is_rough, int fine_blocks, real sums[][3][4]) {
+                               real sums[][3][4]) {
     const unsigned_moments next = reader->take_right(first - NBC_STEP_TERMS);
-    multiply_step(*step, is_rough, fine_blocks, sums);
+    multiply_step(*step, sums);
     reader->take_left(first - NBC_STEP_TERMS, step->left);
     next.apply_signs(step->right);
 }
 
-DEVICE_FUNCTION int first_rough_term(int size) {
-    int first = 1;
-    for (int degree = ROUGH_DEGREES + 1; terms_up_to(degree) <= size; degree++) {
-        first = terms_up_to(degree - ROUGH_DEGREES);
-    }
-    return first;
-}
-
 /* What a group looks up once for each of its translations. */
 struct alignas(16) translation_note {
-    int32_t size, first_packet, first_sign, first_rough;
+    int32_t size, first_packet, first_sign;
 };
 
-/* The tensor cores round towards zero. To limit that bias, each translation is summed on its own,
- * and its first terms, which are the largest, are added last. Bit 4 g of `present` is set if target
- * cell g has a source cell. */
+/* Each translation is summed on its own, as its rows have their own signs. Bit 4 g of `present` is
+ * set if target cell g has a source cell. */
 template <int blocks>
 DEVICE_FUNCTION void add_translation(translation_reader reader, translation_note note,
-                                     int first_row, const row_pair *row_signs, unsigned present,
+                                     int first_row, const double2 *row_signs, unsigned present,
                                      real sums[][3][4]) {
     if constexpr (blocks > 1) {
         if (note.size - first_row <= (blocks - 1) * NBC_ROW_BLOCK)
             return add_translation<blocks - 1>(reader, note, first_row, row_signs, present, sums);
     }
     const int t = lane_in_warp() % 4;
-    const int fine_blocks = (note.first_rough - first_row + NBC_ROW_BLOCK - 1) / NBC_ROW_BLOCK;
     int first = (note.size - 1) & -NBC_STEP_TERMS;
     real partial[blocks][3][4] = {};
     step_factors<blocks> step;
@@ -195,19 +126,15 @@ DEVICE_FUNCTION void add_translation(translation_reader reader, translation_note
     last.apply_signs(step.right);
     /* By two, so that the operands' two sets of registers swap roles and need no copying. */
 #pragma unroll 2
-    for (; first >= (fine_blocks > 0 ? note.first_rough : 1); first -= NBC_STEP_TERMS) {
-        take_step(&reader, first, &step, true, 0, partial);
-    }
-    DO_NOT_UNROLL
     for (; first > 0; first -= NBC_STEP_TERMS) {
-        take_step(&reader, first, &step, false, fine_blocks, partial);
+        take_step(&reader, first, &step, partial);
     }
-    row_pair signs[blocks];
+    double2 signs[blocks];
     UNROLL
     for (int block = 0; block < blocks; block++) {
         signs[block] = row_signs[block * ROW_PAIRS];
     }
-    multiply_step(step, false, fine_blocks, partial);
+    multiply_step(step, partial);
     UNROLL
     for (int at = 0; at < 6 * blocks * 2; at++) {
         const int n = at / blocks / 4, half = at / blocks / 2 % 2, block = at / 2 % blocks;
@@ -227,7 +154,7 @@ __global__ void __launch_bounds__(NBC_M2L_GROUP, 2)
     if (THREAD < share.count) {
         const nbc_translation how = share.first[THREAD * share.step];
         notes[THREAD] = {how.size, (how.start + share.first_row * NBC_STEP_TERMS) / PACKET_NUMBERS,
-                         how.flips * (int32_t)job.padded_terms, first_rough_term(how.size)};
+                         how.flips * (int32_t)job.padded_terms};
     }
     find_sources(&job, &buffers, &share, &found);
     const int g = lane_in_warp() / 4;
@@ -242,7 +169,7 @@ __global__ void __launch_bounds__(NBC_M2L_GROUP, 2)
         if (!present) continue;
         const translation_note note = notes[t];
         const real *signs = buffers.signs + note.first_sign;
-        translation_reader reader = {reinterpret_cast<const matrix_packet *>(buffers.matrices) +
+        translation_reader reader = {reinterpret_cast<const double2 *>(buffers.matrices) +
                                          note.first_packet + lane_in_warp(),
                                      {},
                                      pinned(share.places + lane_in_warp() % 4),
@@ -257,7 +184,7 @@ __global__ void __launch_bounds__(NBC_M2L_GROUP, 2)
                                        (8 * n + g) % 3);
         }
         add_translation<ROW_BLOCKS>(reader, note, share.first_row,
-                                    reinterpret_cast<const row_pair *>(signs + share.first_row) + g,
+                                    reinterpret_cast<const double2 *>(signs + share.first_row) + g,
                                     present, sums);
     }
 
@@ -270,4 +197,8 @@ __global__ void __launch_bounds__(NBC_M2L_GROUP, 2)
             share.slot[(share.places[row] + column % 3) * NBC_CELL_RUN + first_place + column / 3] =
                 sums[block][n][at % 4];
     }
+}
+
+cudaError_t launch_m2l(const nbc_items *items, cudaStream_t stream) {
+    return nbc_cuda_launch_items(tensor_m2l_kernel, items, stream);
 }
