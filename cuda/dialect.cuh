@@ -15,6 +15,8 @@
 
 #include "kernels/one_lane.h"
 
+enum { WARP = 32 };
+
 typedef double wide;
 
 struct alignas(16) real4 {

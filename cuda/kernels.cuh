@@ -12,6 +12,8 @@ namespace {
 #include "kernels/gpu_sum.h"
 #include "kernels/items.h"
 
+#include "p2m.cuh"
+
 /* The threads that a multiprocessor must have registers for, or 0 to leave that to the compiler. It
  * gives the loops that test for coincidence more than they need, which costs them occupancy. */
 constexpr int resident_threads(int law, int mode, int each) {
@@ -71,6 +73,7 @@ __global__ void __launch_bounds__(NBC_M2L_GROUP, 3)
         return nbc_cuda_launch_items(name##_kernel, items, stream);
 
 cudaError_t launch_items(const nbc_items *items, cudaStream_t stream) {
+    if (items->kernel == NBC_RUN_p2m) return launch_p2m(items, stream);
     switch (items->kernel) {
         NBC_EACH_KERNEL(LAUNCH_ITEM_KERNEL)
     default:

@@ -13,16 +13,6 @@ enum {
     WARP_CELLS = 8
 };
 
-/* Keeps a pointer in a register. The compiler would otherwise recompute it at each use, which costs
- * more than the products do. */
-template <typename Element>
-DEVICE_FUNCTION const Element *pinned(const Element *pointer) {
-#ifdef __CUDA_ARCH__
-    asm("" : "+l"(pointer));
-#endif
-    return pointer;
-}
-
 /* The operands that lane 4 g + t holds for a step: those of the step's terms t and t + 4. */
 template <int blocks>
 struct step_factors {

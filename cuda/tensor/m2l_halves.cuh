@@ -97,9 +97,22 @@ struct right_factors {
     }
 };
 
-DEVICE_FUNCTION right_factors read_moments(const split_block *block) {
-    return {__ldg(block->xy + lane_in_warp() % 4), __ldg(block->z + lane_in_warp() % 4)};
-}
+/* A lane's place in a cell's blocks. */
+struct moment_reader {
+    const uint4 *xy;
+    const uint2 *z;
+
+    __device__ explicit moment_reader(const split_block *block)
+        : xy(pinned(block->xy + lane_in_warp() % 4)), z(pinned(block->z + lane_in_warp() % 4)) {}
+
+    /* Reads a block, and goes to the one before it. */
+    __device__ right_factors take() {
+        const right_factors read = {__ldg(xy), __ldg(z)};
+        xy -= sizeof(split_block) / sizeof *xy;
+        z -= sizeof(split_block) / sizeof *z;
+        return read;
+    }
+};
 
 /* What a group looks up once for each of its translations. */
 struct alignas(16) translation_note {
@@ -147,11 +160,15 @@ DEVICE_FUNCTION void add_translation(const translation_operands &of, int rows, f
     }
     float partial[blocks][3][4] = {};
     uint4 left[blocks];
-    const auto read_matrix = [&](int column) {
+    int column = of.columns - 1;
+    const uint4 *high = pinned(of.high + column * of.columns * WARP);
+    const uint4 *column_signs = pinned(of.column_signs + 4 * column);
+    const auto read_matrix = [&] {
         UNROLL
         for (int block = 0; block < blocks; block++) {
-            left[block] = __ldg(of.high + (column * of.columns + block) * WARP);
+            left[block] = __ldg(high + block * WARP);
         }
+        high = pinned(high - of.columns * WARP);
     };
     const auto multiply = [&](const right_factors &right) {
         UNROLL
@@ -159,35 +176,35 @@ DEVICE_FUNCTION void add_translation(const translation_operands &of, int rows, f
             right.multiply(left[block], partial[block]);
         }
     };
-    int column = of.columns - 1;
-    right_factors next = read_moments(of.high_moments + column);
-    uint4 signs = __ldg(of.column_signs + 4 * column);
-    right_factors next_low = {};
-    if (of.fine_rows > 0) next_low = read_moments(of.low_moments + of.fine_columns - 1);
-    read_matrix(column);
+    const int fine_columns = of.fine_rows > 0 ? of.fine_columns : 0;
+    moment_reader high_moments(of.high_moments + column);
+    moment_reader low_moments(of.low_moments + fine_columns - 1);
+    right_factors next = high_moments.take();
+    right_factors next_low = fine_columns > 0 ? low_moments.take() : right_factors{};
+    uint4 signs = __ldg(column_signs);
+    read_matrix();
     DO_NOT_UNROLL
-    for (;;) {
-        const bool is_fine = of.fine_rows > 0 && column < of.fine_columns;
+    for (;; column--) {
         const right_factors right = next.mirrored(signs);
-        if (column > 0) next = read_moments(of.high_moments + column - 1);
-        if (is_fine) {
+        if (column > 0) next = high_moments.take();
+        if (column < fine_columns) {
             const right_factors low = next_low.mirrored(signs);
-            if (column > 0) next_low = read_moments(of.low_moments + column - 1);
+            const uint4 *low_left = pinned(of.low + column * fine_columns * WARP);
+            if (column > 0) next_low = low_moments.take();
             UNROLL
             for (int block = 0; block < blocks; block++) {
-                if (block >= of.fine_rows) break;
-                const uint4 low_left = __ldg(of.low + (column * of.fine_columns + block) * WARP);
+                if (block > 0 && block >= of.fine_rows) break;
                 low.multiply(left[block], partial[block]);
-                right.multiply(low_left, partial[block]);
+                right.multiply(__ldg(low_left + block * WARP), partial[block]);
             }
         }
         if (column == 0) {
             multiply(right);
             break;
         }
-        signs = __ldg(of.column_signs + 4 * --column);
+        signs = __ldg(column_signs -= 4);
         multiply(right);
-        read_matrix(column);
+        read_matrix();
     }
     UNROLL
     for (int block = 0; block < blocks; block++) {

@@ -5,11 +5,20 @@
  * row g, then those of row g + 8. */
 #pragma once
 
-enum { WARP = 32 };
 #define WHOLE_WARP 0xffffffffU
 
 DEVICE_FUNCTION int lane_in_warp() {
     return (int)(threadIdx.x % WARP);
+}
+
+/* Keeps a pointer in a register. The compiler would otherwise recompute it at each use, which costs
+ * more than the products do. */
+template <typename Element>
+DEVICE_FUNCTION const Element *pinned(const Element *pointer) {
+#ifdef __CUDA_ARCH__
+    asm("" : "+l"(pointer));
+#endif
+    return pointer;
 }
 
 /* A reduction over the warp. Every lane gets exactly the same result. */

@@ -13,7 +13,7 @@
 #define UNROLL_BY_4
 #define DO_NOT_UNROLL
 #define EACH_LANE _Pragma("omp simd")
-#define VECTOR_LANES 8
+#define VECTOR_LANES NBC_HOST_LANES
 
 #include "kernels/one_lane.h"
 

@@ -46,24 +46,24 @@ nbc_status nbc_go_down(const nbc_attempt *attempt, const nbc_downward *pass, int
     const nbc_tree *tree = pass->tree;
     const nbc_lists *lists = pass->lists;
     nbc_buffer *locals = &pass->locals->of_level[level];
-    const nbc_downward_job job = {.grid = nbc_grid_at(tree->root, level),
-                                  .cells = tree->count[level],
-                                  .points = attempt->points,
-                                  .order = attempt->plan->order,
-                                  .coefficients = terms_up_to(attempt->plan->order),
-                                  .has_parent = level > pass->first,
-                                  .mode = attempt->plan->variant.mode,
-                                  .span = lists->span,
-                                  .first_task = lists->tasks_of[level].first};
-    const int64_t terms = tree->count[level] * job.coefficients;
-    NBC_TRY(
-        nbc_reserve_ample(locals, attempt->context->device, nbc_real_bytes(attempt, terms * 3)));
-    const int64_t items = nbc_divide_up(job.cells, NBC_CELL_RUN) * NBC_CELL_RUN * job.coefficients;
-    NBC_TRY(NBC_FMM_LAUNCH(attempt, l2l, items, &job, .cells = nbc_cells(tree, level),
-                           .locals = locals->handle, .parent_locals = locals[-1].handle,
-                           .transfer = pass->operators->transfer.handle));
+    const nbc_downward_job job = {
+        .grid = nbc_grid_at(tree->root, level),
+        .points = attempt->points,
+        .order = attempt->plan->order,
+        .coefficients = terms_up_to(attempt->plan->order),
+        .mode = attempt->plan->variant.mode,
+        .items_of_task = nbc_divide_up(lists->span, nbc_is_on_host(attempt) ? NBC_HOST_LANES : 1),
+        .first_task = lists->tasks_of[level].first};
+    const size_t bytes = nbc_real_bytes(attempt, tree->count[level] * job.coefficients * 3);
+    NBC_TRY(nbc_reserve_ample(locals, attempt->context->device, bytes));
+    NBC_TRY(level == pass->first
+                ? nbc_zero(locals, bytes)
+                : NBC_FMM_LAUNCH(attempt, l2l, tree->count[level - 1] * job.coefficients, &job,
+                                 .parents = nbc_cells(tree, level - 1), .locals = locals->handle,
+                                 .parent_locals = locals[-1].handle,
+                                 .transfer = pass->operators->transfer.handle));
     if (tree->flags[level].has_translations) NBC_TRY(translate(attempt, pass, level));
-    return NBC_FMM_LAUNCH(attempt, l2p, lists->tasks_of[level].count * job.span, &job,
+    return NBC_FMM_LAUNCH(attempt, l2p, lists->tasks_of[level].count * job.items_of_task, &job,
                           .cells = nbc_cells(tree, level), .locals = locals->handle,
                           .tasks = lists->buffers.tasks.handle,
                           .task_cells = lists->buffers.task_cells.handle,

@@ -39,10 +39,6 @@ static int64_t place_of(int blocks, int row, int column) {
     return block * BLOCK_HALVES + (lane * 8 + column / 2 % 2 * 4 + row % 2 * 2 + column % 2);
 }
 
-static int degree_of(term t) {
-    return t.power[0] + t.power[1] + t.power[2];
-}
-
 /* A wide core makes the degrees differ by more than half precision's range. */
 static void find_scales(const nbc_classes *classes, int order, double scales[]) {
     for (int degree = 0; degree <= order; degree++) {

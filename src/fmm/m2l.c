@@ -11,7 +11,8 @@ enum {
     GROUPS_WANTED = 2048,
     MOST_SLOTS = 48,
     AMPLE_SLOT_BYTES = 256 << 20,
-    SLOT_BYTES_A_POINT = 72
+    SLOT_BYTES_A_POINT = 72,
+    CORE_CACHE_BYTES = 512 << 10
 };
 
 /* The groups of threads that fill one slot for a batch of cells. */
@@ -49,11 +50,12 @@ int64_t nbc_halves_bytes(const nbc_attempt *attempt, int64_t cells) {
 }
 
 int64_t nbc_slot_bytes(const nbc_attempt *attempt) {
-    if (nbc_is_on_host(attempt)) return 0;
+    const int64_t most = (int64_t)nbc_memory_budget(attempt->context) / 16;
+    if (nbc_is_on_host(attempt))
+        return nbc_min((int64_t)attempt->context->host->threads * CORE_CACHE_BYTES, most);
     const int64_t ample =
         nbc_clamp(SLOT_BYTES_A_POINT * attempt->points, AMPLE_SLOT_BYTES / 4, AMPLE_SLOT_BYTES);
-    return nbc_max(batch_bytes(attempt, slots_for(attempt, 1)),
-                   nbc_min(ample, (int64_t)nbc_memory_budget(attempt->context) / 16));
+    return nbc_max(batch_bytes(attempt, slots_for(attempt, 1)), nbc_min(ample, most));
 }
 
 static nbc_status launch(const nbc_attempt *attempt, const nbc_m2l *m2l, const nbc_m2l_job *job,

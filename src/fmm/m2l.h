@@ -18,7 +18,7 @@ typedef struct {
     double progress_goal; /* the work that counts as done once the whole far field is */
 } nbc_m2l;
 
-/* The most that the slots take. */
+/* The most that the slots take. m2m borrows their buffer, and is the CPU's only use for it. */
 int64_t nbc_slot_bytes(const nbc_attempt *attempt);
 
 /* What the halves take for a level of so many cells. */

@@ -112,7 +112,7 @@ static nbc_status upload_signs(nbc_context *context, nbc_operator *made, const d
         const int64_t flips = at / made->padded_terms;
         const int64_t is_odd =
             (flips & t.power[0]) ^ (flips >> 1 & t.power[1]) ^ (flips >> 2 & t.power[2]);
-        const int64_t degree = nbc_min(t.power[0] + t.power[1] + t.power[2], made->key.of.order);
+        const int64_t degree = nbc_min(degree_of(t), made->key.of.order);
         const double size = nbc_is_split(&made->key) ? scales[degree] : 1;
         nbc_put_real(staging->handle, made->key.is_double, at, is_odd & 1 ? -size : size);
     }

@@ -1,5 +1,6 @@
 #include "fmm/upward.h"
 
+#include "fmm/m2l.h"
 #include "fmm/terms.h"
 #include "runtime/launch.h"
 
@@ -59,6 +60,7 @@ void nbc_release_moments_set_aside(nbc_moments *moments) {
     NBC_RELEASE_ALL(moments->before.of_level);
     NBC_RELEASE_ALL(moments->cells_before);
     NBC_RELEASE_ALL(moments->twins);
+    nbc_release(&moments->merged);
     forget(&moments->before);
 }
 
@@ -96,7 +98,7 @@ static nbc_status take_over(const nbc_attempt *attempt, const nbc_tree *tree, in
 static nbc_status start_leaves(const nbc_attempt *attempt, const nbc_sliced_level *leaves,
                                nbc_upward_job job, const nbc_buffer *sources,
                                const nbc_operators *operators, const nbc_buffer *twins) {
-    const int64_t pairs = (job.order + 1) * (job.order + 2) / 2;
+    const int64_t pairs = NBC_POWER_PAIRS(job.order);
     const int64_t items = leaves->count * job.channels.count * pairs;
     job.has_twins &= job.slices == 1; /* twins are listed for cells, and not for slices */
     if (nbc_takes_segments(attempt))
@@ -106,6 +108,29 @@ static nbc_status start_leaves(const nbc_attempt *attempt, const nbc_sliced_leve
     return NBC_FMM_LAUNCH(attempt, p2m, items, &job, .cells = leaves->cells,
                           .moments = leaves->values, .sources = sources->handle,
                           .twins = twins->handle);
+}
+
+/* In runs of cells whose partial results stay in the caches. */
+static nbc_status merge_children(const nbc_attempt *attempt, const nbc_tree *tree, int l,
+                                 nbc_upward_job job, const nbc_operators *operators,
+                                 nbc_buffer *scratch, nbc_moments *moments) {
+    enum { GPU_CACHE_BYTES = 32 << 20 };
+    const size_t cell_bytes =
+        nbc_real_bytes(attempt, job.child_channels.count * NBC_MERGED * job.coefficients * 3);
+    const int64_t run = nbc_clamp(
+        nbc_min(nbc_slot_bytes(attempt), GPU_CACHE_BYTES) / (int64_t)cell_bytes, 1, tree->count[l]);
+    NBC_TRY(nbc_reserve(scratch, attempt->context->device, (size_t)run * cell_bytes));
+    for (; job.first_cell < tree->count[l]; job.first_cell += run) {
+        const int64_t terms = nbc_min(run, tree->count[l] - job.first_cell) * job.coefficients;
+        for (job.axis = 2; job.axis >= 0; job.axis--) {
+            NBC_TRY(NBC_FMM_LAUNCH(
+                attempt, m2m, terms * (job.axis == 0 ? job.channels : job.child_channels).count,
+                &job, .cells = nbc_cells(tree, l), .moments = moments->now.of_level[l].handle,
+                .child_moments = moments->now.of_level[l + 1].handle, .merged = scratch->handle,
+                .transfer = operators->transfer.handle, .twins = moments->twins[l].handle));
+        }
+    }
+    return NBC_OK;
 }
 
 nbc_status nbc_go_up(const nbc_attempt *attempt, const nbc_tree *tree, const nbc_cores *cores,
@@ -134,10 +159,7 @@ nbc_status nbc_go_up(const nbc_attempt *attempt, const nbc_tree *tree, const nbc
         NBC_TRY(start_leaves(attempt, &leaves, job, sources, operators, &moments->twins[l]));
         NBC_TRY(nbc_add_up_slices(attempt, &leaves));
         if (l + 1 < tree->levels)
-            NBC_TRY(NBC_FMM_LAUNCH(
-                attempt, m2m, expansions * job.coefficients, &job, .cells = nbc_cells(tree, l),
-                .moments = now->of_level[l].handle, .child_moments = now->of_level[l + 1].handle,
-                .transfer = operators->transfer.handle, .twins = moments->twins[l].handle));
+            NBC_TRY(merge_children(attempt, tree, l, job, operators, &moments->merged, moments));
         now->made_with[l] = made;
     }
     forget(&moments->before);

@@ -15,6 +15,7 @@ typedef struct {
     nbc_moment_levels now, before;
     nbc_buffer cells_before[NBC_LEVELS];
     nbc_buffer twins[NBC_LEVELS]; /* for each cell, the same one in the tree before, or -1 */
+    nbc_buffer merged;
 } nbc_moments;
 
 /* In a cell's moments, at a level that may translate. */

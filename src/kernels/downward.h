@@ -7,40 +7,54 @@
 #include "kernels/expansions.h"
 #include "physics/variant.h"
 
-/* Entry (a, b) of the transfer table for this child, along one axis. */
-DEVICE_FUNCTION real transfer_of(GLOBAL const real *transfer, GLOBAL const nbc_cell *child,
-                                 int axis, int a, int b) {
-    const real entry = transfer[a * POWERS + b];
-    return child->at[axis] & 1 ? entry : mirrored(entry, a, b);
+/* Adds `count` vectors to those of the lower and of the upper children along an axis, given the
+ * transfer table's entry (a, b). */
+DEVICE_FUNCTION void add_to_halves(GLOBAL const real *transfer, int a, int b, int count,
+                                   const real *from, real *to) {
+    const real upper = transfer[a * POWERS + b];
+    const real lower = mirrored(upper, a, b);
+    UNROLL
+    for (int at = 0; at < 3 * count; at++) {
+        const int place = at / 3 * 6 + at % 3;
+        to[place] = madd(lower, from[at], to[place]);
+        to[place + 3] = madd(upper, from[at], to[place + 3]);
+    }
 }
 
-/* An item is a cell and a term. Low terms take far more work than high ones, so items go [run of
- * cells][term][cell], which gives a GPU's neighbouring threads the same. The factor 1/2 is the
- * ratio of the two cells' half widths. */
+/* An item is a parent and a term, which it gives to all its children. The factor 1/2 is the ratio
+ * of the two cells' half widths. */
 DEVICE_FUNCTION void l2l(const nbc_downward_job *job, int64_t item, l2l_buffers buffers) {
-    const int64_t run = item / NBC_CELL_RUN / job->coefficients;
-    const int64_t index = run * NBC_CELL_RUN + item % NBC_CELL_RUN;
-    const int number = (int)(item / NBC_CELL_RUN - run * job->coefficients);
-    GLOBAL const nbc_cell *cell = buffers.cells + index;
-    GLOBAL const real *transfer = buffers.transfer;
-    if (index >= job->cells || cell->points == 0) return;
+    const int64_t index = item / job->coefficients;
+    const int number = (int)(item - index * job->coefficients);
+    GLOBAL const nbc_cell *parent = buffers.parents + index;
+    if (parent->points == 0 || !parent->splits_points) return;
+    GLOBAL const real *expansion = buffers.parent_locals + index * job->coefficients * 3;
     const term t = term_at(number);
-    const int order = job->has_parent ? (int)job->order : -1;
-    real sum[3] = {REAL(0.0), REAL(0.0), REAL(0.0)};
+    const int order = (int)job->order;
+    real sums[8 * 3] = {REAL(0.0)};
     for (int a = t.power[0]; a + t.power[1] + t.power[2] <= order; a++) {
+        real plane[4 * 3] = {REAL(0.0)};
         for (int b = t.power[1]; a + b + t.power[2] <= order; b++) {
-            const real across = transfer_of(transfer, cell, 0, a, t.power[0]) *
-                                transfer_of(transfer, cell, 1, b, t.power[1]);
-            int64_t at = cell->parent * job->coefficients + term_index(a, b, t.power[2]);
-            for (int c = t.power[2]; a + b + c <= order; at += term_stride(a, b, c++)) {
-                add_scaled(sum, across * transfer_of(transfer, cell, 2, c, t.power[2]),
-                           buffers.parent_locals + 3 * at);
+            real line[2 * 3] = {REAL(0.0)};
+            int at = 3 * term_index(a, b, t.power[2]);
+            for (int c = t.power[2]; a + b + c <= order; at += 3 * term_stride(a, b, c++)) {
+                const real own[3] = {expansion[at], expansion[at + 1], expansion[at + 2]};
+                add_to_halves(buffers.transfer, c, t.power[2], 1, own, line);
             }
+            add_to_halves(buffers.transfer, b, t.power[1], 2, line, plane);
         }
+        add_to_halves(buffers.transfer, a, t.power[0], 4, plane, sums);
+    }
+    int32_t children[8];
+    UNROLL
+    for (int octant = 0; octant < 8; octant++) {
+        children[octant] = parent->child[octant];
     }
     UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        buffers.locals[(index * job->coefficients + number) * 3 + axis] = REAL(0.5) * sum[axis];
+    for (int at = 0; at < 8 * 3; at++) {
+        if (children[at / 3] >= 0)
+            buffers.locals[(children[at / 3] * job->coefficients + number) * 3 + at % 3] =
+                REAL(0.5) * sums[at];
     }
 }
 
@@ -72,43 +86,97 @@ DEVICE_FUNCTION void add_slots(const nbc_m2l_job *job, int64_t item, add_slots_b
     buffers.locals[index * numbers + number] += sum;
 }
 
-/* T_n(x) and its first two derivatives, by a variable along which x has this slope. */
-DEVICE_FUNCTION void tabulate(int order, real x, real slope, real table[POWERS][3]) {
-    real previous[3] = {x, slope, REAL(0.0)};
-    real current[3] = {REAL(1.0), REAL(0.0), REAL(0.0)};
-    for (int n = 0; n <= order; n++) {
-        const real next[3] = {
-            madd(x + x, current[0], -previous[0]),
-            madd(x + x, current[1], REAL(2.0) * slope * current[0] - previous[1]),
-            madd(x + x, current[2], REAL(4.0) * slope * current[1] - previous[2])};
-        UNROLL
-        for (int d = 0; d < 3; d++) {
-            table[n][d] = previous[d] = current[d];
-            current[d] = next[d];
+/* l2p takes this many points at once. Its arrays have a last index for them. */
+enum { POINT_LANES = VECTOR_LANES };
+
+/* Chebyshev's recurrence for T_n(x) and its first two derivatives, by a variable along which x has
+ * this slope. Tables of them would not fit in a GPU's registers. */
+typedef struct {
+    real twice_x[POINT_LANES], current[3][POINT_LANES], previous[3][POINT_LANES];
+    real slope;
+} powers;
+
+DEVICE_FUNCTION void begin_powers(const real x[POINT_LANES], real slope, powers *t) {
+    t->slope = slope;
+    EACH_LANE
+    for (int p = 0; p < POINT_LANES; p++) {
+        t->twice_x[p] = x[p] + x[p];
+        t->previous[0][p] = x[p];
+        t->previous[1][p] = slope;
+        t->current[0][p] = REAL(1.0);
+        t->previous[2][p] = t->current[1][p] = t->current[2][p] = REAL(0.0);
+    }
+}
+
+DEVICE_FUNCTION void next_power(int most, powers *t) {
+    UNROLL
+    for (int d = most; d >= 0; d--) {
+        EACH_LANE
+        for (int p = 0; p < POINT_LANES; p++) {
+            const real rest = d == 0 ? -t->previous[0][p]
+                                     : madd((real)(2 * d) * t->slope,
+                                            t->current[d > 0 ? d - 1 : 0][p], -t->previous[d][p]);
+            t->previous[d][p] = t->current[d][p];
+            t->current[d][p] = madd(t->twice_x[p], t->current[d][p], rest);
         }
     }
 }
 
-/* slopes[i][j][k] is the expansion differentiated i times by x, j by y and k by z, up to `most`. */
-DEVICE_FUNCTION void differentiate(GLOBAL const real *expansion, int order, int most,
-                                   real tables[3][POWERS][3], real slopes[3][3][3][3]) {
-    for (int a = 0; a <= order; a++) {
-        real plane[3][3][3] = {{{REAL(0.0)}}};
-        for (int b = 0; a + b <= order; b++) {
-            real line[3][3] = {{REAL(0.0)}};
-            int64_t at = term_index(a, b, 0);
-            for (int c = 0; a + b + c <= order; at += term_stride(a, b, c++)) {
-                UNROLL
-                for (int k = 0; k <= most; k++) {
-                    add_scaled(line[k], tables[2][c][k], expansion + 3 * at);
-                }
+DEVICE_FUNCTION void add_products(const real a[POINT_LANES], const real b[POINT_LANES],
+                                  real sums[POINT_LANES]) {
+    EACH_LANE
+    for (int p = 0; p < POINT_LANES; p++) {
+        sums[p] = madd(a[p], b[p], sums[p]);
+    }
+}
+
+/* line[k] is the sum of the terms with these powers of x and y, differentiated k times by z. */
+DEVICE_FUNCTION void sum_line(GLOBAL const real *expansion, int a, int b, int order, int most,
+                              powers *z, real line[3][3][POINT_LANES]) {
+    GLOBAL const real *terms = expansion + 3 * term_index(a, b, 0);
+    int stride = 3 * term_stride(a, b, 0);
+    DO_NOT_UNROLL
+    for (int degree = a + b;; degree++) {
+        UNROLL
+        for (int n = 0; n < 3 * (most + 1); n++) {
+            const real coefficient = terms[n % 3];
+            EACH_LANE
+            for (int p = 0; p < POINT_LANES; p++) {
+                line[n / 3][n % 3][p] =
+                    madd(z->current[n / 3][p], coefficient, line[n / 3][n % 3][p]);
             }
+        }
+        if (degree == order) return;
+        terms += stride;
+        stride += 3 * (degree + 3); /* as term_stride grows */
+        next_power(most, z);
+    }
+}
+
+/* The derivatives up to the second, numbered as the terms with those powers are. */
+enum { DERIVATIVES = 10 };
+
+/* slopes[term_index(i, j, k)] is the expansion differentiated i times by x, j by y and k by z, up
+ * to `most` times in all. */
+DEVICE_FUNCTION void differentiate(GLOBAL const real *expansion, int order, int most,
+                                   real place[3][POINT_LANES], const real stretch[3],
+                                   real slopes[DERIVATIVES][3][POINT_LANES]) {
+    powers x;
+    begin_powers(place[0], stretch[0], &x);
+    for (int a = 0; a <= order; a++, next_power(most, &x)) {
+        real plane[3][3][3][POINT_LANES] = {{{{REAL(0.0)}}}};
+        powers y;
+        begin_powers(place[1], stretch[1], &y);
+        for (int b = 0; a + b <= order; b++, next_power(most, &y)) {
+            real line[3][3][POINT_LANES] = {{{REAL(0.0)}}};
+            powers z;
+            begin_powers(place[2], stretch[2], &z);
+            sum_line(expansion, a, b, order, most, &z, line);
             UNROLL
             for (int n = 0; n < 27; n++) {
                 const int j = n / 9;
                 const int k = n / 3 % 3;
-                if (j + k <= most)
-                    plane[j][k][n % 3] = madd(tables[1][b][j], line[k][n % 3], plane[j][k][n % 3]);
+                if (j + k <= most) add_products(y.current[j], line[k][n % 3], plane[j][k][n % 3]);
             }
         }
         UNROLL
@@ -119,56 +187,66 @@ DEVICE_FUNCTION void differentiate(GLOBAL const real *expansion, int order, int 
             if (i + j + k > most) continue;
             UNROLL
             for (int axis = 0; axis < 3; axis++) {
-                slopes[i][j][k][axis] =
-                    madd(tables[0][a][i], plane[j][k][axis], slopes[i][j][k][axis]);
+                add_products(x.current[i], plane[j][k][axis], slopes[term_index(i, j, k)][axis]);
             }
         }
     }
 }
 
-/* Component a of the curl, differentiated along `along` unless that is 3. */
-DEVICE_FUNCTION real curl_of(real slopes[3][3][3][3], int a, int along) {
+/* Component a of the curl at a lane, differentiated along `along` unless that is 3. */
+DEVICE_FUNCTION real curl_of(real slopes[DERIVATIVES][3][POINT_LANES], int a, int along, int p) {
     const int b = (a + 1) % 3;
     const int c = (a + 2) % 3;
-    return slopes[(b == 0) + (along == 0)][(b == 1) + (along == 1)][(b == 2) + (along == 2)][c] -
-           slopes[(c == 0) + (along == 0)][(c == 1) + (along == 1)][(c == 2) + (along == 2)][b];
+    const int by_b =
+        term_index((b == 0) + (along == 0), (b == 1) + (along == 1), (b == 2) + (along == 2));
+    const int by_c =
+        term_index((c == 0) + (along == 0), (c == 1) + (along == 1), (c == 2) + (along == 2));
+    return slopes[by_b][c][p] - slopes[by_c][b][p];
 }
 
 /* Writes the far field as the first value of a point's sums; the near field is added later. An item
- * is a task and one of its points. */
+ * is a task and POINT_LANES of its points. */
 DEVICE_FUNCTION void l2p(const nbc_downward_job *job, int64_t item, l2p_buffers buffers) {
-    const int64_t t = job->first_task + item / job->span;
+    const int64_t t = job->first_task + item / job->items_of_task;
     const nbc_range points = buffers.tasks[t].points;
-    if (item % job->span >= points.count) return;
-    const int64_t point = points.first + item % job->span;
+    const int64_t first = points.first + item % job->items_of_task * POINT_LANES;
+    const int count = (int)smaller(POINT_LANES, points.first + points.count - first);
+    if (count <= 0) return;
     const int64_t index = buffers.task_cells[t];
     cell_frame frame;
     find_frame(&job->grid, buffers.cells + index, &frame);
     GLOBAL const real *expansion = buffers.locals + index * job->coefficients * 3;
-    real tables[3][POWERS][3];
-    real slopes[3][3][3][3] = {{{{REAL(0.0)}}}};
     const real scale = (real)(2 / widen(job->grid.width));
+    real place[3][POINT_LANES];
+    real stretch[3];
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        tabulate((int)job->order,
-                 within_cell(&frame, buffers.points[point * NBC_POINT + axis], axis),
-                 frame.inverse_half_side[axis] / scale, tables[axis]);
+        stretch[axis] = frame.inverse_half_side[axis] / scale;
+        for (int p = 0; p < POINT_LANES; p++) {
+            const int64_t point = first + (p < count ? p : 0);
+            place[axis][p] = within_cell(&frame, buffers.points[point * NBC_POINT + axis], axis);
+        }
     }
+    real slopes[DERIVATIVES][3][POINT_LANES] = {{{REAL(0.0)}}};
     if (job->mode & NBC_WITH_GRADIENT) {
-        differentiate(expansion, (int)job->order, 2, tables, slopes);
+        differentiate(expansion, (int)job->order, 2, place, stretch, slopes);
     } else {
-        differentiate(expansion, (int)job->order, 1, tables, slopes);
+        differentiate(expansion, (int)job->order, 1, place, stretch, slopes);
     }
 
-    GLOBAL real *sums = buffers.sums + point;
-    UNROLL
-    for (int a = 0; a < 3; a++) {
-        sums[plane_of(job->points, 0, 0, a)] = curl_of(slopes, a, 3) * scale * scale;
-        if (job->mode & NBC_WITH_POTENTIAL)
-            sums[plane_of(job->points, 0, 0, NBC_POTENTIAL_AT + a)] = slopes[0][0][0][a] * scale;
-        for (int b = 0; b < 3 && job->mode & NBC_WITH_GRADIENT; b++) {
-            sums[plane_of(job->points, 0, 0, NBC_GRADIENT_AT(job->mode) + 3 * a + b)] =
-                curl_of(slopes, a, b) * scale * scale * scale;
+    for (int p = 0; p < POINT_LANES && p < count; p++) {
+        GLOBAL real *sums = buffers.sums + first + p;
+        UNROLL
+        for (int a = 0; a < 3; a++) {
+            sums[plane_of(job->points, 0, 0, a)] = curl_of(slopes, a, 3, p) * scale * scale;
+            if (job->mode & NBC_WITH_POTENTIAL)
+                sums[plane_of(job->points, 0, 0, NBC_POTENTIAL_AT + a)] = slopes[0][a][p] * scale;
+            if (!(job->mode & NBC_WITH_GRADIENT)) continue;
+            UNROLL
+            for (int b = 0; b < 3; b++) {
+                sums[plane_of(job->points, 0, 0, NBC_GRADIENT_AT(job->mode) + 3 * a + b)] =
+                    curl_of(slopes, a, b, p) * scale * scale * scale;
+            }
         }
     }
 }

@@ -15,6 +15,12 @@ enum {
     NBC_M2L_GROUP = 4 * NBC_CELL_RUN /* threads in a group of m2l on a GPU */
 };
 
+/* The length of the loops that the CPU's item kernels leave to its vectors. */
+#define NBC_HOST_LANES 8
+
+/* Of x and y, in an expansion. */
+#define NBC_POWER_PAIRS(order) (((order) + 1) * ((order) + 2) / 2)
+
 /* The rows of a local expansion that one thread of m2l computes, as its registers allow. */
 #define NBC_ROWS_PER_THREAD(is_double) ((is_double) ? 8 : 16)
 
@@ -48,14 +54,19 @@ typedef struct {
     int64_t has_child_channels; /* both are the same */
     int64_t has_twins; /* a cell that has a twin already has its moments */
     int64_t slices;    /* of each cell; no kernel reads it, but the moments' last bits depend on it */
+    int64_t first_cell, axis; /* of a launch of m2m */
 } nbc_upward_job;
 #define NBC_BUFFERS_p2m(X) \
     X(const nbc_cell, cells) X(real, moments) X(const real, sources) X(const int32_t, twins)
 /* `rule` has a place along the segment and a weight, both from 0 to 1, for each Gauss node. */
 #define NBC_BUFFERS_p2m_of_segments(X) NBC_BUFFERS_p2m(X) X(const real, rule)
+
+/* m2m takes a run of cells in three launches, for z, y and x. In between, `merged` holds
+ * [cell of the run][child's channel][NBC_MERGED] expansions. */
+enum { NBC_MERGED = 4 + 2 };
 #define NBC_BUFFERS_m2m(X) \
-    X(const nbc_cell, cells) X(real, moments) X(const real, child_moments) X(const real, transfer) \
-    X(const int32_t, twins)
+    X(const nbc_cell, cells) X(real, moments) X(const real, child_moments) X(real, merged) \
+    X(const real, transfer) X(const int32_t, twins)
 
 typedef struct {
     int64_t level;
@@ -72,11 +83,11 @@ typedef struct {
 
 typedef struct {
     nbc_grid grid;
-    int64_t cells, points, order, coefficients, has_parent;
-    int64_t mode, span, first_task;
+    int64_t points, order, coefficients;
+    int64_t mode, first_task, items_of_task;
 } nbc_downward_job;
 #define NBC_BUFFERS_l2l(X) \
-    X(const nbc_cell, cells) X(real, locals) X(const real, parent_locals) X(const real, transfer)
+    X(const nbc_cell, parents) X(real, locals) X(const real, parent_locals) X(const real, transfer)
 #define NBC_BUFFERS_l2p(X) \
     X(const nbc_cell, cells) X(const real, locals) X(const nbc_task, tasks) \
     X(const int32_t, task_cells) X(const real, points) X(real, sums)

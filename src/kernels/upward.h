@@ -114,26 +114,51 @@ DEVICE_FUNCTION void add_lanes(const source_lanes *lanes, term lowest, int count
     }
 }
 
+DEVICE_FUNCTION int needs_p2m(const nbc_upward_job *job, p2m_buffers buffers,
+                              GLOBAL const nbc_cell *cell) {
+    return cell->sources > 0 && !cell->splits_sources &&
+           !(job->has_twins && buffers.twins[cell - buffers.cells] >= 0);
+}
+
+/* The lowest term with a pair of powers of x and y. */
+DEVICE_FUNCTION term pair_term(int index) {
+    term t = {{0, 0, 0}};
+    t.power[0] = pair_at(index, &t.power[1]);
+    return t;
+}
+
+/* Stores or adds the sums of the term t, and of those after it with higher powers of z. */
+DEVICE_FUNCTION void keep_moments(int order, term t, int adds, real sums[POWER_RUN][4],
+                                  GLOBAL real *moments) {
+    int at = 3 * term_index(t.power[0], t.power[1], t.power[2]);
+    UNROLL
+    for (int c = 0; c < POWER_RUN; c++) {
+        if (degree_of(t) + c > order) break;
+        UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            moments[at + axis] = adds ? moments[at + axis] + sums[c][axis] : sums[c][axis];
+        }
+        at += 3 * term_stride(t.power[0], t.power[1], t.power[2] + c);
+    }
+}
+
 /* An item is a leaf, a channel and a pair of powers of x and y. It sums every power of z. The
  * sources are segments if they have `nodes`. */
 DEVICE_FUNCTION void make_leaf_moments(const nbc_upward_job *job, int64_t item, p2m_buffers buffers,
                                        int nodes, GLOBAL const real *rule) {
     const int order = (int)job->order;
-    const int64_t pairs = (order + 1) * (order + 2) / 2;
+    const int64_t pairs = NBC_POWER_PAIRS(job->order);
     const int64_t channel = item / pairs % job->channels.count;
     GLOBAL const nbc_cell *cell = buffers.cells + item / pairs / job->channels.count;
-    if (cell->sources == 0 || cell->splits_sources) return;
-    if (job->has_twins && buffers.twins[cell - buffers.cells] >= 0) return;
-    int b = 0;
-    const int a = pair_at((int)(item % pairs), &b);
+    if (!needs_p2m(job, buffers, cell)) return;
     cell_frame frame;
     find_frame(&job->grid, cell, &frame);
     GLOBAL real *moments = buffers.moments + item / pairs * job->coefficients * 3;
     GLOBAL const real *records = buffers.sources + (int64_t)cell->first_source * NBC_RECORD;
 
-    for (term lowest = {{a, b, 0}}; a + b + lowest.power[2] <= order;
+    for (term lowest = pair_term((int)(item % pairs)); degree_of(lowest) <= order;
          lowest.power[2] += POWER_RUN) {
-        const int count = order + 1 - a - b - lowest.power[2];
+        const int count = order + 1 - degree_of(lowest);
         for (int64_t first = 0; first < cell->sources; first += SOURCES_TO_A_PARTIAL_SUM) {
             const int sources = (int)smaller(SOURCES_TO_A_PARTIAL_SUM, cell->sources - first);
             real sums[POWER_RUN][4] = {{REAL(0.0)}};
@@ -149,15 +174,7 @@ DEVICE_FUNCTION void make_leaf_moments(const nbc_upward_job *job, int64_t item, 
                     add_lanes(&lanes, lowest, count, sums);
                 }
             }
-            UNROLL
-            for (int c = 0; c < POWER_RUN; c++) {
-                if (c >= count) continue;
-                GLOBAL real *moment = moments + (int64_t)term_index(a, b, lowest.power[2] + c) * 3;
-                UNROLL
-                for (int axis = 0; axis < 3; axis++) {
-                    moment[axis] = first == 0 ? sums[c][axis] : moment[axis] + sums[c][axis];
-                }
-            }
+            keep_moments(order, lowest, first > 0, sums, moments);
         }
     }
 }
@@ -172,29 +189,21 @@ DEVICE_FUNCTION void p2m_of_segments(const nbc_upward_job *job, int64_t item,
     make_leaf_moments(job, item, shared, nodes_for((int)job->order), buffers.rule);
 }
 
-/* Adds the children's part of the parent's term t to `sum`. `children` has each octant's moments,
- * which count if its bit is set in `octants`. All eight go through one loop without a branch,
- * because their factors differ only in sign and the device can then overlap their reads. */
-DEVICE_FUNCTION void add_children(GLOBAL const real *transfer, GLOBAL const real *children[8],
-                                  int octants, term t, real share, real *sum) {
-    for (int a = 0; a <= t.power[0]; a++) {
-        for (int b = 0; b <= t.power[1]; b++) {
-            const real across =
-                share * transfer[t.power[0] * POWERS + a] * transfer[t.power[1] * POWERS + b];
-            int64_t at = term_index(a, b, 0);
-            for (int c = 0; c <= t.power[2]; at += term_stride(a, b, c++)) {
-                const real lower[3] = {mirrored(REAL(1.0), t.power[0], a),
-                                       mirrored(REAL(1.0), t.power[1], b),
-                                       mirrored(REAL(1.0), t.power[2], c)};
-                const real factor = across * transfer[t.power[2] * POWERS + c];
-                UNROLL
-                for (int octant = 0; octant < 8; octant++) {
-                    const real sign = (octant & 1 ? 1 : lower[0]) * (octant & 2 ? 1 : lower[1]) *
-                                      (octant & 4 ? 1 : lower[2]);
-                    add_scaled(sum, octants >> octant & 1 ? sign * factor : 0,
-                               children[octant] + 3 * at);
-                }
-            }
+/* Adds the parts of term t that `pairs` pairs of expansions give to the cells around them. Pair p
+ * is from[p] and from[pairs + p], which are the lower and the upper one along the axis. Each counts
+ * with its weight. There is no branch for an absent one, so that a device can overlap the reads. */
+DEVICE_FUNCTION void merge_along(int axis, int pairs, GLOBAL const real *transfer,
+                                 GLOBAL const real *from[8], const real weights[8], term t,
+                                 real sums[4][3]) {
+    const int power = t.power[axis];
+    for (t.power[axis] = 0; t.power[axis] <= power; t.power[axis]++) {
+        const int at = 3 * term_index(t.power[0], t.power[1], t.power[2]);
+        const real upper = transfer[power * POWERS + t.power[axis]];
+        const real lower = mirrored(upper, power, t.power[axis]);
+        UNROLL
+        for (int p = 0; p < pairs; p++) {
+            add_scaled(sums[p], weights[p] * lower, from[p] + at);
+            add_scaled(sums[p], weights[pairs + p] * upper, from[pairs + p] + at);
         }
     }
 }
@@ -210,34 +219,64 @@ DEVICE_FUNCTION real share_of_child(const nbc_upward_job *job, int channel, int 
     return shares[0];
 }
 
-/* An item is a cell, a channel and a term. */
+DEVICE_FUNCTION void store_terms(GLOBAL real *to, int64_t numbers, int count, real sums[4][3]) {
+    UNROLL
+    for (int at = 0; at < 3 * count; at++) {
+        to[at / 3 * numbers + at % 3] = sums[at / 3][at % 3];
+    }
+}
+
+/* Merges the eight children into four along z, those into two along y, and those into the cell
+ * along x. An item is a cell, a channel and a term. The channel is a child's, but for the last. */
 DEVICE_FUNCTION void m2m(const nbc_upward_job *job, int64_t item, m2m_buffers buffers) {
-    const int64_t channel = item / job->coefficients % job->channels.count;
-    GLOBAL const nbc_cell *cell = buffers.cells + item / job->coefficients / job->channels.count;
-    if (!cell->splits_sources) return;
-    if (job->has_twins && buffers.twins[cell - buffers.cells] >= 0) return;
+    const int64_t children = job->child_channels.count;
+    const int64_t channels = job->axis == 0 ? job->channels.count : children;
+    const int64_t in_run = item / job->coefficients / channels;
+    const int64_t channel = item / job->coefficients - in_run * channels;
+    const int64_t index = job->first_cell + in_run;
+    GLOBAL const nbc_cell *cell = buffers.cells + index;
+    if (!cell->splits_sources || (job->has_twins && buffers.twins[index] >= 0)) return;
+    const int64_t numbers = 3 * job->coefficients;
+    const int64_t number = item % job->coefficients * 3;
     const term t = term_at((int)(item % job->coefficients));
-    real sum[3] = {REAL(0.0), REAL(0.0), REAL(0.0)};
+    GLOBAL real *merged = buffers.merged + in_run * children * NBC_MERGED * numbers;
+    GLOBAL const real *from[8];
+    real weights[8] = {1, 1, 1, 1, 1, 1, 1, 1};
+    real sums[4][3] = {{REAL(0.0)}};
+    if (job->axis == 0) {
+        for (int child = 0; child < children; child++, merged += NBC_MERGED * numbers) {
+            from[0] = merged + 4 * numbers;
+            from[1] = merged + 5 * numbers;
+            weights[0] = weights[1] = share_of_child(job, (int)channel, child);
+            if (weights[0] != 0) merge_along(0, 1, buffers.transfer, from, weights, t, sums);
+        }
+        store_terms(buffers.moments + (index * channels + channel) * numbers + number, 0, 1, sums);
+        return;
+    }
+    merged += channel * NBC_MERGED * numbers;
+    if (job->axis == 1) {
+        UNROLL
+        for (int at = 0; at < 4; at++) {
+            from[at] = merged + at * numbers;
+        }
+        merge_along(1, 2, buffers.transfer, from, weights, t, sums);
+        store_terms(merged + 4 * numbers + number, numbers, 2, sums);
+        return;
+    }
     int32_t present = -1; /* is read in place of an absent child */
     UNROLL
     for (int octant = 0; octant < 8; octant++) {
         if (cell->own_octants >> octant & 1) present = cell->child[octant];
     }
-    for (int64_t from = 0; from < job->child_channels.count && present >= 0; from++) {
-        const real share = share_of_child(job, (int)channel, (int)from);
-        GLOBAL const real *children[8];
-        UNROLL
-        for (int octant = 0; octant < 8; octant++) {
-            const int32_t child = cell->own_octants >> octant & 1 ? cell->child[octant] : present;
-            const int64_t expansion = child * job->child_channels.count + from;
-            children[octant] = buffers.child_moments + expansion * job->coefficients * 3;
-        }
-        if (share != 0) add_children(buffers.transfer, children, cell->own_octants, t, share, sum);
-    }
     UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        buffers.moments[item * 3 + axis] = sum[axis];
+    for (int octant = 0; octant < 8; octant++) {
+        const int is_own = cell->own_octants >> octant & 1;
+        const int64_t child = is_own ? cell->child[octant] : present < 0 ? 0 : present;
+        from[octant] = buffers.child_moments + (child * children + channel) * numbers;
+        weights[octant] = is_own ? REAL(1.0) : REAL(0.0);
     }
+    if (present >= 0) merge_along(2, 4, buffers.transfer, from, weights, t, sums);
+    store_terms(merged + number, numbers, 4, sums);
 }
 
 #endif

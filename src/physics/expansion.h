@@ -12,6 +12,10 @@ DEVICE_FUNCTION int terms_up_to(int order) {
     return (order + 1) * (order + 2) * (order + 3) / 6;
 }
 
+DEVICE_FUNCTION int degree_of(term t) {
+    return t.power[0] + t.power[1] + t.power[2];
+}
+
 /* The Gauss nodes that give a segment's moments exactly. */
 DEVICE_FUNCTION int nodes_for(int order) {
     return order / 2 + 1;
