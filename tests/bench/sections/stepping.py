@@ -29,12 +29,13 @@ class Box:
     def describe(self):
         return {"case": "box", "points": self.interactions, "systems": len(self.sizes)}
 
-    def error(self, positions):
+    def error(self, result):
+        positions, steps = result
         start = {
             "sources/position": self.position[:SAMPLE],
             "sources/velocity": self.velocity[:SAMPLE],
         }
-        wanted = stepping_oracle.ballistic(start, DT, self.steps)["sources/position"]
+        wanted = stepping_oracle.ballistic(start, DT, steps)["sources/position"]
         return float(oracle.error(positions[:SAMPLE], wanted))
 
 
@@ -42,13 +43,17 @@ def by_mean_step(box, solver, name, **options):
     solver.set_systems(box.sizes)
     stepper = nbody_curl.Stepper(solver, model="ballistic", **options)
 
+    # Thousands of launches a step need no long mean, and would take minutes.
+    is_slow = options["launch"] == "per-system" and len(box.sizes) >= 1000
+    timed = max(1, box.steps // 20) if is_slow else box.steps
+
     def mean_of(steps):
         stepper.set_ballistic(box.position, box.velocity)
         stepper.advance(DT, 0)
         return Timed(partial(stepper.advance, DT, steps))() / steps
 
     mean_of(1)
-    return Entrant(partial(mean_of, box.steps), lambda: stepper.state().positions, name)
+    return Entrant(partial(mean_of, timed), lambda: (stepper.state().positions, timed), name)
 
 
 def ballistic_entrants():
@@ -82,7 +87,7 @@ def thesis_table(section, settings):
         ).items():
             times[name].append(1e3 * record["median_seconds"])
     section.table(
-        f"Milliseconds a step, the mean of {steps}, by the size of a system:",
+        f"Milliseconds a step, by the size of a system:",
         ["", *map(str, sizes)],
         [[name, *(f"{value:.3g}" for value in row)] for name, row in times.items()],
     )
