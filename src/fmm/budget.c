@@ -57,6 +57,7 @@ void nbc_add_need_for_tree(const nbc_attempt *attempt, const nbc_tree *tree, con
         if (slices > 1)
             add(need, 1, slices * cells * (sizeof(nbc_cell) + expansion * cores->channels[l]));
     }
+    add(need, 1, NBC_AMPLE * (double)most_cells * sizeof(nbc_octants));
     add(need, 1, NBC_AMPLE * (double)nbc_halves_bytes(attempt, most_cells));
     add(need, 1,
         NBC_AMPLE * (double)tasks * (sizeof(nbc_task) + NBC_NEIGHBOURS * sizeof(nbc_range) + 8));

@@ -214,7 +214,8 @@ nbc_status nbc_make_moments(nbc_fmm *fmm, const nbc_attempt *attempt, nbc_levels
     NBC_TRY(nbc_upload_transfer(attempt, &fmm->operators));
     if (nbc_takes_segments(attempt)) NBC_TRY(nbc_upload_rule(attempt, &fmm->operators));
     return nbc_go_up(attempt, &fmm->tree, &fmm->cores, &fmm->sources.buffers.sorted,
-                     &fmm->operators, far, &fmm->scratch.slices, &fmm->moments);
+                     &fmm->operators, far, &fmm->scratch.slices, &fmm->scratch.locals.slots,
+                     &fmm->moments);
 }
 
 static nbc_status permute_points(nbc_fmm *fmm, const nbc_attempt *attempt) {

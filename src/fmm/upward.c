@@ -60,7 +60,6 @@ void nbc_release_moments_set_aside(nbc_moments *moments) {
     NBC_RELEASE_ALL(moments->before.of_level);
     NBC_RELEASE_ALL(moments->cells_before);
     NBC_RELEASE_ALL(moments->twins);
-    nbc_release(&moments->merged);
     forget(&moments->before);
 }
 
@@ -135,7 +134,7 @@ static nbc_status merge_children(const nbc_attempt *attempt, const nbc_tree *tre
 
 nbc_status nbc_go_up(const nbc_attempt *attempt, const nbc_tree *tree, const nbc_cores *cores,
                      const nbc_buffer *sources, const nbc_operators *operators, nbc_levels far,
-                     nbc_slice_buffers *slices, nbc_moments *moments) {
+                     nbc_slice_buffers *slices, nbc_buffer *scratch, nbc_moments *moments) {
     const int order = attempt->plan->order;
     const bool has_twins = has_order(&moments->before, order);
     nbc_moment_levels *now = &moments->now;
@@ -159,7 +158,7 @@ nbc_status nbc_go_up(const nbc_attempt *attempt, const nbc_tree *tree, const nbc
         NBC_TRY(start_leaves(attempt, &leaves, job, sources, operators, &moments->twins[l]));
         NBC_TRY(nbc_add_up_slices(attempt, &leaves));
         if (l + 1 < tree->levels)
-            NBC_TRY(merge_children(attempt, tree, l, job, operators, &moments->merged, moments));
+            NBC_TRY(merge_children(attempt, tree, l, job, operators, scratch, moments));
         now->made_with[l] = made;
     }
     forget(&moments->before);

@@ -15,7 +15,6 @@ typedef struct {
     nbc_moment_levels now, before;
     nbc_buffer cells_before[NBC_LEVELS];
     nbc_buffer twins[NBC_LEVELS]; /* for each cell, the same one in the tree before, or -1 */
-    nbc_buffer merged;
 } nbc_moments;
 
 /* In a cell's moments, at a level that may translate. */
@@ -24,7 +23,7 @@ int64_t nbc_moment_numbers(const nbc_plan *plan, const nbc_cores *cores, int lev
 /* Makes the moments of the levels from the first that translates down, unless it has them. */
 nbc_status nbc_go_up(const nbc_attempt *attempt, const nbc_tree *tree, const nbc_cores *cores,
                      const nbc_buffer *sources, const nbc_operators *operators, nbc_levels far,
-                     nbc_slice_buffers *slices, nbc_moments *moments);
+                     nbc_slice_buffers *slices, nbc_buffer *scratch, nbc_moments *moments);
 
 /* Before the tree is grown again over the same sorted sources. It takes the tree's cells, if the
  * moments are of this order. */

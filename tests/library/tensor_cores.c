@@ -115,10 +115,30 @@ static void tensor_cores_translate(void) {
     }
 }
 
+/* Half precision spans far less than these strengths do, or than the degrees of a wide core's
+ * matrices. The box's cells are not cubes, so they have matrices of their own. */
+static void tensor_cores_translate_any_range(void) {
+    bool has_doubles = false;
+    nbc_solver *solver = forced_solver(&has_doubles);
+    use_small_tree(solver);
+    for (int turn = 0; turn < 3; turn++) {
+        const variant kind = {"rosenhead", true, false, NBC_CURL | NBC_GRADIENT};
+        problem task = cloud(enter_variant(&kind), sized(700, 200), sized(600, 100));
+        describe("turn %d", turn);
+        if (turn == 0) scale_and_shift(task.strength, 3 * task.sources / 2, 1e-25, 0);
+        if (turn == 1) task.core_size = 1e4;
+        if (turn == 2) set_option(solver, "periodic", "1,0,1.3");
+        set_option(solver, "no_tensor_cores", "true");
+        const answer plain = solve(solver, &task);
+        const double order = number_fact(solver, "order");
+        set_option(solver, "no_tensor_cores", "false");
+        EXPECT_CLOSE(solve(solver, &task), plain, 1e-5);
+        EXPECT(number_fact(solver, "tensor_cores") == 1 && number_fact(solver, "order") == order);
+    }
+}
+
 const test_case tensor_core_cases[] = {
-    CASE(tensor_cores_on_each_law),
-    CASE(tensor_cores_on_coincident_sources),
-    CASE(tensor_cores_stand_down),
-    CASE(tensor_cores_translate),
-    {0},
+    CASE(tensor_cores_on_each_law),         CASE(tensor_cores_on_coincident_sources),
+    CASE(tensor_cores_stand_down),          CASE(tensor_cores_translate),
+    CASE(tensor_cores_translate_any_range), {0},
 };
