@@ -1,16 +1,10 @@
 /* m2l on the tensor cores in single precision, from factors split as in kernels/halves.h.
  *
  * A group takes a batch of target cells, some rows of their expansions, and a part of the
- * translations, and fills a slot as in kernels/m2l_share.h. A warp takes eight of the cells. The
+ * translations. The first part adds to the locals, and each other fills a slot as in
+ * kernels/m2l_share.h. A warp takes eight of the cells. The
  * left factor is the matrix, and each component of the cells' moments is a right factor. */
 #pragma once
-
-#ifndef X_RESIDENT
-#define X_RESIDENT 2
-#endif
-#ifndef X_PREFETCH
-#define X_PREFETCH 0
-#endif
 
 enum {
     ROW_BLOCKS = NBC_TENSOR_ROWS(0) / NBC_ROW_BLOCK,
@@ -245,21 +239,38 @@ DEVICE_FUNCTION void list_near_cells(const m2l_buffers &buffers, int32_t target,
     }
 }
 
-/* Groups are numbered [rows][slot][batch]. A slot takes runs of eight translations, as those mostly
+/* Stores or adds a lane's sums for one of its two cells. `to` is at the lane's first row, from
+ * which the expansion has so many `rows`. All reads come first, so that they overlap. */
+template <int stride, bool adds>
+DEVICE_FUNCTION void keep_sums(float sums[][3][4], int side, int rows, float *to) {
+    const auto each_number = [&](auto action) {
+        UNROLL
+        for (int at = 0; at < ROW_BLOCKS * 2 * 3; at++) {
+            const int block = at / 6, second = at / 3 % 2, axis = at % 3;
+            const int row = block * NBC_ROW_BLOCK + second;
+            if (row < rows)
+                action(sums[block][axis][2 * second + side], to[(3 * row + axis) * stride]);
+        }
+    };
+    if (adds) each_number([](float &sum, const float &kept) { sum += kept; });
+    each_number([](const float &sum, float &kept) { kept = sum; });
+}
+
+/* Groups are numbered [rows][part][batch]. A part takes runs of eight translations, as those mostly
  * share a matrix. */
-__global__ void __launch_bounds__(NBC_M2L_GROUP, X_RESIDENT)
+__global__ void __launch_bounds__(NBC_M2L_GROUP, 2)
     tensor_m2l_kernel(nbc_m2l_job job, int64_t, m2l_buffers buffers) {
     __shared__ near_cells near;
     __shared__ translation_note notes[NBC_FAR_OFFSETS];
     const int batch = (int)GROUP % (int)job.batches;
-    const int slot = (int)GROUP / (int)job.batches % (int)job.slots;
-    const int first_block = (int)GROUP / (int)job.batches / (int)job.slots * ROW_BLOCKS;
+    const int part = (int)GROUP / (int)job.batches % (int)job.parts;
+    const int first_block = (int)GROUP / (int)job.batches / (int)job.parts * ROW_BLOCKS;
     int count = 0;
-    for (int first = 8 * slot; first < NBC_FAR_OFFSETS; first += 8 * (int)job.slots) {
+    for (int first = 8 * part; first < NBC_FAR_OFFSETS; first += 8 * (int)job.parts) {
         count += (int)smaller(8, NBC_FAR_OFFSETS - first);
     }
     for (int at = (int)THREAD; at < count; at += NBC_M2L_GROUP) {
-        notes[at] = note_for(buffers.translations[8 * (slot + at / 8 * (int)job.slots) + at % 8],
+        notes[at] = note_for(buffers.translations[8 * (part + at / 8 * (int)job.parts) + at % 8],
                              (int)job.padded_terms);
     }
     list_near_cells(
@@ -284,19 +295,6 @@ __global__ void __launch_bounds__(NBC_M2L_GROUP, X_RESIDENT)
                                    ? near[own_place + note.shift][first_place + g]
                                    : -1;
         if (!__ballot_sync(WHOLE_WARP, source >= 0)) continue;
-#if X_PREFETCH && defined(__CUDA_ARCH__)
-        if (at + 1 < count) {
-            const translation_note ahead = notes[at + 1];
-            const int32_t other = (octant & ahead.mask) == ahead.octant
-                                      ? near[own_place + ahead.shift][first_place + g]
-                                      : -1;
-            if (other >= 0 && ahead.blocks > first_block) {
-                const char *p = reinterpret_cast<const char *>(moments.of(other));
-                for (int b = 32 * t; b < ahead.blocks * 96; b += 128)
-                    asm volatile("prefetch.global.L1 [%0];" ::"l"(p + b));
-            }
-        }
-#endif
         const uint4 *matrix =
             reinterpret_cast<const uint4 *>(buffers.matrices) + note.first_packet + lane_in_warp();
         const float *signs = buffers.signs + note.first_sign;
@@ -315,14 +313,20 @@ __global__ void __launch_bounds__(NBC_M2L_GROUP, X_RESIDENT)
         add_translation<ROW_BLOCKS>(operands, note.blocks - first_block, sums);
     }
 
-    float *to = slot_of(&job, buffers.slots, slot, batch) + first_place + 2 * t;
     UNROLL
-    for (int at = 0; at < ROW_BLOCKS * 3 * 2; at++) {
-        const int block = at / 6, axis = at / 2 % 3;
-        const int row = (first_block + block) * NBC_ROW_BLOCK + 2 * g + at % 2;
-        const float *pair = sums[block][axis] + 2 * (at % 2);
-        if (row < job.coefficients)
-            *reinterpret_cast<float2 *>(to + (3 * row + axis) * NBC_CELL_RUN) = {pair[0], pair[1]};
+    for (int side = 0; side < 2; side++) {
+        const int64_t cell = __shfl_sync(WHOLE_WARP, target, 8 * t + 4 * side);
+        const int first_row = first_block * NBC_ROW_BLOCK + 2 * g;
+        const int rows = cell < 0 ? 0 : (int)job.coefficients - first_row;
+        if (part == 0) {
+            keep_sums<1, true>(sums, side, rows,
+                               buffers.locals + (cell * job.coefficients + first_row) * 3);
+        } else {
+            keep_sums<NBC_CELL_RUN, false>(sums, side, rows,
+                                           slot_of(&job, buffers.slots, part - 1, batch) +
+                                               3 * first_row * NBC_CELL_RUN + first_place + 2 * t +
+                                               side);
+        }
     }
 }
 

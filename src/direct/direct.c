@@ -7,7 +7,8 @@ enum {
     CPU_WORKING_BYTES = 8 << 20, /* so that the CPU back end holds no second copy of the data */
     MAX_SPLITS = 256,
     MAX_SPLITS_FOR_FEW_POINTS = 2048,
-    REPRODUCIBLE_SPLITS = 16
+    REPRODUCIBLE_SPLITS = 16,
+    LONG_PIECE = 1 << 19 /* of sources: enough to fill a GPU with few points */
 };
 
 static nbc_status vacate(void *owner) {
@@ -86,6 +87,10 @@ static void choose_pieces(const nbc_context *context, const nbc_plan *plan, int6
     const int64_t fitting =
         nbc_max(1, nbc_min(memory / 2, largest) / record / NBC_TILE - 1) * NBC_TILE;
     pieces->sources = plan->is_ring ? sources : nbc_min(sources, fitting);
+    /* A check should not hold a second copy of all the sources. */
+    if (has_few_points_for_gpu(context, plan) && !plan->is_ring)
+        pieces->sources = nbc_min(
+            pieces->sources, nbc_max(LONG_PIECE, nbc_divide_up(sources / 4, NBC_TILE) * NBC_TILE));
     pieces->splits = choose_splits(
         context, plan, pieces->shape, points,
         nbc_divide_up(plan->physics.reproducible ? sources : pieces->sources, NBC_TILE));

@@ -7,15 +7,9 @@
 
 #include <math.h>
 
-enum {
-    GROUPS_WANTED = 2048,
-    MOST_SLOTS = 48,
-    AMPLE_SLOT_BYTES = 256 << 20,
-    SLOT_BYTES_A_POINT = 72,
-    CORE_CACHE_BYTES = 512 << 10
-};
+enum { AMPLE_SLOT_BYTES = 256 << 20, SLOT_BYTES_A_POINT = 72, CORE_CACHE_BYTES = 512 << 10 };
 
-/* The groups of threads that fill one slot for a batch of cells. */
+/* The groups of threads that do one part of the translations for a batch of cells. */
 static int64_t groups_for_a_batch(const nbc_attempt *attempt) {
     const bool is_double = attempt->plan->variant.is_double;
     const int rows = attempt->on_tensor_cores
@@ -28,14 +22,22 @@ static bool splits_moments(const nbc_attempt *attempt) {
     return attempt->on_tensor_cores && !attempt->plan->variant.is_double;
 }
 
-/* Each permutation of the axes needs a slot of its own, unless the matrices are split. A coarse
- * level has too few cells to fill a GPU, so its translations are divided among more slots. */
-static int64_t slots_for(const nbc_attempt *attempt, int64_t batches) {
+/* Each permutation of the axes is a part of its own, unless the matrices are split. A coarse level
+ * has too few cells to fill a GPU, so its translations are divided into more parts. */
+static int64_t parts_for(const nbc_attempt *attempt, int64_t batches) {
+    enum {
+        GROUPS_WANTED = 1024,
+        MOST_PARTS = 24,
+        SHORT_GROUPS_WANTED = 2048,
+        MOST_OF_A_PERMUTATION = 8
+    };
     const double limit = attempt->context->options.memory_limit;
-    const int64_t fewest = splits_moments(attempt) ? 1 : NBC_PERMUTATIONS;
-    if (!nbc_is_on_gpu(attempt) || (limit > 0 && limit < AMPLE_SLOT_BYTES)) return fewest;
-    return fewest * nbc_clamp(GROUPS_WANTED / (fewest * batches * groups_for_a_batch(attempt)), 1,
-                              MOST_SLOTS / fewest);
+    const bool divides = nbc_is_on_gpu(attempt) && (limit == 0 || limit >= AMPLE_SLOT_BYTES);
+    const int64_t groups = batches * groups_for_a_batch(attempt);
+    if (splits_moments(attempt))
+        return divides ? nbc_min(nbc_divide_up(GROUPS_WANTED, groups), MOST_PARTS) : 1;
+    return NBC_PERMUTATIONS * nbc_clamp(SHORT_GROUPS_WANTED / (NBC_PERMUTATIONS * groups), 1,
+                                        divides ? MOST_OF_A_PERMUTATION : 1);
 }
 
 static int64_t batch_bytes(const nbc_attempt *attempt, int64_t slots) {
@@ -55,7 +57,7 @@ int64_t nbc_slot_bytes(const nbc_attempt *attempt) {
         return nbc_min((int64_t)attempt->context->host->threads * CORE_CACHE_BYTES, most);
     const int64_t ample =
         nbc_clamp(SLOT_BYTES_A_POINT * attempt->points, AMPLE_SLOT_BYTES / 4, AMPLE_SLOT_BYTES);
-    return nbc_max(batch_bytes(attempt, slots_for(attempt, 1)), nbc_min(ample, most));
+    return nbc_max(batch_bytes(attempt, parts_for(attempt, 1)), nbc_min(ample, most));
 }
 
 static nbc_status launch(const nbc_attempt *attempt, const nbc_m2l *m2l, const nbc_m2l_job *job,
@@ -80,12 +82,13 @@ static nbc_status on_host(const nbc_attempt *attempt, const nbc_m2l *m2l, nbc_m2
 }
 
 static nbc_status on_device(const nbc_attempt *attempt, const nbc_m2l *m2l, nbc_m2l_job job) {
-    const int64_t groups = job.batches * groups_for_a_batch(attempt) * job.slots;
+    const int64_t groups = job.batches * groups_for_a_batch(attempt) * job.parts;
     NBC_TRY(nbc_reserve(m2l->slots, attempt->context->device,
                         (size_t)(job.batches * batch_bytes(attempt, job.slots))));
     NBC_TRY(nbc_reserve_ample(m2l->halves, attempt->context->device,
                               (size_t)nbc_halves_bytes(attempt, job.level_cells)));
     NBC_TRY(launch(attempt, m2l, &job, groups * NBC_M2L_GROUP));
+    if (job.slots == 0) return NBC_OK;
     return NBC_FMM_LAUNCH(attempt, add_slots, job.batches * NBC_CELL_RUN * job.coefficients * 3,
                           &job, .targets = m2l->lists->buffers.targets[m2l->level].handle,
                           .locals = m2l->locals->handle, .slots = m2l->slots->handle);
@@ -106,14 +109,15 @@ nbc_status nbc_run_m2l(const nbc_attempt *attempt, const nbc_m2l *m2l) {
                        .channels = m2l->channels,
                        .channel = m2l->channel,
                        .level_cells = m2l->tree->count[m2l->level],
-                       .slots = slots_for(attempt, nbc_divide_up(count, NBC_CELL_RUN)),
+                       .parts = parts_for(attempt, nbc_divide_up(count, NBC_CELL_RUN)),
                        .on_tensor_cores = attempt->on_tensor_cores};
+    job.slots = job.parts - splits_moments(attempt);
     memcpy(job.by_permutation, m2l->with->by_permutation, sizeof job.by_permutation);
 
     const double cell_cost =
         m2l->tree->splits[m2l->level - 1].translation_cost / (double)m2l->channels * NBC_FAR_CELLS;
     int64_t batches = (int64_t)ceil(launch_cost(attempt) / cell_cost / NBC_CELL_RUN);
-    if (!is_host)
+    if (!is_host && job.slots > 0)
         batches = nbc_min(batches, nbc_slot_bytes(attempt) / batch_bytes(attempt, job.slots));
     double queued = 0; /* the host waits, and so can cancel, once that is a launch's worth */
     for (int64_t first = 0; first < count; first += job.cells.count) {

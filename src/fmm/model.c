@@ -4,7 +4,6 @@
 #include "physics/plain.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 const double nbc_gain_per_order = 2.8;
 
@@ -32,9 +31,9 @@ static double pair_weight(const nbc_attempt *attempt) {
 /* Fitted to whole evaluations of several shapes, on an H100 and on Zen 4 (AVX2 and AVX-512). */
 static double translation_cost(const nbc_attempt *attempt, int order) {
     const double terms = terms_up_to(order);
+    const double on_tensor_cores = attempt->plan->variant.is_double ? 0.5 : 0.3;
     const double on_a_gpu =
-        (attempt->on_tensor_cores ? (getenv("X_COST") ? atof(getenv("X_COST")) : 0.5) : 1.5) *
-        (0.13 * terms * terms + 400);
+        (attempt->on_tensor_cores ? on_tensor_cores : 1.5) * (0.13 * terms * terms + 400);
     const double on_a_cpu = 0.18 * terms * terms + 9 * terms + 880;
     return (nbc_is_on_gpu(attempt) ? on_a_gpu : on_a_cpu) / pair_weight(attempt);
 }

@@ -113,7 +113,7 @@ static nbc_status start_leaves(const nbc_attempt *attempt, const nbc_sliced_leve
 static nbc_status merge_children(const nbc_attempt *attempt, const nbc_tree *tree, int l,
                                  nbc_upward_job job, const nbc_operators *operators,
                                  nbc_buffer *scratch, nbc_moments *moments) {
-    enum { GPU_CACHE_BYTES = 32 << 20 };
+    enum { GPU_CACHE_BYTES = 24 << 20 };
     const size_t cell_bytes =
         nbc_real_bytes(attempt, job.child_channels.count * NBC_MERGED * job.coefficients * 3);
     const int64_t run = nbc_clamp(

@@ -86,11 +86,12 @@ DEVICE_FUNCTION void add_slots(const nbc_m2l_job *job, int64_t item, add_slots_b
     buffers.locals[index * numbers + number] += sum;
 }
 
-/* l2p takes this many points at once. Its arrays have a last index for them. */
-enum { POINT_LANES = VECTOR_LANES };
+/* l2p takes this many points at once, and its arrays have a last index for them. It tabulates a run
+ * of the powers of z, as long as a GPU's registers can hold. */
+enum { POINT_LANES = VECTOR_LANES, Z_RUN = 9 };
 
 /* Chebyshev's recurrence for T_n(x) and its first two derivatives, by a variable along which x has
- * this slope. Tables of them would not fit in a GPU's registers. */
+ * this slope. */
 typedef struct {
     real twice_x[POINT_LANES], current[3][POINT_LANES], previous[3][POINT_LANES];
     real slope;
@@ -130,48 +131,52 @@ DEVICE_FUNCTION void add_products(const real a[POINT_LANES], const real b[POINT_
     }
 }
 
-/* line[k] is the sum of the terms with these powers of x and y, differentiated k times by z. */
+/* table[c][k] is T_(first + c)(z), differentiated k times. */
+typedef struct {
+    int first;
+    real table[Z_RUN][3][POINT_LANES];
+} z_powers;
+
+/* line[k] is the sum of the run's terms with these powers of x and y, differentiated k times by z.
+ */
 DEVICE_FUNCTION void sum_line(GLOBAL const real *expansion, int a, int b, int order, int most,
-                              powers *z, real line[3][3][POINT_LANES]) {
-    GLOBAL const real *terms = expansion + 3 * term_index(a, b, 0);
-    int stride = 3 * term_stride(a, b, 0);
-    DO_NOT_UNROLL
-    for (int degree = a + b;; degree++) {
+                              const z_powers *z, real line[3][3][POINT_LANES]) {
+    const int degree = a + b + z->first;
+    int at = 3 * term_index(a, b, z->first);
+    int stride = 3 * term_stride(a, b, z->first);
+    UNROLL
+    for (int c = 0; c < Z_RUN; c++) {
+        if (degree + c > order) return;
+        GLOBAL const real *terms = expansion + at;
         UNROLL
         for (int n = 0; n < 3 * (most + 1); n++) {
-            const real coefficient = terms[n % 3];
             EACH_LANE
             for (int p = 0; p < POINT_LANES; p++) {
                 line[n / 3][n % 3][p] =
-                    madd(z->current[n / 3][p], coefficient, line[n / 3][n % 3][p]);
+                    madd(z->table[c][n / 3][p], terms[n % 3], line[n / 3][n % 3][p]);
             }
         }
-        if (degree == order) return;
-        terms += stride;
-        stride += 3 * (degree + 3); /* as term_stride grows */
-        next_power(most, z);
+        at += stride;
+        stride += 3 * (degree + c + 3); /* as term_stride grows */
     }
 }
 
 /* The derivatives up to the second, numbered as the terms with those powers are. */
 enum { DERIVATIVES = 10 };
 
-/* slopes[term_index(i, j, k)] is the expansion differentiated i times by x, j by y and k by z, up
- * to `most` times in all. */
-DEVICE_FUNCTION void differentiate(GLOBAL const real *expansion, int order, int most,
-                                   real place[3][POINT_LANES], const real stretch[3],
-                                   real slopes[DERIVATIVES][3][POINT_LANES]) {
+/* Adds the terms that have the run's powers of z. */
+DEVICE_FUNCTION void add_run(GLOBAL const real *expansion, int order, int most, const z_powers *z,
+                             real place[3][POINT_LANES], const real stretch[3],
+                             real slopes[DERIVATIVES][3][POINT_LANES]) {
     powers x;
     begin_powers(place[0], stretch[0], &x);
-    for (int a = 0; a <= order; a++, next_power(most, &x)) {
+    for (int a = 0; a + z->first <= order; a++, next_power(most, &x)) {
         real plane[3][3][3][POINT_LANES] = {{{{REAL(0.0)}}}};
         powers y;
         begin_powers(place[1], stretch[1], &y);
-        for (int b = 0; a + b <= order; b++, next_power(most, &y)) {
+        for (int b = 0; a + b + z->first <= order; b++, next_power(most, &y)) {
             real line[3][3][POINT_LANES] = {{{REAL(0.0)}}};
-            powers z;
-            begin_powers(place[2], stretch[2], &z);
-            sum_line(expansion, a, b, order, most, &z, line);
+            sum_line(expansion, a, b, order, most, z, line);
             UNROLL
             for (int n = 0; n < 27; n++) {
                 const int j = n / 9;
@@ -193,6 +198,27 @@ DEVICE_FUNCTION void differentiate(GLOBAL const real *expansion, int order, int 
     }
 }
 
+/* slopes[term_index(i, j, k)] gains the expansion differentiated i times by x, j by y and k by z,
+ * up to `most` times in all. */
+DEVICE_FUNCTION void differentiate(GLOBAL const real *expansion, int order, int most,
+                                   real place[3][POINT_LANES], const real stretch[3],
+                                   real slopes[DERIVATIVES][3][POINT_LANES]) {
+    powers z;
+    z_powers run;
+    begin_powers(place[2], stretch[2], &z);
+    for (run.first = 0; run.first <= order; run.first += Z_RUN) {
+        UNROLL
+        for (int c = 0; c < Z_RUN; c++, next_power(most, &z)) {
+            UNROLL
+            for (int n = 0; n < (most + 1) * POINT_LANES; n++) {
+                run.table[c][n / POINT_LANES][n % POINT_LANES] =
+                    z.current[n / POINT_LANES][n % POINT_LANES];
+            }
+        }
+        add_run(expansion, order, most, &run, place, stretch, slopes);
+    }
+}
+
 /* Component a of the curl at a lane, differentiated along `along` unless that is 3. */
 DEVICE_FUNCTION real curl_of(real slopes[DERIVATIVES][3][POINT_LANES], int a, int along, int p) {
     const int b = (a + 1) % 3;
@@ -204,6 +230,18 @@ DEVICE_FUNCTION real curl_of(real slopes[DERIVATIVES][3][POINT_LANES], int a, in
     return slopes[by_b][c][p] - slopes[by_c][b][p];
 }
 
+/* Gives zero, after reading a number from every 32 bytes of an expansion, with the work shared
+ * among a task's items. A GPU would otherwise wait for each of those in turn, as the sum reaches
+ * it. */
+DEVICE_FUNCTION real fetch_ahead(GLOBAL const real *expansion, int numbers, int item, int items) {
+    const int step = 32 / (int)sizeof(real);
+    real zero = REAL(0.0);
+    for (int at = item * step; at < numbers && POINT_LANES == 1; at += items * step) {
+        zero = madd(REAL(0.0), expansion[at], zero);
+    }
+    return zero;
+}
+
 /* Writes the far field as the first value of a point's sums; the near field is added later. An item
  * is a task and POINT_LANES of its points. */
 DEVICE_FUNCTION void l2p(const nbc_downward_job *job, int64_t item, l2p_buffers buffers) {
@@ -213,9 +251,11 @@ DEVICE_FUNCTION void l2p(const nbc_downward_job *job, int64_t item, l2p_buffers 
     const int count = (int)smaller(POINT_LANES, points.first + points.count - first);
     if (count <= 0) return;
     const int64_t index = buffers.task_cells[t];
+    GLOBAL const real *expansion = buffers.locals + index * job->coefficients * 3;
+    const real zero = fetch_ahead(expansion, 3 * (int)job->coefficients,
+                                  (int)(first - points.first), (int)points.count);
     cell_frame frame;
     find_frame(&job->grid, buffers.cells + index, &frame);
-    GLOBAL const real *expansion = buffers.locals + index * job->coefficients * 3;
     const real scale = (real)(2 / widen(job->grid.width));
     real place[3][POINT_LANES];
     real stretch[3];
@@ -227,7 +267,7 @@ DEVICE_FUNCTION void l2p(const nbc_downward_job *job, int64_t item, l2p_buffers 
             place[axis][p] = within_cell(&frame, buffers.points[point * NBC_POINT + axis], axis);
         }
     }
-    real slopes[DERIVATIVES][3][POINT_LANES] = {{{REAL(0.0)}}};
+    real slopes[DERIVATIVES][3][POINT_LANES] = {{{zero}}};
     if (job->mode & NBC_WITH_GRADIENT) {
         differentiate(expansion, (int)job->order, 2, place, stretch, slopes);
     } else {

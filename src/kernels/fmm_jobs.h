@@ -25,10 +25,7 @@ enum {
 #define NBC_ROWS_PER_THREAD(is_double) ((is_double) ? 8 : 16)
 
 /* The rows that a whole group of m2l computes on the tensor cores. */
-#ifndef X_ROWS
-#define X_ROWS 96
-#endif
-#define NBC_TENSOR_ROWS(is_double) ((is_double) ? 64 : X_ROWS)
+#define NBC_TENSOR_ROWS(is_double) ((is_double) ? 64 : 96)
 
 /* The m2l translation for one of the 316 offsets in an interaction list. Its matrix is `size` by
  * `size`, stored from `start` as [row block][column][NBC_ROW_BLOCK], or for the tensor cores as
@@ -102,7 +99,8 @@ typedef struct {
     int64_t coefficients, padded_terms, channels, channel;
     int64_t permutation; /* the CPU takes one permutation in each launch */
     int64_t batches;
-    int64_t slots; /* among which a GPU divides the translations */
+    int64_t parts; /* into which a GPU divides the translations */
+    int64_t slots; /* one for each part, unless the first adds to the locals itself */
     int64_t level_cells;
     int64_t on_tensor_cores;
 } nbc_m2l_job;

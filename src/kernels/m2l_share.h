@@ -32,7 +32,7 @@ DEVICE_FUNCTION GLOBAL real *slot_of(const nbc_m2l_job *job, GLOBAL real *slots,
  * the most work start first. */
 DEVICE_FUNCTION void find_share(const nbc_m2l_job *job, const m2l_buffers *buffers, int group_rows,
                                 m2l_share *share) {
-    const int parts = (int)job->slots / NBC_PERMUTATIONS;
+    const int parts = (int)job->parts / NBC_PERMUTATIONS;
     const int batches = (int)job->batches;
     const int slot = (int)GROUP / batches % (NBC_PERMUTATIONS * parts);
     nbc_range all = job->by_permutation[0];
