@@ -2,8 +2,8 @@
  *
  * A group takes a batch of target cells, some rows of their expansions, and a part of the
  * translations. The first part adds to the locals, and each other fills a slot as in
- * kernels/m2l_share.h. A warp takes eight of the cells. The
- * left factor is the matrix, and each component of the cells' moments is a right factor. */
+ * kernels/m2l_share.h. A warp takes eight of the cells. The left factor is the matrix, and each
+ * component of the cells' moments is a right factor. */
 #pragma once
 
 enum {

@@ -16,6 +16,7 @@ nbc_status nbc_view_array(nbc_context *context, nbc_array array, const char *nam
 nbc_status nbc_view_output(nbc_context *context, nbc_array array, const char *name, int64_t rows,
                            int64_t columns, nbc_view *view);
 
+/* The view has one column, or three. */
 nbc_status nbc_survey_view(nbc_context *context, nbc_view view, int64_t rows, nbc_role role,
                            nbc_survey *survey);
 

@@ -87,7 +87,7 @@ static void choose_pieces(const nbc_context *context, const nbc_plan *plan, int6
     const int64_t fitting =
         nbc_max(1, nbc_min(memory / 2, largest) / record / NBC_TILE - 1) * NBC_TILE;
     pieces->sources = plan->is_ring ? sources : nbc_min(sources, fitting);
-    /* A check should not hold a second copy of all the sources. */
+    /* A few points, as a check has, are not worth holding a second copy of all the sources. */
     if (has_few_points_for_gpu(context, plan) && !plan->is_ring)
         pieces->sources = nbc_min(
             pieces->sources, nbc_max(LONG_PIECE, nbc_divide_up(sources / 4, NBC_TILE) * NBC_TILE));

@@ -52,7 +52,7 @@ nbc_status nbc_pick_group(nbc_context *context, nbc_groups *groups, nbc_set_kind
 
 nbc_status nbc_rows_in_whole(nbc_groups *groups, int64_t *rows, int64_t count) {
     if (count == 0) return NBC_OK;
-    const nbc_look_up_job job = {count};
+    const nbc_look_up_job job = {0};
     const size_t bytes = (size_t)count * sizeof *rows;
     nbc_device *device = groups->buffers.rows.device;
     nbc_buffer *places = &groups->buffers.places;

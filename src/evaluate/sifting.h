@@ -47,7 +47,7 @@ nbc_status nbc_list_apart(nbc_context *context, nbc_sifting *sifting, nbc_buffer
 nbc_status nbc_sift(nbc_context *context, nbc_sifting *sifting, nbc_sifted_rows rows,
                     nbc_sieve sieve, nbc_picker *picker);
 
-/* The calls below follow that one, for the set that its rows are of. */
+/* The calls below follow nbc_sift, for the set that its rows are of. */
 
 /* Makes a set of the pieces. A field point's coordinates have the relative error `rounding`. */
 nbc_status nbc_cut_segments(nbc_context *context, nbc_sifting *sifting, const nbc_set *segments,

@@ -5,11 +5,10 @@
 enum { MOST_SLICES = 4096 }; /* as one thread adds up a number from all of them */
 
 /* Only the device knows how full each cell is. So there are as many slices as if the level held all
- * the sources, and a few cells then have enough for any one of them to hold all. */
+ * the sources, which takes no more memory than a level of full leaves. */
 int64_t nbc_count_slices(const nbc_attempt *attempt, const nbc_tree *tree, int level) {
     if (!tree->flags[level].has_crowded_leaves) return 1;
-    const int64_t shares = nbc_divide_up(tree->count[level], NBC_FEW_CELLS);
-    return nbc_clamp(attempt->sources / (shares * NBC_LEAF_SOURCES), 1, MOST_SLICES);
+    return nbc_clamp(attempt->sources / (tree->count[level] * NBC_LEAF_SOURCES), 1, MOST_SLICES);
 }
 
 nbc_status nbc_slice_level(const nbc_attempt *attempt, const nbc_tree *tree, int level,

@@ -1,7 +1,7 @@
-/* A leaf of the last level can hold any number of sources, as it does those of a far
- * cluster. A pass that gives each leaf to a few threads would then leave the others idle. So it
- * runs over slices instead, which are copies of the leaves with a part of their sources, and the
- * slices' results are added up. */
+/* A leaf of the last level can hold any number of sources, such as all of a far cluster. A pass
+ * that gives each leaf to a few threads would then leave the others idle. So it runs over slices
+ * instead, which are copies of the leaves with a part of their sources, and the slices' results are
+ * added up. */
 #ifndef NBC_FMM_SLICES_H
 #define NBC_FMM_SLICES_H
 

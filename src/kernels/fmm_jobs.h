@@ -29,8 +29,8 @@ enum {
 
 /* The m2l translation for one of the 316 offsets in an interaction list. Its matrix is `size` by
  * `size`, stored from `start` as [row block][column][NBC_ROW_BLOCK], or for the tensor cores as
- * fmm/classes.c and halves.h describe. One matrix serves several
- * offsets, with the axes permuted, and mirrored by the bits of `flips`. */
+ * fmm/classes.c and halves.h describe. One matrix serves several offsets, with the axes permuted,
+ * and mirrored by the bits of `flips`. */
 typedef struct {
     int32_t to_source[3], flips, size, start;
 } nbc_translation;

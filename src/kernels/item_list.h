@@ -110,7 +110,7 @@ enum { NBC_BALLISTIC_GRAIN = 8192 };
 
 /* m2l is launched in the same way, but is tuned for each kind of device. On the CPU it is an item
  * kernel (cpu/m2l.h). On CUDA and OpenCL an item is one thread of a group that works together
- * (gpu_m2l.h, or cuda/tensor/m2l.cuh on tensor cores). */
+ * (gpu_m2l.h, or cuda/tensor/m2l_*.cuh on tensor cores). */
 #define NBC_EACH_KERNEL(X) NBC_EACH_ITEM_KERNEL(X) X(m2l, nbc_m2l_job, 32)
 
 #define NBC_ITEM_KERNEL_ID(name, job_type, grain) NBC_RUN_##name,

@@ -50,7 +50,7 @@ typedef struct {
 #define NBC_BUFFERS_label_row(X) NBC_SIFTED_BUFFERS(X) X(float, labels)
 
 typedef struct {
-    int64_t count;
+    int64_t unused; /* C has no empty struct */
 } nbc_look_up_job;
 #define NBC_BUFFERS_look_up_row(X) X(const int64_t, rows) X(int64_t, places)
 

@@ -3,11 +3,12 @@
 
 import argparse
 import importlib
+import json
+import multiprocessing
 import os
 import sys
 import tempfile
 import time
-import traceback
 from functools import partial
 from pathlib import Path
 
@@ -78,30 +79,45 @@ def keep_mpi_out():
     sys.modules["mpi4py.MPI"] = None
 
 
+def run_section(name, settings, results):
+    """Adds its record to the results on disk, even if it breaks off."""
+    from bench import report
+    from bench.section import Section, UnavailableError
+
+    save = partial(report.write, results, settings.output)
+    section, start = Section(name, settings, save), time.monotonic()
+    results["sections"].append(section.record)
+    try:
+        importlib.import_module(f"bench.sections.{name}").measure(section, settings)
+    except UnavailableError as reason:
+        section.record["skipped"] = str(reason)
+    finally:
+        section.record["seconds"] = time.monotonic() - start
+        save()
+
+
 def main():
     settings = parse_arguments()
     use_the_build_tree()
     keep_mpi_out()
     from bench import report
-    from bench.section import Section, UnavailableError
 
     settings.output.mkdir(parents=True, exist_ok=True)
     results, failed = report.heading(settings), []
-    save = partial(report.write, results, settings.output)
+    report.write(results, settings.output)
     with tempfile.TemporaryDirectory() as folder:
         settings.scratch = Path(folder)
         for name in settings.sections or SECTIONS:
-            section, start = Section(name, settings, save), time.monotonic()
-            results["sections"].append(section.record)
-            try:
-                importlib.import_module(f"bench.sections.{name}").measure(section, settings)
-            except UnavailableError as reason:
-                section.record["skipped"] = str(reason)
-            except Exception:  # a peer's fault must not cost the other sections
-                traceback.print_exc()
+            # Each has a process, because peers change their own for good: simsopt, for one, moves
+            # JAX to the CPU. Nor can a peer's crash then cost the other sections.
+            child = multiprocessing.get_context("fork").Process(
+                target=run_section, args=(name, settings, results)
+            )
+            child.start()
+            child.join()
+            if child.exitcode != 0:
                 failed.append(name)
-            section.record["seconds"] = time.monotonic() - start
-            save()
+            results = json.loads((settings.output / "results.json").read_text(encoding="utf-8"))
     report.plot(results, settings.output)
     print(report.markdown(results))
     if failed:

@@ -214,3 +214,19 @@ def test_circles_alone_are_summed_directly():
     solver = solver_for(replace(mixtures.make("wing"), field=np.eye(3), particles=(), segments=()))
     assert errors(solver, solver.evaluate())["curl"] < 1e-13
     assert solver.fact("method") == "direct"
+
+
+def test_the_slices_of_far_clusters_fit_a_memory_limit():
+    """Each slice has a set of moments for each channel, and these cores need many."""
+    random = np.random.default_rng(1)
+    position = 1e-9 * random.random((100_000, 3))
+    position[::3, 0] += 0.4
+    position[1::3, 1] += 0.4
+    options = {"method": "fmm", "tolerance": 1e-3, "leaf_size": 100, "memory_limit": 8e7}
+    with Solver(backend="cpu", kernel="gaussian-erf", **options) as solver:
+        cores = 10 ** random.uniform(-3, 0, len(position))
+        solver.set_sources(position, random.normal(size=position.shape), cores)
+        solver.set_field(0.9 + 0.05 * random.random((1500, 3)))
+        rows = np.arange(0, 1500, 100)
+        wanted = solver.evaluate_reference(rows=rows).curl
+        assert oracle.error(solver.evaluate().curl[rows], wanted) < 1e-3

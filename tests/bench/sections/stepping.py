@@ -87,7 +87,7 @@ def thesis_table(section, settings):
         ).items():
             times[name].append(1e3 * record["median_seconds"])
     section.table(
-        f"Milliseconds a step, by the size of a system:",
+        "Milliseconds a step, by the size of a system:",
         ["", *map(str, sizes)],
         [[name, *(f"{value:.3g}" for value in row)] for name, row in times.items()],
     )
