@@ -8,7 +8,7 @@ enum {
     MAX_SPLITS = 256,
     MAX_SPLITS_FOR_FEW_POINTS = 2048,
     REPRODUCIBLE_SPLITS = 16,
-    LONG_PIECE = 1 << 19 /* of sources: enough to fill a GPU with few points */
+    LONG_PIECE = 1 << 18 /* of sources: enough to fill a GPU with few points */
 };
 
 static nbc_status vacate(void *owner) {

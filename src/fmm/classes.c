@@ -183,16 +183,12 @@ bool nbc_make_classes(const nbc_operator_key *key, int threads, double most_byte
 #pragma omp atomic update
         bytes += (double)of[c].numbers * (double)nbc_real_size(key->is_double);
     }
-    return nbc_place_classes(classes) && failures == 0 && bytes <= most_bytes;
-}
-
-bool nbc_place_classes(nbc_classes *classes) {
     int64_t numbers = 0;
-    for (int c = 0; c < classes->count && numbers < INT32_MAX; c++) {
-        classes->of[c].start = (int32_t)numbers;
-        numbers += classes->of[c].numbers;
+    for (int c = 0; c < count && numbers < INT32_MAX; c++) {
+        of[c].start = (int32_t)numbers;
+        numbers += of[c].numbers;
     }
-    return numbers < INT32_MAX;
+    return failures == 0 && bytes <= most_bytes && numbers < INT32_MAX;
 }
 
 void nbc_free_classes(nbc_classes *classes) {

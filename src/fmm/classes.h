@@ -42,9 +42,6 @@ bool nbc_make_classes(const nbc_operator_key *key, int threads, double most_byte
                       nbc_classes *classes);
 void nbc_free_classes(nbc_classes *classes);
 
-/* Sets their starts. Returns false if those would overflow. */
-bool nbc_place_classes(nbc_classes *classes);
-
 int64_t nbc_padded_rows(int64_t size);
 
 #endif

@@ -4,10 +4,12 @@
 #include "kernels/halves.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_HALVES = NBC_ROW_BLOCK * NBC_ROW_BLOCK };
+enum {
+    BLOCK_HALVES = NBC_ROW_BLOCK * NBC_ROW_BLOCK,
+    MOST_TERMS = (NBC_MAX_ORDER + 1) * (NBC_MAX_ORDER + 2) * (NBC_MAX_ORDER + 3) / 6
+};
 
 int64_t nbc_bytes_of_split_matrix(int terms) {
     const int64_t blocks = blocks_of(terms);
@@ -33,10 +35,10 @@ static double take_half(double value, uint16_t *bits) {
     return value - copysign(units * unit, value);
 }
 
-static int64_t place_of(int blocks, int row, int column) {
-    const int64_t block = column / NBC_ROW_BLOCK * blocks + row / NBC_ROW_BLOCK;
-    const int lane = row % NBC_ROW_BLOCK / 2 * 4 + column % NBC_ROW_BLOCK / 4;
-    return block * BLOCK_HALVES + (lane * 8 + column / 2 % 2 * 4 + row % 2 * 2 + column % 2);
+static int place_of(int blocks, unsigned row, unsigned column) {
+    const unsigned block = column / NBC_ROW_BLOCK * (unsigned)blocks + row / NBC_ROW_BLOCK;
+    const unsigned lane = row % NBC_ROW_BLOCK / 2 * 4 + column % NBC_ROW_BLOCK / 4;
+    return (int)(block * BLOCK_HALVES + lane * 8 + column / 2 % 2 * 4 + row % 2 * 2 + column % 2);
 }
 
 /* A wide core makes the degrees differ by more than half precision's range. */
@@ -56,61 +58,81 @@ static void find_scales(const nbc_classes *classes, int order, double scales[]) 
     }
 }
 
-/* The class's axis i is the cell's axis axes[i]. Returns false if memory runs out. */
-static bool split(const nbc_class *from, const int axes[3], const double scales[], nbc_class *to) {
-    const int size = from->size;
+/* The matrices of one class, for each permutation of the axes that gives a new offset. */
+typedef struct {
+    int count;
+    int64_t start[NBC_PERMUTATIONS];           /* in halves */
+    const uint16_t *swapped[NBC_PERMUTATIONS]; /* the cell's term for each of the class's */
+} copies;
+
+static void split_row(const nbc_class *class, int row, double scale, const copies *to,
+                      uint16_t *halves) {
+    const int size = class->size;
     const int blocks = blocks_of(size);
     const int fine = fine_blocks_of(size);
-    const float *entries = from->blocks;
-    to->size = size;
-    to->numbers = nbc_bytes_of_split_matrix(size) / (int64_t)sizeof(float);
-    uint16_t *high = to->blocks = calloc((size_t)to->numbers, sizeof(float));
-    int *swapped = malloc((size_t)size * sizeof *swapped);
-    const bool has_memory = high && swapped;
-    for (int at = 0; at < size && has_memory; at++) {
-        const term t = term_at(at);
-        swapped[at] = term_index(t.power[axes[0]], t.power[axes[1]], t.power[axes[2]]);
-    }
-    for (int row = 0; row < size && has_memory; row++) {
-        uint16_t *low = high + (int64_t)blocks * blocks * BLOCK_HALVES;
-        const double factor = 1 / scales[degree_of(term_at(row))];
-        for (int column = 0; column < size; column++) {
-            const double left = take_half(factor * entries[swapped[row] * size + swapped[column]],
-                                          high + place_of(blocks, row, column));
-            if (row < fine * NBC_ROW_BLOCK && column < fine * NBC_ROW_BLOCK)
-                (void)take_half(left, low + place_of(fine, row, column));
+    const unsigned fine_terms = (unsigned)fine * NBC_ROW_BLOCK;
+    const float *entries = (const float *)class->blocks + (int64_t)row * size;
+    for (int column = 0; column < size; column++) {
+        uint16_t high = 0;
+        const double left = take_half(entries[column] / scale, &high);
+        for (int c = 0; c < to->count; c++) {
+            uint16_t *matrix = halves + to->start[c];
+            const unsigned i = to->swapped[c][row];
+            const unsigned j = to->swapped[c][column];
+            matrix[place_of(blocks, i, j)] = high;
+            if (i < fine_terms && j < fine_terms)
+                (void)take_half(left,
+                                &matrix[blocks * blocks * BLOCK_HALVES + place_of(fine, i, j)]);
         }
     }
-    free(swapped);
-    return has_memory;
 }
 
-bool nbc_split_classes(const nbc_operator_key *key, int threads, nbc_classes *classes,
-                       double scales[NBC_MAX_ORDER + 1]) {
-    nbc_classes made = {0, calloc(NBC_CLASSES_OF_BOXES, sizeof *made.of)};
-    if (!made.of) return false;
-    const int permutations = nbc_has_cubes(key->of.aspect) ? NBC_PERMUTATIONS : 1;
-    int origins[NBC_CLASSES_OF_BOXES];
-    bool is_listed[4][4][4] = {{{false}}};
-    for (int at = 0; at < classes->count * permutations; at++) {
-        int offset[3];
+static void swap_terms(int order, const int axes[3], uint16_t *swapped) {
+    for (int at = 0; at < terms_up_to(order); at++) {
+        const term t = term_at(at);
+        int powers[3];
         for (int i = 0; i < 3; i++) {
-            offset[nbc_permutations[at % permutations][i]] =
-                classes->of[at / permutations].offset[i];
+            powers[axes[i]] = t.power[i];
         }
-        if (is_listed[offset[0]][offset[1]][offset[2]]) continue;
-        is_listed[offset[0]][offset[1]][offset[2]] = true;
-        memcpy(made.of[made.count].offset, offset, sizeof offset);
-        origins[made.count++] = at;
+        swapped[at] = (uint16_t)term_index(powers[0], powers[1], powers[2]);
     }
-    find_scales(classes, (int)key->of.order, scales);
-    int failures = 0;
-#pragma omp parallel for num_threads(threads) schedule(dynamic) reduction(+ : failures)
-    for (int c = 0; c < made.count; c++) {
-        failures += !split(&classes->of[origins[c] / permutations],
-                           nbc_permutations[origins[c] % permutations], scales, &made.of[c]);
+}
+
+nbc_status nbc_upload_halves(nbc_context *context, const nbc_operator_key *key,
+                             const nbc_classes *plain, nbc_classes *split,
+                             double scales[NBC_MAX_ORDER + 1], nbc_buffer *matrices) {
+    const int permutations = nbc_has_cubes(key->of.aspect) ? NBC_PERMUTATIONS : 1;
+    uint16_t swapped[NBC_PERMUTATIONS][MOST_TERMS];
+    copies of_class[NBC_CLASSES_OF_BOXES] = {{0}};
+    bool is_listed[4][4][4] = {{{false}}};
+    size_t bytes = 0;
+    split->count = 0;
+    for (int p = 0; p < permutations; p++) {
+        swap_terms((int)key->of.order, nbc_permutations[p], swapped[p]);
+        for (int c = 0; c < plain->count; c++) {
+            nbc_class made = {.size = plain->of[c].size, .start = (int32_t)(bytes / sizeof(float))};
+            for (int i = 0; i < 3; i++) {
+                made.offset[nbc_permutations[p][i]] = plain->of[c].offset[i];
+            }
+            bool *listed = &is_listed[made.offset[0]][made.offset[1]][made.offset[2]];
+            if (*listed) continue;
+            *listed = true;
+            split->of[split->count++] = made;
+            of_class[c].start[of_class[c].count] = (int64_t)(bytes / sizeof(uint16_t));
+            of_class[c].swapped[of_class[c].count++] = swapped[p];
+            bytes += (size_t)nbc_bytes_of_split_matrix(made.size);
+        }
     }
-    nbc_free_classes(classes);
-    *classes = made;
-    return nbc_place_classes(classes) && failures == 0;
+    NBC_TRY(nbc_reserve(&context->staging, context->host, bytes));
+    uint16_t *halves = context->staging.handle;
+    memset(halves, 0, bytes);
+    find_scales(plain, (int)key->of.order, scales);
+#pragma omp parallel num_threads(context->host->threads)
+    for (int c = 0; c < plain->count; c++) {
+#pragma omp for schedule(dynamic, NBC_ROW_BLOCK) nowait
+        for (int row = 0; row < plain->of[c].size; row++) {
+            split_row(&plain->of[c], row, scales[degree_of(term_at(row))], &of_class[c], halves);
+        }
+    }
+    return nbc_upload(matrices, context->device, halves, bytes);
 }

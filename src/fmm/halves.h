@@ -3,12 +3,14 @@
 #define NBC_FMM_HALVES_H
 
 #include "fmm/classes.h"
+#include "runtime/context.h"
 
-/* Replaces classes of plain floats by one for each offset, but for mirroring: the moments are then
- * read in their own order. The rows of each degree must be multiplied by its `scales`. Returns
- * false if memory runs out, and the classes must be freed in any case. */
-bool nbc_split_classes(const nbc_operator_key *key, int threads, nbc_classes *classes,
-                       double scales[NBC_MAX_ORDER + 1]);
+/* Uploads a matrix for each offset, but for mirroring, so that the moments can be read in their own
+ * order. `plain` are rows of floats. `split` needs room for NBC_CLASSES_OF_BOXES, and gets all but
+ * their blocks. The rows of each degree must be multiplied by its `scales`. */
+nbc_status nbc_upload_halves(nbc_context *context, const nbc_operator_key *key,
+                             const nbc_classes *plain, nbc_classes *split,
+                             double scales[NBC_MAX_ORDER + 1], nbc_buffer *matrices);
 
 /* Of a matrix with so many rows. */
 int64_t nbc_bytes_of_split_matrix(int terms);

@@ -134,25 +134,33 @@ double nbc_uncut_bytes(const nbc_operator_key *key) {
     return NBC_CLASSES_OF_CUBES * rows * rows * (double)nbc_real_size(key->is_double);
 }
 
+static nbc_status upload_operator(nbc_context *context, const nbc_classes *classes,
+                                  nbc_operator *made) {
+    nbc_class offsets[NBC_CLASSES_OF_BOXES];
+    nbc_classes split = {0, offsets};
+    double scales[POWERS] = {0};
+    if (nbc_is_split(&made->key)) {
+        NBC_TRY(nbc_upload_halves(context, &made->key, classes, &split, scales,
+                                  &made->buffers.matrices));
+        classes = &split;
+    } else {
+        NBC_TRY(upload_matrices(context, made, classes));
+    }
+    NBC_TRY((made->key.of.top.level > 0 ? upload_lattice : upload_translations)(context, made,
+                                                                                classes));
+    NBC_TRY(upload_places(context, made));
+    return upload_signs(context, made, scales);
+}
+
 /* The attempt's need includes the uncut matrices of cubes in open space. Others are more, unless
  * they are split. */
 static nbc_status make_operator(nbc_context *context, double budget, nbc_operator *made) {
     const nbc_operator_key *key = &made->key;
-    const int threads = context->host->threads;
+    const double most_bytes = nbc_is_split(key) ? INFINITY : fmax(budget, 0) + nbc_uncut_bytes(key);
     nbc_classes classes;
-    double scales[POWERS] = {0};
-    const bool is_made =
-        nbc_is_split(key)
-            ? nbc_make_classes(key, threads, INFINITY, &classes) &&
-                  nbc_split_classes(key, threads, &classes, scales)
-            : nbc_make_classes(key, threads, fmax(budget, 0) + nbc_uncut_bytes(key), &classes);
-    nbc_status status =
-        is_made ? upload_matrices(context, made, &classes) : lack_memory(context, &key->of);
-    if (status == NBC_OK)
-        status = (made->key.of.top.level > 0 ? upload_lattice : upload_translations)(context, made,
-                                                                                     &classes);
-    if (status == NBC_OK) status = upload_places(context, made);
-    if (status == NBC_OK) status = upload_signs(context, made, scales);
+    const nbc_status status = nbc_make_classes(key, context->host->threads, most_bytes, &classes)
+                                  ? upload_operator(context, &classes, made)
+                                  : lack_memory(context, &key->of);
     nbc_free_classes(&classes);
     return status;
 }

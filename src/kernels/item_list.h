@@ -105,7 +105,7 @@ enum { NBC_BALLISTIC_GRAIN = 8192 };
     X(size_sources, nbc_summary_job, 256)                                                          \
     X(size_far_sources, nbc_summary_job, 256)                                                      \
     X(indicate_error, nbc_indicator_job, 2048)                                                     \
-    X(scan_stratum, nbc_strata_job, 256)                                                           \
+    X(scan_stratum, nbc_strata_job, NBC_STRATA)                                                    \
     X(merge_strata, nbc_merge_job, 8192)
 
 /* m2l is launched in the same way, but is tuned for each kind of device. On the CPU it is an item

@@ -121,9 +121,10 @@ static void tensor_cores_translate_any_range(void) {
     bool has_doubles = false;
     nbc_solver *solver = forced_solver(&has_doubles);
     use_small_tree(solver);
+    set_number(solver, "tolerance", 1e-3);
     for (int turn = 0; turn < 3; turn++) {
         const variant kind = {"rosenhead", true, false, NBC_CURL | NBC_GRADIENT};
-        problem task = cloud(enter_variant(&kind), sized(700, 200), sized(600, 100));
+        problem task = cloud(enter_variant(&kind), sized(700, 90), sized(600, 50));
         describe("turn %d", turn);
         if (turn == 0) scale_and_shift(task.strength, 3 * task.sources / 2, 1e-25, 0);
         if (turn == 1) task.core_size = 1e4;

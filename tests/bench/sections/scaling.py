@@ -51,7 +51,7 @@ def enter(workload, *options, ranks=1, copies=1, phase="compute"):
 
 def on_cores(section, settings):
     cores = len(os.sched_getaffinity(0))
-    count = TOY_COUNT if settings.quick else 2**18 if cores >= 8 else 2**16
+    count = TOY_COUNT if settings.quick else 2**17 if cores >= 8 else 2**16
     most = 2 if settings.quick else max(2, min(cores, 16))
     problem = cube(count, count)
 
