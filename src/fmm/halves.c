@@ -102,7 +102,7 @@ nbc_status nbc_upload_halves(nbc_context *context, const nbc_operator_key *key,
                              const nbc_classes *plain, nbc_classes *split,
                              double scales[NBC_MAX_ORDER + 1], nbc_buffer *matrices) {
     const int permutations = nbc_has_cubes(key->of.aspect) ? NBC_PERMUTATIONS : 1;
-    uint16_t swapped[NBC_PERMUTATIONS][MOST_TERMS];
+    uint16_t swapped[NBC_PERMUTATIONS][MOST_TERMS] = {{0}};
     copies of_class[NBC_CLASSES_OF_BOXES] = {{0}};
     bool is_listed[4][4][4] = {{{false}}};
     size_t bytes = 0;
