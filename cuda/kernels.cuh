@@ -60,7 +60,7 @@ cudaError_t launch_sum(const nbc_sum *sum, cudaStream_t stream) {
         const int64_t item = GROUP * THREADS + THREAD;                                             \
         if (item < items) name(&job, item, buffers);                                               \
     }
-NBC_EACH_ITEM_KERNEL(DEFINE_ITEM_KERNEL)
+NBC_EACH_COMMON_KERNEL(DEFINE_ITEM_KERNEL)
 
 __global__ void __launch_bounds__(NBC_M2L_GROUP, 3)
     m2l_kernel(nbc_m2l_job job, int64_t, m2l_buffers buffers) {
@@ -73,9 +73,12 @@ __global__ void __launch_bounds__(NBC_M2L_GROUP, 3)
         return nbc_cuda_launch_items(name##_kernel, items, stream);
 
 cudaError_t launch_items(const nbc_items *items, cudaStream_t stream) {
-    if (items->kernel == NBC_RUN_p2m) return launch_p2m(items, stream);
     switch (items->kernel) {
-        NBC_EACH_KERNEL(LAUNCH_ITEM_KERNEL)
+        NBC_EACH_COMMON_KERNEL(LAUNCH_ITEM_KERNEL)
+    case NBC_RUN_p2m:
+        return launch_p2m(items, stream);
+    case NBC_RUN_m2l:
+        return nbc_cuda_launch_items(m2l_kernel, items, stream);
     default:
         return cudaErrorInvalidValue;
     }

@@ -32,7 +32,7 @@ DEVICE_FUNCTION void m2l(const nbc_m2l_job *job, int64_t item, m2l_buffers buffe
     for (int64_t t = 0; t < translations.count; t++) {
         const nbc_translation how = buffers.translations[translations.first + t];
         if (first_row >= how.size) break;
-        const int64_t other = cell_beside(cell, buffers.parents, how.to_source, 1);
+        const int64_t other = cell_beside(cell, buffers.parents, how.to_source);
         if (other < 0) continue;
         apply_block(
             buffers.matrices + how.start + first_row * how.size,

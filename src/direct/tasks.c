@@ -55,7 +55,7 @@ nbc_status nbc_run_system_tasks(nbc_context *context, const nbc_system_tasks *li
             end++;
         }
         sum.job.tasks = (nbc_range){first, end - first};
-        NBC_TRY(nbc_run_listed(context, sum, list->buffers.costs.handle, share));
+        NBC_TRY(nbc_run_listed(context, sum, list->buffers.costs.handle, 1, share));
     }
     return NBC_OK;
 }

@@ -38,13 +38,10 @@ nbc_status nbc_pick_group(nbc_context *context, nbc_groups *groups, nbc_set_kind
     picked->summary = (nbc_set_summary){.count = count};
     for (int c = 0; c < NBC_MAX_COLUMNS && count > 0; c++) {
         const nbc_view from = nbc_column(whole, c);
-        const nbc_pick_job job = {from.layout, from.columns};
         if (!from.device || nbc_set_forms[kind].column[c].role == NBC_NO_COLUMN) continue;
         picked->summary.column[c] = whole->summary.column[c];
         NBC_TRY(nbc_reserve(&picked->column[c], from.device, nbc_column_bytes(picked, c)));
-        NBC_TRY(NBC_LAUNCH(from.device, false, pick_row, count, &job,
-                           .rows = groups->buffers.rows.handle, .from = from.handle,
-                           .picked = picked->column[c].handle));
+        NBC_TRY(nbc_gather(&groups->buffers.rows, &picked->column[c], from, count));
         NBC_TRY(nbc_review_column(context, picked, c));
     }
     return NBC_OK;
@@ -67,14 +64,9 @@ nbc_status nbc_place_group(nbc_context *context, nbc_groups *groups, nbc_view to
     const int64_t count = groups->picked.summary.count;
     const nbc_buffer *rows = &groups->buffers.rows;
     if (count == 0) return NBC_OK;
-    if (rows->device != to.device) {
-        int64_t *listed = NULL;
-        NBC_TRY(nbc_list_rows(context, &groups->picker, count, &listed));
-        NBC_TRY(nbc_read(rows, 0, listed, (size_t)count * sizeof *listed));
-        return nbc_place_rows(context, &groups->picker, to, from, count);
-    }
-    const nbc_place_job job = {from.layout, to.layout, to.columns};
-    NBC_TRY(NBC_LAUNCH(to.device, false, place_row, count, &job, .rows = rows->handle,
-                       .from = from.handle, .to = to.handle));
-    return nbc_finish(to.device);
+    if (rows->device == to.device) return nbc_scatter(rows, to, from, count);
+    int64_t *listed = NULL;
+    NBC_TRY(nbc_list_rows(context, &groups->picker, count, &listed));
+    NBC_TRY(nbc_read(rows, 0, listed, (size_t)count * sizeof *listed));
+    return nbc_place_rows(context, &groups->picker, to, from, count);
 }

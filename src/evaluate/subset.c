@@ -12,6 +12,19 @@ nbc_status nbc_list_rows(nbc_context *context, nbc_picker *picker, int64_t count
     return NBC_OK;
 }
 
+nbc_status nbc_gather(const nbc_buffer *rows, const nbc_buffer *to, nbc_view from, int64_t count) {
+    const nbc_pick_job job = {from.layout, from.columns};
+    return NBC_LAUNCH(from.device, false, pick_row, count, &job, .rows = rows->handle,
+                      .from = from.handle, .picked = to->handle);
+}
+
+nbc_status nbc_scatter(const nbc_buffer *rows, nbc_view to, nbc_view from, int64_t count) {
+    const nbc_place_job job = {from.layout, to.layout, to.columns};
+    NBC_TRY(NBC_LAUNCH(to.device, false, place_row, count, &job, .rows = rows->handle,
+                       .from = from.handle, .to = to.handle));
+    return nbc_finish(to.device);
+}
+
 /* Brings the list to an array's device, and makes room there for so many of its rows. */
 static nbc_status go_to(nbc_context *context, nbc_picker *picker, nbc_view array, int64_t count,
                         nbc_buffer **rows, nbc_buffer **picked) {
@@ -33,22 +46,17 @@ nbc_status nbc_place_rows(nbc_context *context, nbc_picker *picker, nbc_view to,
     if (count == 0) return NBC_OK;
     NBC_TRY(go_to(context, picker, to, count, &rows, &picked));
     const nbc_view near = nbc_view_of(picked, to.layout.is_double, to.columns);
-    const nbc_place_job job = {near.layout, to.layout, to.columns};
     NBC_TRY(nbc_copy(near, from, count, &context->staging));
-    NBC_TRY(NBC_LAUNCH(to.device, false, place_row, count, &job, .rows = rows->handle,
-                       .from = near.handle, .to = to.handle));
-    return nbc_finish(to.device);
+    return nbc_scatter(rows, to, near, count);
 }
 
 nbc_status nbc_pick_rows(nbc_context *context, nbc_picker *picker, nbc_view to, nbc_view from,
                          int64_t count) {
-    const nbc_pick_job job = {from.layout, from.columns};
     nbc_buffer *rows = NULL;
     nbc_buffer *picked = NULL;
     if (count == 0) return NBC_OK;
     NBC_TRY(go_to(context, picker, from, count, &rows, &picked));
-    NBC_TRY(NBC_LAUNCH(from.device, false, pick_row, count, &job, .rows = rows->handle,
-                       .from = from.handle, .picked = picked->handle));
+    NBC_TRY(nbc_gather(rows, picked, from, count));
     return nbc_copy(to, nbc_view_of(picked, from.layout.is_double, from.columns), count,
                     &context->staging);
 }

@@ -4,6 +4,11 @@
 
 #include "data/plan.h"
 
+/* Within one device, for a list of int64 rows there: copies the listed rows of `from` into a packed
+ * array, or the rows of `from` to the listed ones of `to`. */
+nbc_status nbc_gather(const nbc_buffer *rows, const nbc_buffer *to, nbc_view from, int64_t count);
+nbc_status nbc_scatter(const nbc_buffer *rows, nbc_view to, nbc_view from, int64_t count);
+
 /* Scratch space. */
 typedef struct {
     nbc_buffer rows; /* on the host: the int64 rows to take, which the caller lists */

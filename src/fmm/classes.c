@@ -17,6 +17,15 @@ static const double lattice_cut_fraction = 0.02;
 const int nbc_permutations[NBC_PERMUTATIONS][3] = {{0, 1, 2}, {0, 2, 1}, {1, 0, 2},
                                                    {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
 
+int nbc_permute_term(const int axes[3], int index) {
+    const term t = term_at(index);
+    int powers[3] = {0};
+    for (int i = 0; i < 3; i++) {
+        powers[axes[i]] = t.power[i];
+    }
+    return term_index(powers[0], powers[1], powers[2]);
+}
+
 bool nbc_is_split(const nbc_operator_key *key) {
     return key->on_tensor_cores && !key->is_double;
 }

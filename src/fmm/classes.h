@@ -12,6 +12,9 @@ enum { NBC_CLASSES_OF_CUBES = 16, NBC_CLASSES_OF_BOXES = 56 };
 /* A class's axis i is the cell's axis nbc_permutations[p][i]. */
 extern const int nbc_permutations[NBC_PERMUTATIONS][3];
 
+/* The cell's term for a class's, under one of those permutations. */
+int nbc_permute_term(const int axes[3], int index);
+
 typedef struct {
     nbc_translation_key of;
     int64_t is_double, on_tensor_cores;

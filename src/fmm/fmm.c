@@ -343,5 +343,5 @@ nbc_status nbc_sum_fmm(nbc_fmm *fmm, const nbc_attempt *attempt, nbc_sum *sum, n
             attempt->plan->frame.period[axis] * attempt->plan->frame.length_scale;
     }
     sum->job.slack = nbc_wire_slack(attempt->plan) * attempt->plan->frame.length_scale;
-    return nbc_run_bundled(fmm->context, *sum, lists->buffers.cost_before.handle, NBC_BUNDLE);
+    return nbc_run_listed(fmm->context, *sum, lists->buffers.cost_before.handle, NBC_BUNDLE, 1);
 }

@@ -87,17 +87,6 @@ static void split_row(const nbc_class *class, int row, double scale, const copie
     }
 }
 
-static void swap_terms(int order, const int axes[3], uint16_t *swapped) {
-    for (int at = 0; at < terms_up_to(order); at++) {
-        const term t = term_at(at);
-        int powers[3];
-        for (int i = 0; i < 3; i++) {
-            powers[axes[i]] = t.power[i];
-        }
-        swapped[at] = (uint16_t)term_index(powers[0], powers[1], powers[2]);
-    }
-}
-
 nbc_status nbc_upload_halves(nbc_context *context, const nbc_operator_key *key,
                              const nbc_classes *plain, nbc_classes *split,
                              double scales[NBC_MAX_ORDER + 1], nbc_buffer *matrices) {
@@ -108,7 +97,9 @@ nbc_status nbc_upload_halves(nbc_context *context, const nbc_operator_key *key,
     size_t bytes = 0;
     split->count = 0;
     for (int p = 0; p < permutations; p++) {
-        swap_terms((int)key->of.order, nbc_permutations[p], swapped[p]);
+        for (int at = 0; at < terms_up_to((int)key->of.order); at++) {
+            swapped[p][at] = (uint16_t)nbc_permute_term(nbc_permutations[p], at);
+        }
         for (int c = 0; c < plain->count; c++) {
             nbc_class made = {.size = plain->of[c].size, .start = (int32_t)(bytes / sizeof(float))};
             for (int i = 0; i < 3; i++) {

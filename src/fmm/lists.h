@@ -14,7 +14,7 @@ typedef struct {
         nbc_buffer tasks, ranges, task_cells, task_pairs;
         nbc_buffer targets[NBC_LEVELS]; /* the CPU's m2l needs none */
         nbc_buffer tally, host_tally;
-        nbc_buffer cost_before; /* on the host, as nbc_run_bundled takes it */
+        nbc_buffer cost_before; /* on the host, as nbc_run_listed takes it */
     } buffers;
 } nbc_lists;
 

@@ -19,7 +19,8 @@ static int64_t groups_for_a_batch(const nbc_attempt *attempt) {
 }
 
 static bool splits_moments(const nbc_attempt *attempt) {
-    return attempt->on_tensor_cores && !attempt->plan->variant.is_double;
+    return nbc_is_split(&(nbc_operator_key){.is_double = attempt->plan->variant.is_double,
+                                            .on_tensor_cores = attempt->on_tensor_cores});
 }
 
 /* Each permutation of the axes is a part of its own, unless the matrices are split. A coarse level

@@ -90,14 +90,10 @@ static nbc_status upload_places(nbc_context *context, nbc_operator *made) {
     const size_t bytes = (size_t)(NBC_PERMUTATIONS * made->padded_terms) * sizeof(int32_t);
     NBC_TRY(nbc_reserve(staging, context->host, bytes));
     for (int64_t at = 0; at < NBC_PERMUTATIONS * made->padded_terms; at++) {
-        const term t = term_at((int)(at % made->padded_terms));
-        int powers[3] = {0};
-        for (int i = 0; i < 3; i++) {
-            powers[axes_of(made, at / made->padded_terms)[i]] = t.power[i];
-        }
-        const bool is_padding = at % made->padded_terms >= terms_up_to((int)made->key.of.order);
+        const int index = (int)(at % made->padded_terms);
+        const bool is_padding = index >= terms_up_to((int)made->key.of.order);
         ((int32_t *)staging->handle)[at] =
-            is_padding ? 0 : 3 * term_index(powers[0], powers[1], powers[2]);
+            is_padding ? 0 : 3 * nbc_permute_term(axes_of(made, at / made->padded_terms), index);
     }
     return nbc_upload(&made->buffers.places, context->device, staging->handle, bytes);
 }

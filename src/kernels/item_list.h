@@ -19,7 +19,7 @@
 enum { NBC_BALLISTIC_GRAIN = 8192 };
 
 /* X(name, job type, grain). The CPU deals items to its threads in runs of `grain`. */
-#define NBC_EACH_ITEM_KERNEL(X)                                                                    \
+#define NBC_EACH_COMMON_KERNEL(X)                                                                  \
     X(copy_row, nbc_copy_job, 16384)                                                               \
     X(survey_rows, nbc_survey_job, 32)                                                             \
     X(merge_surveys, nbc_merge_surveys_job, 1024)                                                  \
@@ -81,7 +81,6 @@ enum { NBC_BALLISTIC_GRAIN = 8192 };
     X(copy_from_twin, nbc_twin_job, 16384)                                                         \
     X(slice_leaf, nbc_slice_job, 8192)                                                             \
     X(add_up_slices, nbc_slice_job, 64)                                                            \
-    X(p2m, nbc_upward_job, 256)                                                                    \
     X(p2m_of_segments, nbc_upward_job, 64)                                                         \
     X(m2m, nbc_upward_job, 1024)                                                                   \
     X(l2l, nbc_downward_job, 2048)                                                                 \
@@ -107,6 +106,9 @@ enum { NBC_BALLISTIC_GRAIN = 8192 };
     X(indicate_error, nbc_indicator_job, 2048)                                                     \
     X(scan_stratum, nbc_strata_job, NBC_STRATA)                                                    \
     X(merge_strata, nbc_merge_job, 8192)
+
+/* CUDA has a p2m of its own, in cuda/p2m.cuh. */
+#define NBC_EACH_ITEM_KERNEL(X) NBC_EACH_COMMON_KERNEL(X) X(p2m, nbc_upward_job, 256)
 
 /* m2l is launched in the same way, but is tuned for each kind of device. On the CPU it is an item
  * kernel (cpu/m2l.h). On CUDA and OpenCL an item is one thread of a group that works together

@@ -57,7 +57,7 @@ DEVICE_FUNCTION void find_sources(const nbc_m2l_job *job, const m2l_buffers *buf
         const nbc_translation how = share->first[t * share->step];
         found->source[t][place] =
             target >= 0 && share->first_row < how.size
-                ? cell_beside(buffers->cells + target, buffers->parents, how.to_source, 1)
+                ? cell_beside(buffers->cells + target, buffers->parents, how.to_source)
                 : -1;
     }
     BARRIER;

@@ -10,9 +10,9 @@
 #include "kernels/order.h"
 
 /* The cell at this offset on the same level. Returns -1 if it is absent, if its parent is not a
- * neighbour of this cell's parent, or if it has no sources and `needs_sources` is set. */
+ * neighbour of this cell's parent, or if it has no sources. */
 DEVICE_FUNCTION int32_t cell_beside(GLOBAL const nbc_cell *cell, GLOBAL const nbc_cell *parents,
-                                    const int32_t *offset, int needs_sources) {
+                                    const int32_t *offset) {
     int direction = 0;
     int octant = 0;
     for (int axis = 2; axis >= 0; axis--) {
@@ -22,7 +22,7 @@ DEVICE_FUNCTION int32_t cell_beside(GLOBAL const nbc_cell *cell, GLOBAL const nb
         octant = 2 * octant + along % 2;
     }
     const int32_t uncle = parents[cell->parent].neighbour[direction];
-    if (uncle < 0 || (needs_sources && !(parents[uncle].source_octants >> octant & 1))) return -1;
+    if (uncle < 0 || !(parents[uncle].source_octants >> octant & 1)) return -1;
     return parents[uncle].child[octant];
 }
 

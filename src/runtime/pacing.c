@@ -80,9 +80,8 @@ nbc_status nbc_run_dense(nbc_context *context, nbc_sum sum) {
     return NBC_OK;
 }
 
-/* The first task must start a bundle. */
-static nbc_status run_bundles(nbc_context *context, nbc_sum sum, const double *cost_before,
-                              int64_t bundle, double share) {
+nbc_status nbc_run_listed(nbc_context *context, nbc_sum sum, const double *cost_before,
+                          int64_t bundle, double share) {
     const int64_t end_of_tasks = sum.job.tasks.first + sum.job.tasks.count;
     const int64_t end = nbc_divide_up(end_of_tasks, bundle);
     const double *budget = launch_pairs(context, sum.variant);
@@ -97,14 +96,4 @@ static nbc_status run_bundles(nbc_context *context, nbc_sum sum, const double *c
         NBC_TRY(launch(context, &sum, (cost_before[last] - cost_before[first]) * share));
     }
     return NBC_OK;
-}
-
-nbc_status nbc_run_listed(nbc_context *context, nbc_sum sum, const double *cost_before,
-                          double share) {
-    return run_bundles(context, sum, cost_before, 1, share);
-}
-
-nbc_status nbc_run_bundled(nbc_context *context, nbc_sum sum, const double *cost_before,
-                           int64_t bundle) {
-    return run_bundles(context, sum, cost_before, bundle, 1);
 }

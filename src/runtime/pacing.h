@@ -12,15 +12,12 @@ void nbc_expect_work(nbc_context *context, double pairs);
 /* Counts pairs as done, tells the caller now and then, and listens for other ranks' failures. */
 nbc_status nbc_report_work(nbc_context *context, double pairs);
 
-/* Each runs a sum and waits for it. A dense sum covers its job's window. A listed one covers its
- * job's tasks: cost_before[t] counts the pairs before task t, of which `share` lie in the window.
- */
+/* Runs a sum over its job's window, and waits for it. */
 nbc_status nbc_run_dense(nbc_context *context, nbc_sum sum);
-nbc_status nbc_run_listed(nbc_context *context, nbc_sum sum, const double *cost_before,
-                          double share);
 
-/* As a listed sum from task 0 on, where cost_before has an entry for each `bundle` of tasks. */
-nbc_status nbc_run_bundled(nbc_context *context, nbc_sum sum, const double *cost_before,
-                           int64_t bundle);
+/* The same over its job's tasks, which are launched in whole bundles and must start with one.
+ * cost_before[b] counts the pairs before bundle b, of which `share` lie in the window. */
+nbc_status nbc_run_listed(nbc_context *context, nbc_sum sum, const double *cost_before,
+                          int64_t bundle, double share);
 
 #endif

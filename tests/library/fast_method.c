@@ -35,7 +35,7 @@ static void fmm_with_a_crowded_leaf(void) {
         scale_and_shift(task.position, 3 * task.sources, 1e-9, -1);
         load(solver, &task);
         expect_fast_sum(solver, &task);
-        EXPECT(number_fact(solver, "levels") < 12);
+        EXPECT(number_fact(solver, "levels") == 4);
     }
 }
 

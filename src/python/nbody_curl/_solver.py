@@ -29,19 +29,6 @@ _FACT_TYPES = _library.column("facts", "type")
 _TIGHTEST_FOR_FLOAT32 = 1e-6
 
 
-def _form_of_result(solver: object) -> tuple[int, bool]:
-    """A prepared solver's rows, and whether they need float64. The GPU idles until it is known."""
-    rows, tolerance, precision = ctypes.c_double(), ctypes.c_double(), ctypes.c_char_p()
-    if (
-        core.nbc_get_number(solver, b"field_points", rows)
-        or core.nbc_get_number(solver, b"tolerance", tolerance)
-        or core.nbc_get_text(solver, b"result_precision", precision)
-    ):
-        raise RuntimeError(from_c(core.nbc_message(solver)))
-    is_tight = 0 < tolerance.value < _TIGHTEST_FOR_FLOAT32
-    return int(rows.value), is_tight or precision.value == b"double"
-
-
 class Solver:
     """Holds options, sources, field points and a device, so that repeated sums are cheap.
 
@@ -271,12 +258,14 @@ class Solver:
             raise ValueError(f"out has arrays for {filled}, but the outputs are {names}")
         with self._handle.lock:
             self._handle.call(core.nbc_prepare, _result.flags(*names))
-            rows, is_double = self._handle.invoke(_form_of_result)
+            rows = int(self.fact("field_points"))
             shape, allocator = self._field or ((rows,), self._sources[1])
             if math.prod(shape) != rows:  # Ctrl-C cut set_field short; the library fills `rows`
                 shape = (rows,)
             is_new = out is None
             if out is None:
+                is_tight = 0 < float(self.fact("tolerance")) < _TIGHTEST_FOR_FLOAT32
+                is_double = is_tight or self.fact("result_precision") == "double"
                 dtype = "float64" if is_double else "float32"
                 out = _result.allocate(names, shape, dtype, allocator)
             try:
