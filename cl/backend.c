@@ -51,7 +51,7 @@ static cl_command_queue queue_of(nbc_device *device) {
 static void opencl_close(nbc_device *device) {
     nbc_cl_device *cl = (nbc_cl_device *)device;
     if (!is_inherited) {
-        if (cl->queue) (void)nbc_icd.clFinish(cl->queue);
+        nbc_close_bounce(&cl->bounce); /* which waits for the queue */
         nbc_cl_release_kernels(cl);
         if (cl->queue) (void)nbc_icd.clReleaseCommandQueue(cl->queue);
         if (cl->context) (void)nbc_icd.clReleaseContext(cl->context);
@@ -64,20 +64,27 @@ static nbc_status start(nbc_cl_device *cl) {
     NBC_TRY(nbc_cl_describe(cl->base.index, &cl->base.info, error));
     NBC_TRY(nbc_cl_find(cl->base.index, &cl->id, error));
     cl_uint vendor = 0;
+    cl_bool is_unified = CL_FALSE;
     cl_int result =
         nbc_icd.clGetDeviceInfo(cl->id, CL_DEVICE_VENDOR_ID, sizeof vendor, &vendor, NULL);
+    if (result == CL_SUCCESS)
+        result = nbc_icd.clGetDeviceInfo(cl->id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof is_unified,
+                                         &is_unified, NULL);
     cl->is_nvidia = vendor == NVIDIA_VENDOR;
+    cl->shares_memory = is_unified;
     if (result == CL_SUCCESS)
         cl->context = nbc_icd.clCreateContext(NULL, 1, &cl->id, NULL, NULL, &result);
     if (result == CL_SUCCESS)
         cl->queue = nbc_icd.clCreateCommandQueue(cl->context, cl->id, 0, &result);
-    return nbc_cl_check(error, result, "to start the device");
+    NBC_TRY(nbc_cl_check(error, result, "to start the device"));
+    return nbc_open_bounce(&cl->bounce, &cl->base, &nbc_cl_copies);
 }
 
 static nbc_status opencl_open(int index, nbc_device **device, nbc_error *error) {
     nbc_cl_device *cl = calloc(1, sizeof *cl);
     if (!cl) return NBC_FAIL(error, "out of memory");
-    cl->base = (nbc_device){.backend = &nbc_opencl_backend, .error = error, .index = index};
+    cl->base =
+        (nbc_device){.backend = &nbc_opencl_backend, .error = error, .index = index, .threads = 1};
     const nbc_status status = start(cl);
     if (status != NBC_OK) {
         opencl_close(&cl->base);
@@ -111,17 +118,13 @@ static void opencl_release(nbc_device *device, void *buffer) {
 static nbc_status opencl_write(nbc_device *device, void *buffer, size_t offset, const void *from,
                                size_t bytes) {
     NBC_TRY(check_process(device->error));
-    const cl_int result = nbc_icd.clEnqueueWriteBuffer(queue_of(device), buffer, CL_TRUE, offset,
-                                                       bytes, from, 0, NULL, NULL);
-    return nbc_cl_check(device->error, result, "to copy to the device");
+    return nbc_bounce_write(&((nbc_cl_device *)device)->bounce, buffer, offset, from, bytes);
 }
 
 static nbc_status opencl_read(nbc_device *device, void *buffer, size_t offset, void *to,
                               size_t bytes) {
     NBC_TRY(check_process(device->error));
-    const cl_int result = nbc_icd.clEnqueueReadBuffer(queue_of(device), buffer, CL_TRUE, offset,
-                                                      bytes, to, 0, NULL, NULL);
-    return nbc_cl_check(device->error, result, "to copy from the device");
+    return nbc_bounce_read(&((nbc_cl_device *)device)->bounce, buffer, offset, to, bytes);
 }
 
 static nbc_status opencl_zero(nbc_device *device, void *buffer, size_t bytes) {
@@ -134,6 +137,7 @@ static nbc_status opencl_zero(nbc_device *device, void *buffer, size_t bytes) {
 
 static nbc_status opencl_finish(nbc_device *device) {
     NBC_TRY(check_process(device->error));
+    ((nbc_cl_device *)device)->bounce.used = 0;
     return nbc_cl_check(device->error, nbc_icd.clFinish(queue_of(device)), "while running");
 }
 

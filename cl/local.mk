@@ -3,7 +3,7 @@ EXTRA_DIST += cl/dialect.cl cl/items.cl cl/sum.cl build-aux/embed.awk
 if HAVE_OPENCL
 noinst_LTLIBRARIES += cl/libopencl.la
 portable_libraries += cl/libopencl.la
-cl_libopencl_la_SOURCES = cl/backend.c cl/devices.c cl/launch.c cl/loader.c cl/opencl.h
+cl_libopencl_la_SOURCES = cl/backend.c cl/copy.c cl/devices.c cl/launch.c cl/loader.c cl/opencl.h
 cl_libopencl_la_CFLAGS = $(library_cflags) -pthread
 cl_libopencl_la_LIBADD = $(OPENCL_LIBS) -lpthread
 

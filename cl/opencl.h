@@ -2,7 +2,7 @@
 #ifndef NBC_CL_OPENCL_H
 #define NBC_CL_OPENCL_H
 
-#include "runtime/backend.h"
+#include "runtime/bounce.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -15,10 +15,13 @@
     X(clCreateKernel)                                                                              \
     X(clCreateProgramWithSource)                                                                   \
     X(clEnqueueFillBuffer)                                                                         \
+    X(clEnqueueMapBuffer)                                                                          \
     X(clEnqueueNDRangeKernel)                                                                      \
     X(clEnqueueReadBuffer)                                                                         \
+    X(clEnqueueUnmapMemObject)                                                                     \
     X(clEnqueueWriteBuffer)                                                                        \
     X(clFinish)                                                                                    \
+    X(clFlush)                                                                                     \
     X(clGetDeviceIDs)                                                                              \
     X(clGetDeviceInfo)                                                                             \
     X(clGetKernelWorkGroupInfo)                                                                    \
@@ -46,8 +49,10 @@ typedef struct {
     nbc_device base;
     cl_device_id id;
     bool is_nvidia;
+    bool shares_memory; /* with the host */
     cl_context context;
     cl_command_queue queue;
+    nbc_bounce bounce;
     cl_kernel sums[2][2][NBC_LAWS][NBC_MODES]; /* then by is_narrow */
     cl_program item_programs[2];
     cl_kernel items[2][NBC_ITEM_KERNELS];
@@ -55,6 +60,9 @@ typedef struct {
 } nbc_cl_device;
 
 nbc_status nbc_cl_check(nbc_error *error, cl_int result, const char *doing);
+
+/* copy.c */
+extern const nbc_driver_copies nbc_cl_copies;
 
 /* devices.c */
 nbc_status nbc_cl_count(int *count, nbc_error *error);

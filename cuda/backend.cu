@@ -1,20 +1,13 @@
 /* The CUDA back end's devices and memory. It links the static runtime and never the driver, so the
  * library loads on nodes that have none. */
 #include "kernel_table.cuh"
-#include "runtime/threaded_copy.h"
+#include "runtime/bounce.h"
 
-#include <algorithm>
 #include <new>
 #include <pthread.h>
 #include <string.h>
 
 namespace {
-
-/* Copies go through a pinned staging buffer, a quarter of it at a time. That is quicker than the
- * driver's way, and a write can return before the device has taken the data. Pinning is slow, so
- * the buffer starts small, and takes large copies only once enough of them have come to repay it.
- */
-const size_t small_staging = 1 << 20, large_staging = 16 << 20, bytes_to_repay = 64 << 20;
 
 struct cuda_device {
     nbc_device base;
@@ -23,10 +16,7 @@ struct cuda_device {
     nbc_cuda_kernels kernels[2]; /* single, double */
     nbc_cuda_tensor_kernels tensor_kernels[2];
     int double_slowdown; /* against single precision */
-    void *staging;       /* pinned */
-    size_t staging_bytes;
-    size_t staging_used;   /* the bytes that queued copies may still need */
-    size_t pageable_bytes; /* in all large copies so far */
+    nbc_bounce bounce;
 };
 
 cuda_device *self(nbc_device *device) {
@@ -109,18 +99,52 @@ void quietly(nbc_device *device, Work work) {
     *device->error = kept;
 }
 
-cudaError_t drain(cuda_device *cuda) {
-    cuda->staging_used = 0;
-    return cudaStreamSynchronize(cuda->stream);
+nbc_status cuda_allocate_pinned(nbc_device *device, size_t bytes, void **memory) {
+    return on_device(device, "to allocate pinned memory",
+                     [&] { return cudaMallocHost(memory, bytes); });
 }
+
+void cuda_release_pinned(nbc_device *device, void *memory) {
+    quietly(device, [&] { return cudaFreeHost(memory); });
+}
+
+nbc_status queue_write(nbc_device *device, void *buffer, size_t offset, const void *from,
+                       size_t bytes) {
+    return on_device(device, "to copy", [&] {
+        return cudaMemcpyAsync(static_cast<char *>(buffer) + offset, from, bytes,
+                               cudaMemcpyHostToDevice, self(device)->stream);
+    });
+}
+
+nbc_status queue_read(nbc_device *device, void *buffer, size_t offset, void *to, size_t bytes) {
+    return on_device(device, "to copy", [&] {
+        return cudaMemcpyAsync(to, static_cast<char *>(buffer) + offset, bytes,
+                               cudaMemcpyDeviceToHost, self(device)->stream);
+    });
+}
+
+nbc_status is_pinned(nbc_device *device, const void *memory, bool *answer) {
+    cudaPointerAttributes attributes = {};
+    NBC_TRY(on_device(device, "to copy",
+                      [&] { return cudaPointerGetAttributes(&attributes, memory); }));
+    *answer = attributes.type != cudaMemoryTypeUnregistered;
+    return NBC_OK;
+}
+
+nbc_status pin(nbc_device *device, size_t bytes, nbc_pinned *pinned) {
+    return cuda_allocate_pinned(device, bytes, &pinned->memory);
+}
+
+void unpin(nbc_device *device, nbc_pinned pinned) {
+    cuda_release_pinned(device, pinned.memory);
+}
+
+const nbc_driver_copies copies = {pin, unpin, queue_write, queue_read, is_pinned};
 
 void cuda_close(nbc_device *device) {
     cuda_device *cuda = self(device);
     if (cuda->callers_work) quietly(device, [&] { return cudaEventDestroy(cuda->callers_work); });
-    if (cuda->staging) {
-        quietly(device, [&] { return drain(cuda); });
-        quietly(device, [&] { return cudaFreeHost(cuda->staging); });
-    }
+    nbc_close_bounce(&cuda->bounce);
     if (cuda->stream) quietly(device, [&] { return cudaStreamDestroy(cuda->stream); });
     delete cuda;
 }
@@ -132,8 +156,6 @@ cudaError_t start(cuda_device *cuda) {
     NBC_CUDA_TRY(cudaSetDevice(cuda->base.index));
     NBC_CUDA_TRY(cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking));
     NBC_CUDA_TRY(cudaEventCreateWithFlags(&cuda->callers_work, cudaEventDisableTiming));
-    NBC_CUDA_TRY(cudaMallocHost(&cuda->staging, small_staging));
-    cuda->staging_bytes = small_staging;
     NBC_CUDA_TRY(cudaDeviceGetAttribute(
         &cuda->double_slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, cuda->base.index));
     return cudaMemGetInfo(&cuda->base.info.memory, &total);
@@ -149,7 +171,8 @@ nbc_status cuda_open(int index, nbc_device **device, nbc_error *error) {
     cuda->kernels[1] = nbc_cuda_double_kernels();
     cuda->tensor_kernels[0] = nbc_cuda_single_tensor_kernels();
     cuda->tensor_kernels[1] = nbc_cuda_double_tensor_kernels();
-    const nbc_status status = check(error, start(cuda), "to start the device");
+    nbc_status status = check(error, start(cuda), "to start the device");
+    if (status == NBC_OK) status = nbc_open_bounce(&cuda->bounce, &cuda->base, &copies);
     if (status != NBC_OK) {
         cuda_close(&cuda->base);
         return status;
@@ -167,92 +190,13 @@ void cuda_release(nbc_device *device, void *buffer) {
     quietly(device, [&] { return cudaFree(buffer); });
 }
 
-nbc_status cuda_allocate_pinned(nbc_device *device, size_t bytes, void **memory) {
-    return on_device(device, "to allocate pinned memory",
-                     [&] { return cudaMallocHost(memory, bytes); });
-}
-
-void cuda_release_pinned(nbc_device *device, void *memory) {
-    quietly(device, [&] { return cudaFreeHost(memory); });
-}
-
-cudaError_t enlarge_staging(cuda_device *cuda) {
-    void *other = nullptr;
-    NBC_CUDA_TRY(drain(cuda));
-    NBC_CUDA_TRY(cudaMallocHost(&other, large_staging));
-    std::swap(other, cuda->staging);
-    cuda->staging_bytes = large_staging;
-    return cudaFreeHost(other);
-}
-
-cudaError_t choose_staging(cuda_device *cuda, const void *host, size_t bytes, bool *is_staged) {
-    *is_staged = bytes <= small_staging / 4;
-    if (*is_staged) return cudaSuccess;
-    cudaPointerAttributes attributes = {};
-    NBC_CUDA_TRY(cudaPointerGetAttributes(&attributes, host));
-    if (attributes.type != cudaMemoryTypeUnregistered) return cudaSuccess;
-    cuda->pageable_bytes += bytes;
-    *is_staged = cuda->pageable_bytes >= bytes_to_repay;
-    return *is_staged && cuda->staging_bytes < large_staging ? enlarge_staging(cuda) : cudaSuccess;
-}
-
-cudaError_t copy_unstaged(cuda_device *cuda, void *to, const void *from, size_t bytes,
-                          cudaMemcpyKind kind) {
-    NBC_CUDA_TRY(cudaMemcpyAsync(to, from, bytes, kind, cuda->stream));
-    return drain(cuda);
-}
-
-cudaError_t send(cuda_device *cuda, char *to, const char *from, size_t bytes) {
-    bool is_staged = false;
-    NBC_CUDA_TRY(choose_staging(cuda, from, bytes, &is_staged));
-    if (!is_staged) return copy_unstaged(cuda, to, from, bytes, cudaMemcpyHostToDevice);
-    for (size_t done = 0, piece = 0; done < bytes; done += piece) {
-        piece = std::min(bytes - done, cuda->staging_bytes / 4);
-        if (cuda->staging_used + piece > cuda->staging_bytes) NBC_CUDA_TRY(drain(cuda));
-        char *staged = static_cast<char *>(cuda->staging) + cuda->staging_used;
-        cuda->staging_used += (piece + 255) / 256 * 256;
-        nbc_threaded_copy(staged, from + done, piece, cuda->base.threads);
-        NBC_CUDA_TRY(
-            cudaMemcpyAsync(to + done, staged, piece, cudaMemcpyHostToDevice, cuda->stream));
-    }
-    return cudaSuccess;
-}
-
-/* Two places in the buffer take turns, so that a piece arrives while the last is copied out. */
-cudaError_t fetch(cuda_device *cuda, char *to, const char *from, size_t bytes) {
-    bool is_staged = false;
-    NBC_CUDA_TRY(choose_staging(cuda, to, bytes, &is_staged));
-    if (!is_staged) return copy_unstaged(cuda, to, from, bytes, cudaMemcpyDeviceToHost);
-    const size_t most = cuda->staging_bytes / 4;
-    const auto place = [&](size_t at) {
-        return static_cast<char *>(cuda->staging) + at % (2 * most);
-    };
-    const auto begin = [&](size_t at) {
-        return cudaMemcpyAsync(place(at), from + at, std::min(bytes - at, most),
-                               cudaMemcpyDeviceToHost, cuda->stream);
-    };
-    NBC_CUDA_TRY(begin(0));
-    for (size_t at = 0; at < bytes; at += most) {
-        NBC_CUDA_TRY(drain(cuda));
-        if (at + most < bytes) NBC_CUDA_TRY(begin(at + most));
-        nbc_threaded_copy(to + at, place(at), std::min(bytes - at, most), cuda->base.threads);
-    }
-    return cudaSuccess;
-}
-
 nbc_status cuda_write(nbc_device *device, void *buffer, size_t offset, const void *from,
                       size_t bytes) {
-    return on_device(device, "to copy", [&] {
-        return send(self(device), static_cast<char *>(buffer) + offset,
-                    static_cast<const char *>(from), bytes);
-    });
+    return nbc_bounce_write(&self(device)->bounce, buffer, offset, from, bytes);
 }
 
 nbc_status cuda_read(nbc_device *device, void *buffer, size_t offset, void *to, size_t bytes) {
-    return on_device(device, "to copy", [&] {
-        return fetch(self(device), static_cast<char *>(to), static_cast<char *>(buffer) + offset,
-                     bytes);
-    });
+    return nbc_bounce_read(&self(device)->bounce, buffer, offset, to, bytes);
 }
 
 nbc_status cuda_zero(nbc_device *device, void *buffer, size_t bytes) {
@@ -261,7 +205,9 @@ nbc_status cuda_zero(nbc_device *device, void *buffer, size_t bytes) {
 }
 
 nbc_status cuda_finish(nbc_device *device) {
-    return on_device(device, "while running", [&] { return drain(self(device)); });
+    self(device)->bounce.used = 0;
+    return on_device(device, "while running",
+                     [&] { return cudaStreamSynchronize(self(device)->stream); });
 }
 
 nbc_status cuda_shape(nbc_device *device, nbc_variant variant, bool listed, int block_size,

@@ -23,7 +23,8 @@ src_libcore_la_SOURCES = \
     src/evaluate/subset.c src/evaluate/subset.h src/evaluate/sum.c src/evaluate/sum.h \
     src/evaluate/fast_sum.c src/evaluate/fast_sum.h src/evaluate/division.c \
     src/evaluate/division.h src/evaluate/exact.c src/evaluate/exact.h src/evaluate/glimpse.c \
-    src/evaluate/glimpse.h src/evaluate/parts.c src/evaluate/parts.h src/evaluate/sifting.c \
+    src/evaluate/glimpse.h src/evaluate/mirror.c src/evaluate/mirror.h \
+    src/evaluate/parts.c src/evaluate/parts.h src/evaluate/sifting.c \
     src/evaluate/sifting.h src/evaluate/wall.c src/evaluate/wall.h \
     src/evaluate/periods.c src/evaluate/periods.h src/evaluate/cutting.c src/evaluate/cutting.h \
     src/evaluate/groups.c src/evaluate/groups.h src/evaluate/trimming.c src/evaluate/trimming.h \
@@ -52,6 +53,7 @@ src_libcore_la_SOURCES = \
     src/runtime/backend.h src/runtime/cgroup.c src/runtime/cgroup.h src/runtime/collective.c \
     src/runtime/collective.h src/runtime/comm.h src/runtime/context.c src/runtime/context.h \
     src/runtime/devices.c src/runtime/devices.h src/runtime/error.h src/runtime/gpu.c \
+    src/runtime/bounce.c src/runtime/bounce.h \
     src/runtime/threaded_copy.c src/runtime/threaded_copy.h \
     src/runtime/launch.h src/runtime/memory.c src/runtime/memory.h src/runtime/pacing.c \
     src/runtime/pacing.h src/runtime/self_test.c src/runtime/self_test.h \

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { STAGED_BYTES = 4 << 20, LANDED_ROWS = 1 << 19, MANY_THREADS = 8, MANY_ROWS = 1 << 16 };
+enum { STAGED_BYTES = 4 << 20, LANDED_ROWS = 1 << 19, MANY_ROWS = 1 << 16 };
 enum { FOLDED_SLOTS = 32 };
 
 size_t nbc_record_bytes(const nbc_plan *plan) {
@@ -71,14 +71,10 @@ static nbc_status send_columns(nbc_context *context, nbc_view columns[NBC_MAX_CO
 }
 
 /* The host and the device pack to the same bits, except for circles, whose normals a device may
- * round differently. The device needs double precision, and room for the unpacked rows. A host with
- * many threads is faster if the back end has no pinned memory, as the driver then reads the rows
- * with only one. */
+ * round differently. The device needs double precision, and room for the unpacked rows. */
 static bool device_packs(const nbc_context *context, const nbc_contents *what) {
     return what->job.law != NBC_CIRCLE && context->device->info.has_double &&
-           context->options.memory_limit == 0 &&
-           (context->device->backend->allocate_pinned || context->host->threads < MANY_THREADS ||
-            what->rows.count < MANY_ROWS);
+           context->options.memory_limit == 0;
 }
 
 static nbc_status send_and_pack(nbc_context *context, const packing *what, const nbc_buffer *to) {
@@ -98,7 +94,8 @@ static nbc_status send_and_pack(nbc_context *context, const packing *what, const
             NBC_TRY(nbc_write(to, (size_t)done * what->row_bytes, context->staging.handle, bytes));
         }
     }
-    return NBC_OK;
+    /* Otherwise the end of a long upload would count as the sum's device time. */
+    return all.count >= MANY_ROWS ? nbc_finish(context->device) : NBC_OK;
 }
 
 static nbc_status pack(nbc_context *context, const packing *what, const nbc_buffer *to,

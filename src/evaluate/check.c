@@ -5,14 +5,13 @@
 
 #include <math.h>
 
-enum { FEW_POINTS = 1024, MIRRORS_IN_BUDGET = 16, WIDEST_OUTPUT = 9 };
+enum { FEW_POINTS = 1024, WIDEST_OUTPUT = 9 };
 
 static nbc_status vacate(void *owner) {
     nbc_check *check = owner;
     NBC_RELEASE_ALL(check->buffers);
     NBC_RELEASE_ALL(check->sample.strata);
     nbc_release_exact_sum(&check->expected);
-    nbc_release_set(&check->mirror);
     return NBC_OK;
 }
 
@@ -27,30 +26,6 @@ void nbc_close_check(nbc_check *check) {
         nbc_release_set(&check->thinned[kind]);
     }
     nbc_remove_tenant(check->work->context, &check->tenant);
-}
-
-static bool repays_mirror(const nbc_context *context, const nbc_plan *plan, const nbc_set *set) {
-    size_t bytes = 0;
-    for (int c = 0; c < NBC_MAX_COLUMNS; c++) {
-        bytes += nbc_column_bytes(set, c);
-    }
-    return plan->order > 0 && plan->all_have_double && bytes > 0 &&
-           nbc_set_device(set) != context->device && context->options.memory_limit == 0 &&
-           bytes < nbc_memory_budget(context) / MIRRORS_IN_BUDGET;
-}
-
-nbc_status nbc_mirror_particles(nbc_check *check, const nbc_plan *plan, const nbc_set **particles) {
-    nbc_context *context = check->work->context;
-    const double start = nbc_now();
-    nbc_status status = NBC_OK;
-    if (repays_mirror(context, plan, *particles)) {
-        status = nbc_mirror_set(&check->mirror, *particles, context->device, &context->staging);
-        *particles = &check->mirror;
-    } else {
-        nbc_release_set(&check->mirror);
-    }
-    context->seconds.compute += nbc_now() - start;
-    return plan->order > 0 ? nbc_agree(context, status) : NBC_OK;
 }
 
 /* A direct sum has no indicator that would find the close pairs which narrowing doubles spoils, nor

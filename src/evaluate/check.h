@@ -12,7 +12,7 @@ typedef struct {
     nbc_sample sample; /* of this rank's targets */
     int draws;         /* that it has had since the sum began */
     nbc_exact_sum expected;
-    nbc_set mirror, thinned[NBC_SOURCE_KINDS];
+    nbc_set thinned[NBC_SOURCE_KINDS];
     struct {
         nbc_buffer found, indicators[NBC_OUTPUTS];
     } buffers;
@@ -21,11 +21,6 @@ typedef struct {
 
 void nbc_open_check(nbc_check *check, nbc_workspace *work);
 void nbc_close_check(nbc_check *check);
-
-/* Collective. The fast multipole method and its check each pack all particles. So those on the host
- * are sent to the device once, if there is room to spare, and `particles` then becomes that copy.
- */
-nbc_status nbc_mirror_particles(nbc_check *check, const nbc_plan *plan, const nbc_set **particles);
 
 /* Before each sum. `is_retry` says that the last was of the same sources and targets. */
 void nbc_begin_check(nbc_check *check, bool is_retry);

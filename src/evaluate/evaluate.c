@@ -18,6 +18,7 @@ static nbc_status vacate(void *owner) {
     nbc_evaluator *evaluator = owner;
     nbc_context *context = evaluator->work.context;
     nbc_release_division(&evaluator->division);
+    nbc_release_mirror(&evaluator->mirror);
     nbc_release(&evaluator->images.spans);
     for (int kind = 0; kind < NBC_SOURCE_KINDS; kind++) {
         NBC_TRY(nbc_move_set(&evaluator->images.sets[kind], context->host, &context->staging));
@@ -35,6 +36,7 @@ void nbc_open_evaluator(nbc_evaluator *evaluator, nbc_context *context) {
 void nbc_close_evaluator(nbc_evaluator *evaluator) {
     nbc_release_division(&evaluator->division);
     nbc_release_images(&evaluator->images);
+    nbc_release_mirror(&evaluator->mirror);
     nbc_remove_tenant(evaluator->work.context, &evaluator->tenant);
     nbc_close_check(&evaluator->check);
     nbc_close_workspace(&evaluator->work);
@@ -218,8 +220,19 @@ static nbc_status divide(nbc_evaluator *evaluator, nbc_plan *plan, nbc_sources *
 static nbc_status evaluate(nbc_evaluator *evaluator, nbc_plan plan, nbc_sources sources,
                            const nbc_set *targets, const nbc_view outputs[NBC_OUTPUTS],
                            bool cuts_freely, nbc_outcome *outcome) {
+    nbc_context *context = evaluator->work.context;
+    const int64_t points = targets->summary.count;
     NBC_TRY(divide(evaluator, &plan, &sources, targets, cuts_freely));
-    return meet_tolerance(evaluator, plan, &sources, targets, outputs, outcome);
+    if (plan.order == 0 || !evaluator->division.is_divided) {
+        NBC_RELEASE_ALL(evaluator->mirror.outputs);
+        return meet_tolerance(evaluator, plan, &sources, targets, outputs, outcome);
+    }
+    nbc_view near[NBC_OUTPUTS] = {{0}};
+    NBC_TRY(nbc_mirror_outputs(context, &evaluator->mirror, &plan, points, outputs, near));
+    const nbc_status status = meet_tolerance(evaluator, plan, &sources, targets, near, outcome);
+    if (status == NBC_OK || status == NBC_ERROR_TOLERANCE)
+        NBC_TRY(nbc_fetch_outputs(context, points, outputs, near));
+    return status;
 }
 
 /* For the status of a second try, in which only those segments were cut that had to be. */
@@ -238,7 +251,8 @@ nbc_status nbc_evaluate_plan(nbc_evaluator *evaluator, const nbc_plan *plan,
     *outcome = nbc_expected_outcome(plan, sources, targets);
     context->seconds = (nbc_seconds){0};
     nbc_sources near = *sources;
-    nbc_status status = nbc_mirror_particles(&evaluator->check, plan, &near.of[NBC_PARTICLES]);
+    nbc_status status =
+        nbc_mirror_particles(context, &evaluator->mirror, plan, &near.of[NBC_PARTICLES]);
     if (targets == sources->of[NBC_PARTICLES]) targets = near.of[NBC_PARTICLES];
     if (status == NBC_OK)
         status = evaluate(evaluator, *plan, near, targets, outputs, true, outcome);

@@ -4,6 +4,7 @@
 #ifndef NBC_EVALUATE_EVALUATE_H
 #define NBC_EVALUATE_EVALUATE_H
 
+#include "evaluate/mirror.h"
 #include "evaluate/parts.h"
 #include "evaluate/wall.h"
 
@@ -37,6 +38,7 @@ typedef struct {
     nbc_tenant tenant;
     nbc_division division;
     nbc_images images;
+    nbc_mirror mirror;
 } nbc_evaluator;
 
 /* It may not move afterwards. */

@@ -10,7 +10,7 @@ import oracle
 import pytest
 import shapes
 from fast_sums import assert_meets, assert_real_tree, errors
-from nbody_curl import Solver, SolverWarning
+from nbody_curl import Result, Solver, SolverWarning, ToleranceError
 
 pytestmark = pytest.mark.on_opencl("slow")
 
@@ -33,11 +33,34 @@ def test_every_output_meets_the_tolerance(name, dtype, tolerance):
 
 
 @pytest.mark.parametrize(
-    "name", ["all_lengths", "bundle", "strays", "far_probes", "odd_cores", "halo"]
+    "name", ["all_lengths", "bundle", "strays", "far_probes", "odd_cores", "halo", "two_clumps"]
 )
 def test_on_every_back_end(name, backend):
     mixture = mixtures.make(name, 1600).as_type("f4")
     assert_meets(solver_for(mixture, backend, tolerance=1e-3), 1e-3)
+
+
+def test_the_parts_reach_strided_outputs_of_either_type(backend):
+    solver = solver_for(mixtures.make("strays", 1600).as_type("f4"), backend, tolerance=1e-3)
+    wide, narrow = np.full((1600, 5), np.nan), np.full((3, 1600), np.nan, "f4")
+    result = solver.evaluate(out=Result(curl=wide[::-1, 1:4], potential=narrow.T))
+    assert_real_tree(solver)
+    assert max(errors(solver, result).values()) < 1e-3
+    assert np.isnan(wide[:, ::4]).all()
+
+
+@pytest.mark.filterwarnings("ignore::nbody_curl.SolverWarning")
+def test_a_divided_sum_that_misses_its_tolerance_still_gives_its_result(backend):
+    """Single precision spoils the first point alone."""
+    cloud = shapes.make("cube", 1600)
+    cloud.position[0], cloud.field[0] = 1e7, cloud.position[1] + 1e-8
+    options = {"kernel": "singular", "precision": "single", "tolerance": 1e-4}
+    solver = solver_for(cloud, backend, **options)
+    curl = np.full((1600, 3), np.nan)
+    with pytest.raises(ToleranceError):
+        solver.evaluate(out=Result(curl=curl))
+    wanted = oracle.field(cloud.position, cloud.strength, cloud.field[1:], kernel="singular")
+    assert oracle.error(curl[1:], wanted["curl"]) < 1e-4
 
 
 @pytest.mark.parametrize("name", ["bundle", "wing", "strays", "far_probes", "odd_cores", "halo"])

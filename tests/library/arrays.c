@@ -52,7 +52,7 @@ static void precision_follows_the_positions(void) {
     }
 }
 
-/* Large enough for CUDA to pin more memory, and for the copies to take threads and several pieces.
+/* Large enough for a GPU to pin more memory, and for the copies to take threads and several pieces.
  */
 static void large_arrays_arrive_whole(void) {
     const int64_t count = 750001;
