@@ -7,6 +7,7 @@
 #define GROUP ((int64_t)blockIdx.x)
 #define THREAD ((int64_t)threadIdx.x)
 #define THREADS ((int64_t)blockDim.x)
+#define NBC_ON_GPU 1
 #define BARRIER __syncthreads()
 #define UNROLL _Pragma("unroll")
 #define DO_NOT_UNROLL _Pragma("unroll 1")

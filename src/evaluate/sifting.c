@@ -84,13 +84,14 @@ nbc_status nbc_count_grades(nbc_context *context, nbc_sifting *sifting, const nb
     begin(sifting, nbc_rows_to_sift(set), sieve, for_grades);
     memset(in_grade, 0, 2 * sizeof *in_grade);
     if (sifting->rows.count == 0) return NBC_OK;
+    const nbc_totals_job totalling = {sifting->job.runs, WIDTH};
     const int64_t totals = blocks_of(sifting) * WIDTH;
     const nbc_buffer *here = &sifting->buffers.of_blocks[true];
     const nbc_buffer *there = of_blocks(context, sifting);
     NBC_TRY(reserve_counts(context, sifting, WIDTH * sizeof(int32_t), WIDTH * sizeof(int64_t)));
     NBC_TRY(LAUNCH_ON(sifting->rows, count_grades, sifting->job.runs, &sifting->job,
                       .of_runs = of_runs(context, sifting)->handle));
-    NBC_TRY(NBC_LAUNCH(there->device, false, total_grades, totals, &sifting->job,
+    NBC_TRY(NBC_LAUNCH(there->device, false, total_counts, totals, &totalling,
                        .of_runs = of_runs(context, sifting)->handle, .of_blocks = there->handle));
     if (there != here) NBC_TRY(nbc_read(there, 0, here->handle, (size_t)totals * sizeof(int64_t)));
     const int64_t *count = here->handle;

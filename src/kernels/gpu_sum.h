@@ -1,6 +1,6 @@
 /* The tuned loop of CUDA and OpenCL. A group of threads owns a task's points, several to a thread,
  * and stages tiles of sources in shared memory. The dialect adds `real4` (four reals, read at
- * once), SHARED, GROUP, THREAD, THREADS and BARRIER. */
+ * once), SHARED, GROUP, THREAD, THREADS, BARRIER and NBC_ON_GPU. */
 #ifndef NBC_KERNELS_GPU_SUM_H
 #define NBC_KERNELS_GPU_SUM_H
 
@@ -84,6 +84,10 @@ DEVICE_FUNCTION void sum_on_gpu(int law, int mode, int each, const nbc_sum_job *
         }
     }
 
+    /* Many leaves and systems have at most one point for each thread. OpenCL on a CPU would spend
+     * longer compiling a loop for those than it saves. */
+    const int is_half_empty =
+        NBC_ON_GPU && each == 2 && job->listed && task.points.count <= THREADS;
     for (int64_t r = 0; r < task.ranges.count; r++) {
         nbc_range range = range_of(job, ranges, task.ranges.first + r);
         const int image = take_image(&range);
@@ -98,7 +102,11 @@ DEVICE_FUNCTION void sum_on_gpu(int law, int mode, int each, const nbc_sum_job *
                     image && law == NBC_SEGMENT ? shifted(job, image, record[1]) : record[1];
             }
             BARRIER;
-            add_tile(law, mode, each, tile, count, mine);
+            if (is_half_empty) {
+                add_tile(law, mode, 1, tile, count, mine);
+            } else {
+                add_tile(law, mode, each, tile, count, mine);
+            }
             BARRIER;
         }
     }

@@ -58,7 +58,7 @@ enum { NBC_BALLISTIC_GRAIN = 8192 };
     X(pick_row, nbc_pick_job, 8192)                                                                \
     X(place_row, nbc_place_job, 8192)                                                              \
     X(count_grades, nbc_sift_job, 32)                                                              \
-    X(total_grades, nbc_sift_job, 1024)                                                            \
+    X(total_counts, nbc_totals_job, 1024)                                                          \
     X(count_parts, nbc_sift_job, 32)                                                               \
     X(total_parts, nbc_sift_job, 256)                                                              \
     X(label_row, nbc_label_job, 8192)                                                              \

@@ -37,7 +37,6 @@ typedef struct {
 #define NBC_SIFTED_BUFFERS(X) X(const void, positions) X(const void, ends) X(const void, radii)
 #define NBC_COUNTED_BUFFERS(X) X(const nbc_parts, of_runs) X(const nbc_parts, before_blocks)
 #define NBC_BUFFERS_count_grades(X) NBC_SIFTED_BUFFERS(X) X(int32_t, of_runs)
-#define NBC_BUFFERS_total_grades(X) X(const int32_t, of_runs) X(int64_t, of_blocks)
 #define NBC_BUFFERS_count_parts(X) NBC_SIFTED_BUFFERS(X) X(nbc_parts, of_runs)
 #define NBC_BUFFERS_total_parts(X) X(const nbc_parts, of_runs) X(nbc_parts, of_blocks)
 #define NBC_BUFFERS_list_apart(X) NBC_SIFTED_BUFFERS(X) NBC_COUNTED_BUFFERS(X) X(int64_t, apart)
@@ -83,6 +82,12 @@ typedef struct {
 } nbc_rim_job;
 #define NBC_BUFFERS_span_rim(X) \
     X(const void, centres) X(const void, normals) X(const void, radii) X(wide, spans)
+
+/* Each run has `width` counts. */
+typedef struct {
+    int64_t runs, width;
+} nbc_totals_job;
+#define NBC_BUFFERS_total_counts(X) X(const int32_t, of_runs) X(int64_t, of_blocks)
 
 /* clang-format on */
 #endif

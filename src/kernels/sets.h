@@ -51,8 +51,8 @@ DEVICE_FUNCTION int64_t end_of_run(const nbc_sift_job *job, int64_t run) {
     return smaller((run + 1) * job->rows_each, job->rows);
 }
 
-DEVICE_FUNCTION int64_t end_of_block(const nbc_sift_job *job, int64_t block) {
-    return smaller((block + 1) * NBC_RUNS_IN_A_BLOCK, job->runs);
+DEVICE_FUNCTION int64_t end_of_block(int64_t runs, int64_t block) {
+    return smaller((block + 1) * NBC_RUNS_IN_A_BLOCK, runs);
 }
 
 /* The counts are [run][length, radius][grade]. They are private until the end, as a GPU would wait
@@ -72,12 +72,12 @@ DEVICE_FUNCTION void count_grades(const nbc_sift_job *job, int64_t run,
 }
 
 /* An item is a block and one of its counts. */
-DEVICE_FUNCTION void total_grades(const nbc_sift_job *job, int64_t item,
-                                  total_grades_buffers buffers) {
-    const int64_t width = (int64_t)2 * NBC_GRADES;
+DEVICE_FUNCTION void total_counts(const nbc_totals_job *job, int64_t item,
+                                  total_counts_buffers buffers) {
+    const int64_t width = job->width;
     const int64_t block = item / width;
     int64_t total = 0;
-    for (int64_t run = block * NBC_RUNS_IN_A_BLOCK; run < end_of_block(job, block); run++) {
+    for (int64_t run = block * NBC_RUNS_IN_A_BLOCK; run < end_of_block(job->runs, block); run++) {
         total += buffers.of_runs[run * width + item % width];
     }
     buffers.of_blocks[item] = total;
@@ -106,7 +106,7 @@ DEVICE_FUNCTION void add_parts(GLOBAL const nbc_parts *of_runs, int64_t block, i
 DEVICE_FUNCTION void total_parts(const nbc_sift_job *job, int64_t block,
                                  total_parts_buffers buffers) {
     nbc_parts total = {0, 0};
-    add_parts(buffers.of_runs, block, end_of_block(job, block), &total);
+    add_parts(buffers.of_runs, block, end_of_block(job->runs, block), &total);
     buffers.of_blocks[block] = total;
 }
 

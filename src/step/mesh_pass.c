@@ -26,7 +26,7 @@ typedef struct {
     struct {
         nbc_buffer bricks, around, neighbours, starts, values, damped;
     } buffers;
-    nbc_records merged;
+    nbc_records merged; /* in the bench's spare buffer */
 } passing;
 
 nbc_status nbc_refuse_to_outgrow(nbc_simulation *sim, nbc_status status, double bytes,
@@ -121,8 +121,9 @@ static nbc_status merge_parts(passing *p, const nbc_records *parts) {
     int64_t nodes = 0;
     if (parts->count == 0) return NBC_OK;
     NBC_TRY(count_runs(p, &p->bench->keys, (nbc_brick_job){.keys = parts->count}, &nodes));
-    NBC_TRY(nbc_extend_records(p->device, &p->merged, nodes));
-    p->merged.count = nodes;
+    NBC_TRY(nbc_reserve_ample(&p->bench->spare, p->device,
+                              (size_t)nodes * NBC_RECORD * sizeof(double)));
+    p->merged = (nbc_records){p->bench->spare, nodes};
     p->job.records = parts->count;
     return NBC_FMM_LAUNCH(
         p->attempt, merge_node, parts->count, &p->job, .records = parts->buffer.handle,
@@ -130,22 +131,29 @@ static nbc_status merge_parts(passing *p, const nbc_records *parts) {
 }
 
 static nbc_status tally_classes(passing *p, int64_t in_class[NBC_SIZE_CLASSES]) {
-    enum { MOST_RUNS = 1024 };
-    nbc_buffer *counts = &p->bench->sorter.counters;
+    enum { MOST_RUNS = 8192 };
+    nbc_buffer *of_runs = &p->bench->sorter.counters;
+    nbc_buffer *of_blocks = &p->bench->sorter.chunk_totals;
     nbc_context *context = p->attempt->context;
     if (p->merged.count == 0) return NBC_OK;
     p->job.records = p->merged.count;
     p->job.records_each = nbc_max(NBC_SIZE_CLASSES, nbc_divide_up(p->merged.count, MOST_RUNS));
-    const int64_t runs = nbc_divide_up(p->merged.count, p->job.records_each);
-    const size_t bytes = (size_t)runs * NBC_SIZE_CLASSES * sizeof(int32_t);
-    NBC_TRY(nbc_reserve(counts, p->device, bytes));
-    NBC_TRY(nbc_zero(counts, bytes));
-    NBC_TRY(NBC_FMM_LAUNCH(p->attempt, count_classes, runs, &p->job,
-                           .records = p->merged.buffer.handle, .counts = counts->handle));
-    NBC_TRY(nbc_reserve(&context->staging, context->host, bytes));
-    NBC_TRY(nbc_read(counts, 0, context->staging.handle, bytes));
-    for (int64_t i = 0; i < runs * NBC_SIZE_CLASSES; i++) {
-        in_class[i % NBC_SIZE_CLASSES] += ((const int32_t *)context->staging.handle)[i];
+    const nbc_totals_job job = {nbc_divide_up(p->merged.count, p->job.records_each),
+                                NBC_SIZE_CLASSES};
+    const int64_t totals = nbc_divide_up(job.runs, NBC_RUNS_IN_A_BLOCK) * job.width;
+    const size_t run_bytes = (size_t)(job.runs * job.width) * sizeof(int32_t);
+    const size_t block_bytes = (size_t)totals * sizeof(int64_t);
+    NBC_TRY(nbc_reserve(of_runs, p->device, run_bytes));
+    NBC_TRY(nbc_reserve(of_blocks, p->device, block_bytes));
+    NBC_TRY(nbc_reserve(&context->staging, context->host, block_bytes));
+    NBC_TRY(nbc_zero(of_runs, run_bytes));
+    NBC_TRY(NBC_FMM_LAUNCH(p->attempt, count_classes, job.runs, &p->job,
+                           .records = p->merged.buffer.handle, .counts = of_runs->handle));
+    NBC_TRY(NBC_FMM_LAUNCH(p->attempt, total_counts, totals, &job, .of_runs = of_runs->handle,
+                           .of_blocks = of_blocks->handle));
+    NBC_TRY(nbc_read(of_blocks, 0, context->staging.handle, block_bytes));
+    for (int64_t i = 0; i < totals; i++) {
+        in_class[i % NBC_SIZE_CLASSES] += ((const int64_t *)context->staging.handle)[i];
     }
     return NBC_OK;
 }
@@ -184,19 +192,32 @@ static nbc_status choose_quantum(passing *p, const nbc_records *records) {
     return NBC_OK;
 }
 
+/* Collective. `are_in_order` speaks of this rank's records, and so is enough only on one rank. */
+static nbc_status order(const passing *p, nbc_status status, bool are_in_order,
+                        nbc_records *records) {
+    if (!are_in_order || p->attempt->context->comm.size > 1)
+        return nbc_sort_records(p->bench, status, root, records);
+    return status == NBC_OK ? nbc_key_records(p->bench, root, records) : status;
+}
+
+/* Whether list_node moves some nodes, which spoils their order. */
+static bool folds(const nbc_mesh *mesh) {
+    return mesh->side != 0 || mesh->period[0] + mesh->period[1] + mesh->period[2] > 0;
+}
+
 /* Collective. */
 static nbc_status run(passing *p, nbc_status status, nbc_mesh_pass *pass, nbc_records *records) {
     nbc_simulation *sim = p->bench->sim;
     nbc_comm *comm = &sim->context->comm;
     int64_t in_class[NBC_SIZE_CLASSES] = {0};
-    NBC_TRY(nbc_sort_records(p->bench, status, root, records));
+    NBC_TRY(order(p, status, pass->is_closing, records));
     NBC_TRY(choose_quantum(p, records));
     status = find_bricks(p, records->count);
     NBC_TRY(nbc_refuse_to_outgrow(sim, status, (double)p->bricks * NBC_BRICK * node_bytes,
                                   fmin(pass->memory, INT32_MAX * node_bytes)));
     status = make_parts(p, records);
     NBC_RELEASE_ALL(p->buffers);
-    NBC_TRY(nbc_sort_records(p->bench, status, root, records));
+    NBC_TRY(order(p, status, !folds(&pass->mesh), records));
     status = merge_parts(p, records);
     NBC_TRY(nbc_agree(sim->context, status == NBC_OK ? tally_classes(p, in_class) : status));
     if (comm->size > 1) NBC_TRY(comm->add_up(comm, in_class, NBC_SIZE_CLASSES));
@@ -216,6 +237,5 @@ nbc_status nbc_run_mesh_pass(nbc_bench *bench, nbc_status status, nbc_mesh_pass 
                          .filter = pass->is_closing ? llround(64 * pass->filter) : 0}};
     status = run(&p, status, pass, records);
     NBC_RELEASE_ALL(p.buffers);
-    nbc_release(&p.merged.buffer);
     return status;
 }

@@ -161,13 +161,17 @@ static nbc_status send_to_owners(nbc_bench *bench, nbc_status status, nbc_grid r
     return NBC_OK;
 }
 
-static nbc_status sort_own(nbc_bench *bench, nbc_grid root, nbc_records *records) {
+nbc_status nbc_key_records(nbc_bench *bench, nbc_grid root, const nbc_records *records) {
     const nbc_brought_rows rows = rows_of(bench, root, records);
+    return records->count > 0 ? nbc_key_rows(&rows, &bench->journey) : NBC_OK;
+}
+
+static nbc_status sort_own(nbc_bench *bench, nbc_grid root, nbc_records *records) {
     const nbc_buffer *order = &bench->journey.buffers.order;
     const nbc_buffer unsorted = records->buffer;
     NBC_TRY(nbc_extend_records(bench->sim->context->device, records, 0));
     if (records->count == 0) return NBC_OK;
-    NBC_TRY(nbc_key_rows(&rows, &bench->journey));
+    NBC_TRY(nbc_key_records(bench, root, records));
     NBC_TRY(nbc_sort(&bench->attempt, &bench->sorter, &bench->keys, order, records->count,
                      NBC_KEY_BITS));
     NBC_TRY(nbc_reserve_ample(&bench->spare, unsorted.device, bytes_of(records->count)));

@@ -47,6 +47,9 @@ nbc_status nbc_mark_records(const nbc_records *records, int64_t first, double fi
  * the room, none changes it. */
 nbc_status nbc_unpack_state(nbc_simulation *sim, nbc_status status, const nbc_records *from);
 
+/* Leaves in the bench the keys of the records' places in the root. */
+nbc_status nbc_key_records(nbc_bench *bench, nbc_grid root, const nbc_records *records);
+
 /* Collective, and given this rank's status so far. Sends each record to the rank that owns its
  * place in the root, and sorts them there. Their keys are left in the bench. */
 nbc_status nbc_sort_records(nbc_bench *bench, nbc_status status, nbc_grid root,

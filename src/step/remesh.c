@@ -85,9 +85,13 @@ static nbc_status split_own(remeshing *r) {
     nbc_context *context = r->sim->context;
     NBC_TRY(nbc_pack_state(r->sim, &r->all));
     NBC_TRY(nbc_choose_records(&r->bench, &r->all, NBC_RECORD_MARK, -INFINITY, -1, &r->fixed));
-    NBC_TRY(nbc_choose_records(&r->bench, &r->all, NBC_RECORD_MARK, 0, INFINITY, &r->free));
-    nbc_release(&r->all.buffer);
-    r->all.count = 0;
+    if (r->fixed.count == 0) {
+        r->free = r->all;
+    } else {
+        NBC_TRY(nbc_choose_records(&r->bench, &r->all, NBC_RECORD_MARK, 0, INFINITY, &r->free));
+        nbc_release(&r->all.buffer);
+    }
+    r->all = (nbc_records){0};
     r->of_ranks.fixed = (double)r->fixed.count;
     r->of_ranks.free = (double)r->free.count;
     r->of_ranks.positions = r->of_ranks.cores = nbc_empty_survey;
@@ -281,6 +285,8 @@ static nbc_status become_state(remeshing *r, double memory) {
     const double all = r->of_ranks.fixed + nodes;
     NBC_TRY(
         nbc_refuse_to_outgrow(sim, NBC_OK, particle_bytes * all / sim->context->comm.size, memory));
+    r->all.buffer = r->free.buffer; /* which has been spent */
+    r->free = (nbc_records){0};
     NBC_TRY(nbc_deal_records(&r->bench, &r->fixed, 0, (int64_t)all, &r->all));
     NBC_TRY(
         nbc_deal_records(&r->bench, &r->nodes, (int64_t)r->of_ranks.fixed, (int64_t)all, &r->all));

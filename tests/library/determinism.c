@@ -74,9 +74,27 @@ static void reproducible_for_any_split_of_the_field(void) {
     }
 }
 
+/* With 32 threads each has two of the system's points, and with 64 one. Those are different loops.
+ */
+static void same_bits_for_any_block_size(void) {
+    if (backend_is("cpu")) skip("the cpu back end has no blocks");
+    nbc_solver *solver = new_solver();
+    FOR_EACH_VARIANT(kind, settings.small ? typical_variants() : output_variants()) {
+        problem task = cloud(kind, 60, AT_SOURCES);
+        load(solver, &task);
+        OK(solver, nbc_set_systems(solver, 1, &task.sources));
+        set_number(solver, "block_size", 32);
+        answer first = evaluate(solver, &task);
+        EXPECT_EXACT(first, &task);
+        set_number(solver, "block_size", 64);
+        EXPECT_SAME_BITS(evaluate(solver, &task), first);
+    }
+}
+
 const test_case determinism_cases[] = {
     UNSIMULATED_CASE(same_bits_run_to_run),
     UNSIMULATED_CASE(same_bits_for_any_thread_count),
+    UNSIMULATED_CASE(same_bits_for_any_block_size),
     UNSIMULATED_CASE(reproducible_in_any_memory),
     CASE(reproducible_for_any_split_of_the_field),
     {0},
