@@ -4,7 +4,12 @@
 
 #include "data/plan.h"
 
-enum { NBC_MOST_INDICATORS = 2 };
+/* A tree in single precision has three indicators, of which the last is of rounding alone. */
+enum { NBC_ROUNDING_INDICATOR = 2, NBC_MOST_INDICATORS };
+
+static inline int nbc_count_indicators(const nbc_plan *tree) {
+    return tree->variant.is_double ? NBC_ROUNDING_INDICATOR : NBC_MOST_INDICATORS;
+}
 
 /* Arrays over a run of all ranks' field points. Those of one output are on one device. */
 typedef struct {
@@ -16,6 +21,7 @@ typedef struct {
         nbc_view result;
         double factors[2]; /* that bring it to the caller's units */
         nbc_view indicator[NBC_MOST_INDICATORS];
+        double rounding_unit; /* of that indicator, in the units of `result` */
     } of[NBC_OUTPUTS];
 } nbc_evidence;
 

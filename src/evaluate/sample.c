@@ -8,6 +8,10 @@
 
 enum { MERGED_RUNS = 32, MOST_RUNS = MERGED_RUNS * MERGED_RUNS, FEWEST_ROWS = 24 };
 
+/* A point is not worth summing for its rounding, if that is under this part of the error allowed.
+ */
+static const double negligible_rounding = 1.0 / 64;
+
 /* The strata of an output's arrays lie side by side: its result's, then its indicators'. */
 static int64_t width_of(const nbc_evidence *evidence) {
     return (int64_t)(1 + evidence->indicators) * NBC_STRATA;
@@ -146,9 +150,13 @@ static nbc_status draw_for_output(nbc_context *context, const nbc_plan *plan,
     const double points = (double)plan->global.sets[NBC_FIELD].count / NBC_STRATA;
     double norm = 0;
     for (int at = 0; at < width; at++) {
-        if (at < NBC_STRATA) norm = hypot(norm, strata[at].norm);
-        add_stratum(sample, output, &strata[at], points,
-                    at / NBC_STRATA == drawing_array(evidence));
+        const int array = at / NBC_STRATA;
+        if (array == 0) norm = hypot(norm, strata[at].norm);
+        if (array == 1 + NBC_ROUNDING_INDICATOR &&
+            strata[at].pick[NBC_LARGEST].weight * evidence->of[output].rounding_unit <
+                negligible_rounding * plan->tolerance * norm)
+            continue;
+        add_stratum(sample, output, &strata[at], points, array == drawing_array(evidence));
     }
     sample->norm[output] =
         fabs(norm * evidence->of[output].factors[0] * evidence->of[output].factors[1]);

@@ -1,5 +1,6 @@
 #include "fmm/budget.h"
 
+#include "data/evidence.h"
 #include "fmm/m2l.h"
 #include "fmm/slices.h"
 #include "fmm/terms.h"
@@ -32,9 +33,9 @@ nbc_need nbc_need_for_points(const nbc_attempt *attempt) {
     add(&need, 1, points * NBC_POINT * real);
     add(&need, 1, points * 2 * components * real);
     add(&need, 1, points * components * sizeof(double));
-    /* The check's two indicators for each output, and about as much again for its strata. */
+    /* The check's indicators for each output, and about as much again for its strata. */
     add(&need, 2 * __builtin_popcount((unsigned)attempt->plan->outputs),
-        points * 2 * sizeof(float));
+        points * nbc_count_indicators(attempt->plan) * sizeof(float));
     add(&need, 1, nbc_uncut_bytes(&key));
     add(&need, 1, (double)nbc_slot_bytes(attempt));
     return need;

@@ -71,7 +71,7 @@ static nbc_status indicate(nbc_fmm *fmm, const nbc_attempt *attempt) {
         if (lists->tasks_of[l].count > 0 && l < highest) highest = l;
     }
     const int64_t numbers =
-        attempt->points * NBC_MOST_INDICATORS * __builtin_popcount((unsigned)plan->outputs);
+        attempt->points * nbc_count_indicators(plan) * __builtin_popcount((unsigned)plan->outputs);
     NBC_TRY(nbc_reserve_ample(&fmm->scratch.summaries, fmm->context->device,
                               (size_t)cells * sizeof(nbc_cell_summary)));
     NBC_TRY(nbc_reserve_rows(attempt, &fmm->scratch.indicators, (size_t)numbers * sizeof(float)));
@@ -93,7 +93,7 @@ nbc_status nbc_fmm_evidence(nbc_fmm *fmm, const nbc_attempt *attempt, nbc_eviden
     *evidence = (nbc_evidence){.is_double = plan->variant.is_double,
                                .points = {0, count},
                                .sorted_rows = nbc_point_order(fmm)->rows.handle,
-                               .indicators = NBC_MOST_INDICATORS};
+                               .indicators = nbc_count_indicators(plan)};
     NBC_TRY(indicate(fmm, attempt));
     int64_t plane = 0;
     for (int output = 0; output < NBC_OUTPUTS; output++) {
@@ -106,6 +106,8 @@ nbc_status nbc_fmm_evidence(nbc_fmm *fmm, const nbc_attempt *attempt, nbc_eviden
                        job.wanted.count};
         evidence->of[output].factors[0] = job.factors[0];
         evidence->of[output].factors[1] = job.factors[1];
+        evidence->of[output].rounding_unit =
+            pow(fmm->tree.root.width, -nbc_output_forms[output].power);
         for (int kind = 0; kind < evidence->indicators; kind++) {
             evidence->of[output].indicator[kind] =
                 nbc_view_from(nbc_view_of(&fmm->scratch.indicators, false, 1), count * plane++);

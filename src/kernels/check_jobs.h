@@ -10,7 +10,10 @@ enum { NBC_LAYERS = 3 }; /* of nine neighbours each, along z */
  * Each size is a pair: [0] is measured from the moments, and [1] from the absolute strengths. */
 typedef struct {
     int32_t at[3], first_source, sources, parent;
-    float own[2];             /* the size of its own sources */
+    struct {
+        int32_t first, count;
+    } crowds[2];  /* of a leaf's near sources: its own, and those of its fullest neighbour */
+    float own[2]; /* the size of its own sources */
     float far[2][NBC_LAYERS]; /* and of its interaction list, in a part for each layer */
 } nbc_cell_summary;
 

@@ -1,19 +1,23 @@
-/* Item kernels that give every field point two cheap indicators of the fast multipole method's
- * error there. They only steer the sample that measures the error, so their scale need not be
- * exact.
+/* Item kernels that give every field point cheap indicators of the fast multipole method's error
+ * there. They only steer the sample that measures the error, so their scale need not be exact.
  *
- * The first models the error from the moments that reached the point. The second uses the sources'
- * absolute strengths, and so also points at sources whose moments cancel. */
+ * The first models the error from the moments that reached the point, and from rounding. The second
+ * uses the sources' absolute strengths, and so also points at sources whose moments cancel. Single
+ * precision has a third, of rounding alone: the first overstates a smooth field's truncation about
+ * a hundredfold, which would hide it. */
 #ifndef NBC_KERNELS_INDICATOR_H
 #define NBC_KERNELS_INDICATOR_H
 
 #include "kernels/expansions.h"
-#include "kernels/order.h"
+#include "kernels/tree.h"
 #include "physics/variant.h"
 #include "physics/vector.h"
 
 /* This many of a point's neighbours in Morton order stand in for its closest sources. */
 enum { CLOSEST_SOURCES = 8 };
+
+/* One in so many of a crowd of near sources stands in for the rest, up to a limit. */
+enum { CROWD_THINNING = 32, MOST_OF_A_CROWD = 64 };
 
 DEVICE_FUNCTION float magnitude_of(vec3 v) {
     return (float)(fabs(v.x) + fabs(v.y) + fabs(v.z));
@@ -93,6 +97,23 @@ DEVICE_FUNCTION void total_strengths(const nbc_summary_job *job, int64_t index,
     buffers.totals[index] = (real)total;
 }
 
+DEVICE_FUNCTION void find_crowds(GLOBAL const nbc_cell *cells, int64_t index,
+                                 GLOBAL nbc_cell_summary *summary) {
+    int32_t fullest = (int32_t)index;
+    int64_t most = 0;
+    UNROLL
+    for (int n = 0; n < NBC_NEIGHBOURS; n++) {
+        const int32_t other = cells[index].neighbour[n];
+        const int64_t sources = sources_of(cells, other == index ? -1 : other);
+        fullest = sources > most ? other : fullest;
+        most = sources > most ? sources : most;
+    }
+    summary->crowds[0].first = cells[index].first_near;
+    summary->crowds[0].count = (int32_t)cells[index].all_sources;
+    summary->crowds[1].first = cells[fullest].first_near;
+    summary->crowds[1].count = (int32_t)most;
+}
+
 /* An item is a cell. */
 DEVICE_FUNCTION void size_sources(const nbc_summary_job *job, int64_t index,
                                   size_sources_buffers buffers) {
@@ -110,6 +131,7 @@ DEVICE_FUNCTION void size_sources(const nbc_summary_job *job, int64_t index,
     }
     summary->first_source = cell->first_source;
     summary->sources = cell->sources;
+    if (!NBC_DOUBLE && is_point_leaf(cell)) find_crowds(buffers.cells, index, summary);
     summary->parent = job->has_parent ? (int32_t)job->first_parent + cell->parent : -1;
     UNROLL
     for (int kind = 0; kind < 2; kind++) {
@@ -261,12 +283,34 @@ DEVICE_FUNCTION void add_particle_rounding(const nbc_indicator_job *job, const r
     add_with_slopes(errors, coincides ? 0 : error, inverse);
 }
 
+/* For `count` sources that are `step` apart. */
+DEVICE_FUNCTION void add_rounding_of_run(const nbc_indicator_job *job, const real *point,
+                                         GLOBAL const real *records, int count, int64_t step,
+                                         float *errors) {
+    const float per_root = (float)reciprocal((real)widen(job->root_width));
+    const float moved = job->is_narrowed ? magnitude_of(vec_at(point)) * per_root : 0.0F;
+    real from[NBC_RECORD];
+    if (job->law == NBC_SEGMENT) {
+        for (int j = 0; j < count; j++) {
+            load_quads(from, records + j * step * NBC_RECORD, NBC_RECORD);
+            add_segment_rounding(point, from, per_root, moved, errors);
+        }
+        return;
+    }
+    UNROLL_BY_4
+    for (int j = 0; j < count; j++) {
+        load_quads(from, records + j * step * NBC_RECORD, NBC_RECORD);
+        add_particle_rounding(job, point, from, moved, errors);
+    }
+}
+
 /* Adds the rounding error of a point's closest pairs. Their terms are large, so their rounding
  * remains even if they cancel. They are also the most sensitive to positions that were narrowed
  * from double to single precision. */
-DEVICE_FUNCTION void add_rounding(const nbc_indicator_job *job, GLOBAL const nbc_cell_summary *leaf,
-                                  int64_t i, const real *point, indicate_error_buffers buffers,
-                                  float *errors) {
+DEVICE_FUNCTION void add_closest_rounding(const nbc_indicator_job *job,
+                                          GLOBAL const nbc_cell_summary *leaf, int64_t i,
+                                          const real *point, indicate_error_buffers buffers,
+                                          float *errors) {
     const int64_t middle =
         job->points_are_sources
             ? i
@@ -276,21 +320,27 @@ DEVICE_FUNCTION void add_rounding(const nbc_indicator_job *job, GLOBAL const nbc
     const int64_t first = start > leaf->first_source ? start : leaf->first_source;
     const int count =
         (int)(smaller(start + CLOSEST_SOURCES, leaf->first_source + leaf->sources) - first);
-    GLOBAL const real *records = buffers.sources + first * NBC_RECORD;
-    const float per_root = (float)reciprocal((real)widen(job->root_width));
-    const float moved = job->is_narrowed ? magnitude_of(vec_at(point)) * per_root : 0.0F;
-    real from[NBC_RECORD];
-    if (job->law == NBC_SEGMENT) {
-        for (int j = 0; j < count; j++) {
-            load_quads(from, records + (int64_t)j * NBC_RECORD, NBC_RECORD);
-            add_segment_rounding(point, from, per_root, moved, errors);
+    add_rounding_of_run(job, point, buffers.sources + first * NBC_RECORD, count, 1, errors);
+}
+
+/* A small winding with few points beside it stays in one leaf, where thousands of its terms cancel.
+ * Their partial sums are large, and lose about one rounding of each term; a lone pair loses four.
+ */
+DEVICE_FUNCTION void add_crowd_rounding(const nbc_indicator_job *job,
+                                        GLOBAL const nbc_cell_summary *leaf, const real *point,
+                                        GLOBAL const real *sources, float *errors) {
+    DO_NOT_UNROLL
+    for (int crowd = 0; crowd < 2; crowd++) {
+        const int taken = (int)smaller(leaf->crowds[crowd].count / CROWD_THINNING, MOST_OF_A_CROWD);
+        if (taken == 0) continue;
+        const int step = leaf->crowds[crowd].count / taken;
+        const int64_t first = (int64_t)leaf->crowds[crowd].first + step / 2;
+        float sampled[3] = {0, 0, 0};
+        add_rounding_of_run(job, point, sources + first * NBC_RECORD, taken, step, sampled);
+        UNROLL
+        for (int output = 0; output < 3; output++) {
+            errors[output] += sampled[output] * (float)step / 4;
         }
-        return;
-    }
-    UNROLL_BY_4
-    for (int j = 0; j < count; j++) {
-        load_quads(from, records + (int64_t)j * NBC_RECORD, NBC_RECORD);
-        add_particle_rounding(job, point, from, moved, errors);
     }
 }
 
@@ -317,14 +367,22 @@ DEVICE_FUNCTION void indicate_error(const nbc_indicator_job *job, int64_t item,
             ((wide)point[axis] - widen(job->corner[axis])) * widen(job->per_side[axis]);
         x[axis] = (float)(2 * (along * cells - (wide)summaries[leaf].at[axis]) - 1);
     }
-    float errors[2][3] = {{0}};
+    enum { KINDS = NBC_DOUBLE ? 2 : 3 };
+    float errors[3][3] = {{0}};
+    if (!NBC_DOUBLE) {
+        add_closest_rounding(job, summaries + leaf, i, point, buffers, errors[2]);
+        add_crowd_rounding(job, summaries + leaf, point, buffers.sources, errors[2]);
+    }
+    UNROLL
+    for (int output = 0; output < 3; output++) {
+        errors[0][output] = errors[2][output];
+    }
     add_truncation(job, summaries, leaf, x, (float)(2 * cells), errors);
-    if (!NBC_DOUBLE) add_rounding(job, summaries + leaf, i, point, buffers, errors[0]);
     GLOBAL float *indicator = buffers.indicators + i;
     UNROLL
-    for (int at = 0; at < 6; at++) {
-        if (!(job->outputs >> at / 2 & 1)) continue;
-        *indicator = fmin(errors[at % 2][at / 2], 1e34F);
+    for (int at = 0; at < 3 * KINDS; at++) {
+        if (!(job->outputs >> at / KINDS & 1)) continue;
+        *indicator = fmin(errors[at % KINDS][at / KINDS], 1e34F);
         indicator += job->points;
     }
 }

@@ -1,5 +1,7 @@
 """The tolerance holds over all points, also where a handful of them hold the error."""
 
+from dataclasses import replace
+
 import hard_inputs
 import numpy as np
 import oracle
@@ -18,13 +20,13 @@ def check(case, backend, **options):
     with Solver(backend=backend, **case.options | options) as solver:
         case.shape.give_to(solver)
         result = solver.evaluate(case.outputs)
-        facts = solver.facts
+        names = case.outputs.split(",")
+        facts = solver.facts | {f"sampled_error_{n}": solver.fact(f"sampled_error_{n}") for n in names}
         solver.set_options(method="direct", tolerance=0, precision="double", no_tensor_cores=True)
         direct = solver.evaluate(case.outputs)
-    for name in case.outputs.split(","):
-        error = oracle.error(getattr(result, name), getattr(direct, name))
-        assert error <= facts["tolerance"], (name, error, facts)
-    return facts
+    errors = {name: oracle.error(getattr(result, name), getattr(direct, name)) for name in names}
+    assert all(error <= facts["tolerance"] for error in errors.values()), (errors, facts)
+    return facts, errors
 
 
 @pytest.mark.parametrize("seed", QUICK)
@@ -50,9 +52,20 @@ def test_the_whole_family(backend, first):
 
 
 @pytest.mark.on_opencl("slow")
+@pytest.mark.parametrize(("seed", "leaf_size"), [(16, 300), (99, 1500), (238, 300)])
+def test_rounding_among_many_near_sources_is_measured(backend, seed, leaf_size):
+    """With large leaves a structure is all in the near field of its probes, and cancels there."""
+    case = hard_inputs.make(seed)
+    case = replace(case, shape=case.shape.as_type("f4"))
+    facts, errors = check(case, backend, method="fmm", tolerance=1e-4, leaf_size=leaf_size)
+    for name, error in errors.items():
+        assert error < 1.3 * facts[f"sampled_error_{name}"]
+
+
+@pytest.mark.on_opencl("slow")
 def test_probes_beside_a_small_toroidal_winding(backend):
     """At the first order, 24 of the 40,024 points hold an error 236 times the whole field."""
-    facts = check(hard_inputs.loop_and_winding(), backend)
+    facts, _ = check(hard_inputs.loop_and_winding(), backend)
     assert facts["order"] != 8
 
 
@@ -79,4 +92,5 @@ def test_probes_where_a_direct_sum_rounds_the_field_away(backend, seed):
     push = hard_inputs.directions(random, 20) / 10
     shape = hard_inputs.Shape(position, np.r_[push, strength, -push], 0.0, field).as_type("f4")
     options = {"method": "direct", "tolerance": 1e-4}
-    assert check(hard_inputs.Case(shape, "curl", options), backend)["precision"] == "double"
+    facts, _ = check(hard_inputs.Case(shape, "curl", options), backend)
+    assert facts["precision"] == "double"
