@@ -7,7 +7,7 @@
 #include <float.h>
 #include <math.h>
 
-/* A sample can read low, so the fast method must do this much better on it. */
+/* A sample can read low, so a sum must do this much better on it. */
 static const double margin = 0.5;
 
 /* Beyond this order, rounding in single precision is the larger error. */
@@ -104,6 +104,16 @@ static nbc_status attempt(nbc_evaluator *evaluator, nbc_plan *plan, const nbc_so
     return status;
 }
 
+static bool may_be_widened(const nbc_plan *plan) {
+    return !plan->variant.is_double && plan->physics.precision == NBC_AUTO && plan->all_have_double;
+}
+
+/* A direct sum that nothing could follow is not refused for what a sample might have missed. */
+static double passing_error(const nbc_check *check, const nbc_plan *plan) {
+    const bool needs_margin = plan->order > 0 || (may_be_widened(plan) && !check->has_every_point);
+    return plan->tolerance * (needs_margin ? margin : 1);
+}
+
 /* A periodic sum has no direct one to fall back on, so it ends with the most that it can do. */
 static bool try_highest_order(nbc_plan *plan, bool may_widen) {
     const int highest = plan->variant.is_double || may_widen ? NBC_MAX_ORDER : HIGHEST_SINGLE_ORDER;
@@ -117,8 +127,7 @@ static bool try_highest_order(nbc_plan *plan, bool may_widen) {
  * counts the latest rises in order that did not help. One such rise can be chance, where a few
  * cells make all the error. */
 static bool try_harder(nbc_plan *plan, double error, int stalls) {
-    const bool may_widen =
-        !plan->variant.is_double && plan->physics.precision == NBC_AUTO && plan->all_have_double;
+    const bool may_widen = may_be_widened(plan);
     if (plan->order == 0 || nbc_narrows_unasked(plan)) {
         if (may_widen) *plan = nbc_plan_in_precision(plan, true);
         return may_widen;
@@ -188,7 +197,7 @@ static nbc_status meet_tolerance(nbc_evaluator *evaluator, nbc_plan plan,
                                   outcome->sampled_error));
         const double error = worst_error(&plan, outcome->sampled_error);
         const bool has_overflowed = isinf(error) && plan.order == 0;
-        if (error <= plan.tolerance * (plan.order > 0 ? margin : 1) ||
+        if (error <= passing_error(&evaluator->check, &plan) ||
             (has_overflowed && plan.allows_overflow))
             return NBC_OK;
         stalls = error > 0.7 * previous ? stalls + 1 : 0;

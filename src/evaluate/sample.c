@@ -33,15 +33,16 @@ static nbc_status merge(const nbc_evidence *evidence, nbc_merge_job job, const n
 /* Leaves this rank's strata in strata.own. A rank that left the output out has no rows. */
 static nbc_status scan(nbc_context *context, const nbc_evidence *evidence, int output,
                        nbc_sample *sample) {
-    nbc_buffer *buffers = sample->strata.of_runs[output];
     const nbc_view result = evidence->of[output].result;
     nbc_device *device = result.device ? result.device : context->host;
+    nbc_buffer *buffers = sample->strata.of_runs[device == context->host];
     const nbc_range points = {evidence->points.first, result.device ? evidence->points.count : 0};
     const int64_t rows = nbc_max(1, nbc_divide_up(points.count, NBC_STRATA));
     const int64_t most_runs = device->info.kind == NBC_GPU_DEVICE ? MOST_RUNS : MERGED_RUNS;
     nbc_strata_job job = {.points = points,
                           .rows_each = nbc_max(FEWEST_ROWS, nbc_divide_up(rows, most_runs)),
                           .width = width_of(evidence),
+                          .spares_largest = true,
                           .is_sorted = evidence->sorted_rows != NULL};
     int64_t runs = nbc_divide_up(rows, job.rows_each);
     NBC_TRY(nbc_reserve(&buffers[0], device, (size_t)(runs * job.width) * sizeof(nbc_stratum)));
@@ -107,7 +108,7 @@ static void add_stratum(nbc_sample *sample, int output, const nbc_stratum *strat
                         bool draws) {
     add_point(sample, &stratum->pick[NBC_LARGEST], output, 0);
     for (int pick = NBC_BY_WEIGHT; pick < NBC_PICKS && draws; pick++) {
-        const double share = stratum->pick[pick].weight / stratum->norm;
+        const double share = stratum->pick[pick].weight / stratum->in_a_draw;
         add_point(sample, &stratum->pick[pick], output,
                   1 / (1 / points + (isfinite(share) ? share * share : 0)));
     }

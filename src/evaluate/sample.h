@@ -1,7 +1,7 @@
 /* Choosing the field points at which the error is measured, so that it cannot hide at a few.
  *
  * The points are dealt into strata. From each, the sample takes for certain the point with the
- * largest result, and those with the largest indicators of error. It also draws one point in
+ * largest result, and those with the largest indicators of error. Of the rest it draws one in
  * proportion to the square of the first indicator, and one by chance. Weighting those two by the
  * inverse of their probability estimates the squared error of all the others without bias. */
 #ifndef NBC_EVALUATE_SAMPLE_H
@@ -29,7 +29,8 @@ typedef struct {
     nbc_sampled_point point[NBC_LARGEST_SAMPLE];
     double norm[NBC_OUTPUTS]; /* of the result, over all points of all ranks */
     struct {
-        nbc_buffer of_runs[NBC_OUTPUTS][2], own, all, sorted; /* the last three on the host */
+        nbc_buffer of_runs[2][2];    /* on a device, and on the host */
+        nbc_buffer own, all, sorted; /* on the host */
     } strata;
 } nbc_sample;
 

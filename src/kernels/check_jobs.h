@@ -57,7 +57,8 @@ typedef struct {
 } nbc_candidate;
 
 typedef struct {
-    nbc_number norm;
+    nbc_number norm;      /* of all the rows' numbers */
+    nbc_number in_a_draw; /* the norm of the weights of the rows that were offered to the draws */
     nbc_candidate pick[NBC_PICKS];
 } nbc_stratum;
 
@@ -67,11 +68,13 @@ typedef struct {
     nbc_layout layout;
     nbc_range points;
     int64_t columns, rows_each, draws, is_sorted;
+    int64_t spares_largest; /* from the draws, for a caller who takes that row anyway */
     int64_t width, place; /* a run has `width` strata; this array's start at `place` */
 } nbc_strata_job;
 #define NBC_BUFFERS_scan_stratum(X) \
     X(const void, array) X(nbc_stratum, strata) X(const int32_t, rows)
 
+/* For strata whose draws spare the largest. */
 typedef struct {
     int64_t width, runs, runs_each;
 } nbc_merge_job;

@@ -95,12 +95,23 @@ DEVICE_FUNCTION void weigh_rows(const nbc_strata_job *job, GLOBAL const void *ar
 
 /* To draw by weight, each weight is divided by the root of an exponential variate, and the largest
  * quotient wins. A point then wins with a probability in proportion to its squared weight. */
-DEVICE_FUNCTION void offer_to_draws(leader best[NBC_PICKS], int64_t row, int64_t point,
-                                    wide weight) {
+DEVICE_FUNCTION wide score_in_draw(int64_t pick, int64_t point, wide weight) {
     const uint64_t bits = scrambled((uint64_t)point);
+    if (pick == NBC_BY_CHANCE) return (wide)((bits & 0xffffffffffUL) + 1);
     const float exponential = -log1p(-((float)(bits >> 41) + 0.5F) * 0x1p-23F);
-    offer(&best[NBC_BY_WEIGHT], row, weight * inverse_root((real)exponential));
-    offer(&best[NBC_BY_CHANCE], row, (wide)((bits & 0xffffffffffUL) + 1));
+    return weight * inverse_root((real)exponential);
+}
+
+/* The entrant's score is its weight. */
+DEVICE_FUNCTION void offer_to_draws(const nbc_strata_job *job, leader entrant,
+                                    leader best[NBC_PICKS], wide best_weights[NBC_PICKS]) {
+    if (entrant.at < 0) return;
+    UNROLL
+    for (int pick = NBC_BY_WEIGHT; pick < NBC_PICKS; pick++) {
+        offer(&best[pick], entrant.at,
+              score_in_draw(pick, job->points.first + entrant.at, entrant.score));
+        if (best[pick].at == entrant.at) best_weights[pick] = entrant.score;
+    }
 }
 
 /* An item is a run of rows and a stratum. */
@@ -113,6 +124,7 @@ DEVICE_FUNCTION void scan_stratum(const nbc_strata_job *job, int64_t item,
     leader best[NBC_PICKS] = {{-1, 0}, {-1, 0}, {-1, 0}};
     wide best_weights[NBC_PICKS] = {0, 0, 0};
     scaled_squares squares = {1, 0, 0};
+    scaled_squares in_a_draw = {1, 0, 0};
     for (int64_t i = first; i < end; i += (int64_t)READ_AHEAD * NBC_STRATA) {
         wide weights[READ_AHEAD];
         weigh_rows(job, buffers.array, i, end, weights, &squares);
@@ -120,19 +132,21 @@ DEVICE_FUNCTION void scan_stratum(const nbc_strata_job *job, int64_t item,
         for (int k = 0; k < READ_AHEAD; k++) {
             const int64_t row = i + (int64_t)k * NBC_STRATA;
             if (row >= end) continue;
+            const leader largest = best[NBC_LARGEST];
+            leader entrant = {row, weights[k]};
             offer(&best[NBC_LARGEST], row, weights[k]);
             if (!job->draws) continue;
-            offer_to_draws(best, row, job->points.first + row, weights[k]);
-            UNROLL
-            for (int pick = NBC_BY_WEIGHT; pick < NBC_PICKS; pick++) {
-                if (best[pick].at == row) best_weights[pick] = weights[k];
-            }
+            if (job->spares_largest && best[NBC_LARGEST].at == row) entrant = largest;
+            offer_to_draws(job, entrant, best, best_weights);
+            weights[k] = entrant.score;
         }
+        if (job->draws) add_squares(&in_a_draw, weights);
     }
     best_weights[NBC_LARGEST] = best[NBC_LARGEST].score;
 
     nbc_stratum found;
     found.norm = norm_of(&squares);
+    found.in_a_draw = norm_of(&in_a_draw);
     UNROLL
     for (int pick = 0; pick < NBC_PICKS; pick++) {
         const int64_t at = best[pick].at;
@@ -145,15 +159,10 @@ DEVICE_FUNCTION void scan_stratum(const nbc_strata_job *job, int64_t item,
     buffers.strata[item / NBC_STRATA * job->width + job->place + item % NBC_STRATA] = found;
 }
 
-/* Merges every `runs_each` runs of strata into one. Both arrays are [run][width]. An item is an
- * element of `to` and one of its picks; that of the first pick also gives the norm. */
-DEVICE_FUNCTION void merge_strata(const nbc_merge_job *job, int64_t item,
-                                  merge_strata_buffers buffers) {
-    const int64_t element = item / NBC_PICKS;
-    const int64_t pick = item % NBC_PICKS;
-    GLOBAL const nbc_stratum *from = buffers.from + element % job->width;
-    const int64_t first = element / job->width * job->runs_each;
-    const int64_t last = smaller(first + job->runs_each, job->runs) - 1;
+/* Of the runs from `first` to `last`, whose strata are `width` apart, returns the one with the
+ * largest row, and gives their norm. */
+DEVICE_FUNCTION int64_t find_largest(GLOBAL const nbc_stratum *from, int64_t width, int64_t first,
+                                     int64_t last, nbc_number *norm) {
     leader best = {first, 0};
     scaled_squares squares = {1, 0, 0};
     for (int64_t run = first; run <= last; run += READ_AHEAD) {
@@ -161,9 +170,9 @@ DEVICE_FUNCTION void merge_strata(const nbc_merge_job *job, int64_t item,
         wide scores[READ_AHEAD];
         UNROLL
         for (int k = 0; k < READ_AHEAD; k++) {
-            GLOBAL const nbc_stratum *next = from + smaller(run + k, last) * job->width;
+            GLOBAL const nbc_stratum *next = from + smaller(run + k, last) * width;
             norms[k] = widen(next->norm);
-            scores[k] = widen(next->pick[pick].score);
+            scores[k] = widen(next->pick[NBC_LARGEST].score);
         }
         UNROLL
         for (int k = 0; k < READ_AHEAD; k++) {
@@ -172,8 +181,55 @@ DEVICE_FUNCTION void merge_strata(const nbc_merge_job *job, int64_t item,
         }
         add_squares(&squares, norms);
     }
-    buffers.to[element].pick[pick] = from[best.at * job->width].pick[pick];
-    if (pick == 0) buffers.to[element].norm = norm_of(&squares);
+    *norm = norm_of(&squares);
+    return best.at;
+}
+
+/* Merges every `runs_each` runs of strata into one. Both arrays are [run][width]. An item is an
+ * element of `to` and one of its picks. A run's largest row joins the draws once another's beats
+ * it.
+ */
+DEVICE_FUNCTION void merge_strata(const nbc_merge_job *job, int64_t item,
+                                  merge_strata_buffers buffers) {
+    const int64_t element = item / NBC_PICKS;
+    const int64_t pick = item % NBC_PICKS;
+    GLOBAL const nbc_stratum *from = buffers.from + element % job->width;
+    GLOBAL nbc_stratum *to = buffers.to + element;
+    const int64_t first = element / job->width * job->runs_each;
+    const int64_t last = smaller(first + job->runs_each, job->runs) - 1;
+    nbc_number norm;
+    const int64_t largest = find_largest(from, job->width, first, last, &norm);
+    if (pick == NBC_LARGEST) {
+        to->norm = norm;
+        to->pick[pick] = from[largest * job->width].pick[pick];
+        return;
+    }
+    leader best = {2 * first, 0}; /* twice the run, and one more for its largest row */
+    scaled_squares in_a_draw = {1, 0, 0};
+    for (int64_t run = first; run <= last; run += READ_AHEAD / 2) {
+        wide norms[READ_AHEAD];
+        wide scores[READ_AHEAD];
+        UNROLL
+        for (int k = 0; k < READ_AHEAD; k += 2) {
+            const int64_t at = run + k / 2;
+            GLOBAL const nbc_stratum *next = from + smaller(at, last) * job->width;
+            const int64_t place = next->pick[NBC_LARGEST].place;
+            const wide weight = widen(next->pick[NBC_LARGEST].weight);
+            const int joins = (at <= last) & (at != largest) & (place >= 0);
+            norms[k] = at <= last ? widen(next->in_a_draw) : 0;
+            scores[k] = at <= last ? widen(next->pick[pick].score) : 0;
+            norms[k + 1] = joins ? weight : 0;
+            scores[k + 1] = joins ? score_in_draw(pick, place, weight) : 0;
+        }
+        UNROLL
+        for (int k = 0; k < READ_AHEAD; k++) {
+            offer(&best, 2 * run + k, scores[k]);
+        }
+        add_squares(&in_a_draw, norms);
+    }
+    to->pick[pick] = from[best.at / 2 * job->width].pick[best.at % 2 ? NBC_LARGEST : pick];
+    to->pick[pick].score = as_number(best.score);
+    if (pick == NBC_BY_WEIGHT) to->in_a_draw = norm_of(&in_a_draw);
 }
 
 #endif

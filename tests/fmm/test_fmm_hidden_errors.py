@@ -21,7 +21,9 @@ def check(case, backend, **options):
         case.shape.give_to(solver)
         result = solver.evaluate(case.outputs)
         names = case.outputs.split(",")
-        facts = solver.facts | {f"sampled_error_{n}": solver.fact(f"sampled_error_{n}") for n in names}
+        facts = solver.facts | {
+            f"sampled_error_{n}": solver.fact(f"sampled_error_{n}") for n in names
+        }
         solver.set_options(method="direct", tolerance=0, precision="double", no_tensor_cores=True)
         direct = solver.evaluate(case.outputs)
     errors = {name: oracle.error(getattr(result, name), getattr(direct, name)) for name in names}
@@ -60,6 +62,32 @@ def test_rounding_among_many_near_sources_is_measured(backend, seed, leaf_size):
     facts, errors = check(case, backend, method="fmm", tolerance=1e-4, leaf_size=leaf_size)
     for name, error in errors.items():
         assert error < 1.3 * facts[f"sampled_error_{name}"]
+
+
+def test_the_two_worst_probes_in_one_stratum_are_both_measured():
+    case = hard_inputs.make(45)
+    case = replace(case, shape=case.shape.as_type("f4"))
+    facts, errors = check(case, "cpu", method="fmm", tolerance=1e-3, leaf_size=4)
+    assert errors["curl"] < 1.05 * facts["sampled_error_curl"]
+
+
+@pytest.mark.parametrize("output", ["curl", "gradient"])
+@pytest.mark.parametrize(("method", "outlier"), [("direct", 0), ("fmm", 0), ("fmm", 1e7)])
+def test_the_estimate_has_no_bias(method, outlier, output):
+    """One estimate scatters by a tenth, and so the mean of twelve by 0.03. The library's own draw
+    is always the same, so the points are shuffled to make it fall on others."""
+    ratios = []
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        position = random.random((4000, 3), "f4")
+        position[0] += outlier
+        strength = np.sin(6 * position[:, ::-1])
+        shape = hard_inputs.Shape(position, strength, 0.05, random.permutation(position))
+        options = {"kernel": "rosenhead", "method": method, "tolerance": 1e-3, "leaf_size": 16}
+        facts, errors = check(hard_inputs.Case(shape, output, options), "cpu")
+        assert facts["method"] == method
+        ratios.append(facts[f"sampled_error_{output}"] / errors[output])
+    assert np.mean(ratios) == pytest.approx(1, abs=0.1)
 
 
 @pytest.mark.on_opencl("slow")

@@ -3,7 +3,6 @@
 # ruff: noqa: ANN401
 from __future__ import annotations
 
-import ctypes
 import math
 import sys
 import warnings
