@@ -192,6 +192,7 @@ void cuda_release(nbc_device *device, void *buffer) {
 
 nbc_status cuda_write(nbc_device *device, void *buffer, size_t offset, const void *from,
                       size_t bytes) {
+    NBC_TRY(check_process(device->error)); /* a child must not even touch the pinned memory */
     return nbc_bounce_write(&self(device)->bounce, buffer, offset, from, bytes);
 }
 

@@ -16,12 +16,13 @@ typedef struct {
     nbc_range points;
     void *sorted_rows; /* if the points are sorted, the int32 rows that they belong to */
     bool is_double;    /* the precision whose kernels are built */
+    bool is_of_a_part; /* of a divided sum, which other parts may cancel */
     int indicators;    /* arrays that are large where the error is likely to be */
     struct {
         nbc_view result;
         double factors[2]; /* that bring it to the caller's units */
         nbc_view indicator[NBC_MOST_INDICATORS];
-        double rounding_unit; /* of that indicator, in the units of `result` */
+        double rounding_unit; /* of the rounding indicator, in the units of `result` */
     } of[NBC_OUTPUTS];
 } nbc_evidence;
 

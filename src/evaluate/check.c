@@ -105,9 +105,11 @@ static nbc_status draw_by(nbc_check *check, const nbc_plan *plan, const nbc_evid
 }
 
 /* Collective. */
-static nbc_status draw_by_tree(nbc_check *check, const nbc_plan *plan, int64_t points) {
+static nbc_status draw_by_tree(nbc_check *check, const nbc_plan *plan, bool is_of_a_part,
+                               int64_t points) {
     nbc_evidence evidence;
     NBC_TRY(nbc_fast_sum_evidence(&check->work->fast, plan, &evidence));
+    evidence.is_of_a_part = is_of_a_part;
     return draw_by(check, plan, &evidence, true, points);
 }
 
@@ -115,7 +117,7 @@ static nbc_status draw_by_tree(nbc_check *check, const nbc_plan *plan, int64_t p
 static nbc_status draw(nbc_check *check, const nbc_plan *plan, const nbc_sources *sources,
                        const nbc_set *targets, const nbc_view outputs[NBC_OUTPUTS]) {
     const int64_t points = targets->summary.count;
-    if (plan->order > 0 && check->draws == 0) return draw_by_tree(check, plan, points);
+    if (plan->order > 0 && check->draws == 0) return draw_by_tree(check, plan, false, points);
     nbc_evidence evidence = {.points = {plan->first_target, points}};
     for (int output = 0; output < NBC_OUTPUTS; output++) {
         evidence.of[output].result = outputs[output];
@@ -243,7 +245,7 @@ nbc_status nbc_sample_part(nbc_check *check, const nbc_plan *whole, const nbc_pl
                            int64_t points) {
     if (part->skip_check || check->has_every_point || checks_every_point(whole)) return NBC_OK;
     const interruption before = pause_sum(check->work->context);
-    return resume_sum(check->work->context, before, draw_by_tree(check, part, points));
+    return resume_sum(check->work->context, before, draw_by_tree(check, part, true, points));
 }
 
 nbc_status nbc_measure_error(nbc_check *check, const nbc_plan *plan, const nbc_sources *sources,

@@ -104,13 +104,13 @@ static void add_point(nbc_sample *sample, const nbc_candidate *pick, int output,
     point->weight[output] = weight;
 }
 
-static void add_stratum(nbc_sample *sample, int output, const nbc_stratum *stratum, double points,
+static void add_stratum(nbc_sample *sample, int output, const nbc_stratum *stratum, double entrants,
                         bool draws) {
     add_point(sample, &stratum->pick[NBC_LARGEST], output, 0);
     for (int pick = NBC_BY_WEIGHT; pick < NBC_PICKS && draws; pick++) {
         const double share = stratum->pick[pick].weight / stratum->in_a_draw;
         add_point(sample, &stratum->pick[pick], output,
-                  1 / (1 / points + (isfinite(share) ? share * share : 0)));
+                  1 / (1 / entrants + (isfinite(share) ? share * share : 0)));
     }
 }
 
@@ -148,16 +148,16 @@ static nbc_status draw_for_output(nbc_context *context, const nbc_plan *plan,
         NBC_TRY(merge(evidence, (nbc_merge_job){width, comm->size, comm->size}, all, own));
     }
     const nbc_stratum *strata = own->handle;
-    const double points = (double)plan->global.sets[NBC_FIELD].count / NBC_STRATA;
+    const double entrants = fmax((double)plan->global.sets[NBC_FIELD].count / NBC_STRATA - 1, 1);
     double norm = 0;
     for (int at = 0; at < width; at++) {
         const int array = at / NBC_STRATA;
         if (array == 0) norm = hypot(norm, strata[at].norm);
-        if (array == 1 + NBC_ROUNDING_INDICATOR &&
+        if (array == 1 + NBC_ROUNDING_INDICATOR && !evidence->is_of_a_part &&
             strata[at].pick[NBC_LARGEST].weight * evidence->of[output].rounding_unit <
                 negligible_rounding * plan->tolerance * norm)
             continue;
-        add_stratum(sample, output, &strata[at], points, array == drawing_array(evidence));
+        add_stratum(sample, output, &strata[at], entrants, array == drawing_array(evidence));
     }
     sample->norm[output] =
         fabs(norm * evidence->of[output].factors[0] * evidence->of[output].factors[1]);

@@ -1,9 +1,10 @@
 /* Choosing the field points at which the error is measured, so that it cannot hide at a few.
  *
  * The points are dealt into strata. From each, the sample takes for certain the point with the
- * largest result, and those with the largest indicators of error. Of the rest it draws one in
- * proportion to the square of the first indicator, and one by chance. Weighting those two by the
- * inverse of their probability estimates the squared error of all the others without bias. */
+ * largest result, and those with the largest indicators of error. It also draws two points, from
+ * all but the one with the largest first indicator: one in proportion to the square of that
+ * indicator, and one by chance. Weighting those two by the inverse of their probability estimates
+ * the squared error of all the others without bias. */
 #ifndef NBC_EVALUATE_SAMPLE_H
 #define NBC_EVALUATE_SAMPLE_H
 

@@ -60,6 +60,7 @@ static nbc_status indicate(nbc_fmm *fmm, const nbc_attempt *attempt) {
                              .truncation = nbc_error_at(plan->order)};
     for (int axis = 0; axis < 3; axis++) {
         job.corner[axis] = tree->root.corner[axis];
+        job.period[axis] = plan->frame.period[axis] * plan->frame.length_scale;
         job.per_side[axis] = 1 / (tree->root.width * tree->root.aspect[axis]);
     }
     int64_t cells = 0;

@@ -283,6 +283,19 @@ DEVICE_FUNCTION void add_particle_rounding(const nbc_indicator_job *job, const r
     add_with_slopes(errors, coincides ? 0 : error, inverse);
 }
 
+/* Moves a source to its image that is nearest to the point. */
+DEVICE_FUNCTION void take_nearest_image(const nbc_indicator_job *job, const real *point,
+                                        real *from) {
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const real period = (real)widen(job->period[axis]);
+        const real apart = point[axis] - from[axis];
+        const real shift = 2 * apart > period ? period : 2 * apart < -period ? -period : 0;
+        from[axis] += shift;
+        if (job->law == NBC_SEGMENT) from[4 + axis] += shift;
+    }
+}
+
 /* For `count` sources that are `step` apart. */
 DEVICE_FUNCTION void add_rounding_of_run(const nbc_indicator_job *job, const real *point,
                                          GLOBAL const real *records, int count, int64_t step,
@@ -293,6 +306,7 @@ DEVICE_FUNCTION void add_rounding_of_run(const nbc_indicator_job *job, const rea
     if (job->law == NBC_SEGMENT) {
         for (int j = 0; j < count; j++) {
             load_quads(from, records + j * step * NBC_RECORD, NBC_RECORD);
+            take_nearest_image(job, point, from);
             add_segment_rounding(point, from, per_root, moved, errors);
         }
         return;
@@ -300,6 +314,7 @@ DEVICE_FUNCTION void add_rounding_of_run(const nbc_indicator_job *job, const rea
     UNROLL_BY_4
     for (int j = 0; j < count; j++) {
         load_quads(from, records + j * step * NBC_RECORD, NBC_RECORD);
+        take_nearest_image(job, point, from);
         add_particle_rounding(job, point, from, moved, errors);
     }
 }

@@ -227,7 +227,7 @@ DEVICE_FUNCTION void merge_strata(const nbc_merge_job *job, int64_t item,
         }
         add_squares(&in_a_draw, norms);
     }
-    to->pick[pick] = from[best.at / 2 * job->width].pick[best.at % 2 ? NBC_LARGEST : pick];
+    to->pick[pick] = from[best.at / 2 * job->width].pick[best.at % 2 ? (int64_t)NBC_LARGEST : pick];
     to->pick[pick].score = as_number(best.score);
     if (pick == NBC_BY_WEIGHT) to->in_a_draw = norm_of(&in_a_draw);
 }

@@ -148,3 +148,18 @@ def loop_and_winding():
     field = np.r_[random.random((40_000, 3)) - 0.5, probes + at]
     shape = Shape(np.r_[loop, winding * size + at], np.r_[along, around * size * 100], 0.0, field)
     return Case(shape, "gradient", {"tolerance": 1e-3})
+
+
+def winding_at_a_periodic_face(seed):
+    """It is just inside the unit box at x = 0, and its probes are just inside at x = 1."""
+    random = np.random.default_rng(seed)
+    size = 1e-3
+    position, strength, field = background(random, 20_000)
+    winding, current = toroidal_winding(random)
+    at = np.array([1.35 * size, 0.4, 0.6])
+    probes = np.c_[random.uniform(-1.7, -1.4, 6), random.uniform(-0.3, 0.3, (6, 2))]
+    current = shield(winding, current, probes, "curl")
+    current *= 10**3.8 * size**2 / np.linalg.norm(current)
+    position = np.r_[0.5 + 0.3 * position, at + size * winding]
+    field = np.r_[0.5 + 0.98 * field, (at + size * probes) % 1]
+    return Shape(position, np.r_[strength, current], 0.0, field).as_type("f4")

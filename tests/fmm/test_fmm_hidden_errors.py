@@ -64,6 +64,17 @@ def test_rounding_among_many_near_sources_is_measured(backend, seed, leaf_size):
         assert error < 1.3 * facts[f"sampled_error_{name}"]
 
 
+@pytest.mark.filterwarnings("ignore:the strengths add up")
+@pytest.mark.parametrize("seed", [9, 39])
+def test_rounding_across_a_periodic_face_is_measured(seed):
+    options = {"kernel": "singular", "periodic": (1, 1, 1), "leaf_size": 300}
+    with Solver(backend="cpu", tolerance=1e-3, **options) as solver:
+        hard_inputs.winding_at_a_periodic_face(seed).give_to(solver)
+        found = solver.evaluate().curl
+        solver.set_options(tolerance=1e-5, precision="double")
+        assert oracle.error(found, solver.evaluate().curl) < 1e-3
+
+
 def test_the_two_worst_probes_in_one_stratum_are_both_measured():
     case = hard_inputs.make(45)
     case = replace(case, shape=case.shape.as_type("f4"))

@@ -25,6 +25,7 @@ def anew():
 
 def inherited():
     with solver:
+        solver.set_sources(x, w)
         return solver.evaluate().curl
 
 def on_any_device():
@@ -49,9 +50,10 @@ def test_a_child_sums_on_threads_of_its_own(options):
 
 
 @pytest.mark.parametrize("runtime", ["OpenCL", "CUDA"])
-def test_a_child_is_refused_the_runtime_that_its_parent_started(runtime, need_backend):
+@pytest.mark.parametrize("options", [{}, {"method": "fmm", "tolerance": 1e-6}])
+def test_a_child_is_refused_the_runtime_that_its_parent_started(runtime, options, need_backend):
     need_backend(runtime.lower())
-    anew, inherited, on_any_device, in_parent = outcomes(backend=runtime.lower())
+    anew, inherited, on_any_device, in_parent = outcomes(backend=runtime.lower(), **options)
     for message in anew, inherited:
         assert f"forked after {runtime} had started" in message and "spawn" in message
     assert (on_any_device, in_parent) == ("right", "right")
