@@ -65,7 +65,9 @@ static nbc_status scan(nbc_context *context, const nbc_evidence *evidence, int o
     const size_t bytes = (size_t)job.width * sizeof(nbc_stratum);
     NBC_TRY(nbc_reserve(own, context->host, bytes));
     NBC_TRY(nbc_reserve(&sample->strata.all, context->host, bytes * (size_t)context->comm.size));
-    NBC_TRY(nbc_reserve(&sample->strata.sorted, context->host, sizeof sample->point));
+    const int64_t draws = nbc_divide_up(sample->count, NBC_LARGEST_DRAW) + 1;
+    NBC_TRY(nbc_reserve(&sample->strata.sorted, context->host,
+                        (size_t)(draws * NBC_LARGEST_DRAW) * sizeof *sample->point));
     return nbc_read(&buffers[side], 0, own->handle, bytes);
 }
 
