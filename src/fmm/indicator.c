@@ -4,6 +4,10 @@
 
 #include <math.h>
 
+/* No source is moved by a period so long. Nor would it be by 0, but a CPU would then mispredict
+ * half of the branches on the way. */
+static const double open_period = 0x1p100;
+
 nbc_status nbc_total_strengths(nbc_fmm *fmm, const nbc_attempt *attempt) {
     const nbc_tree *tree = &fmm->tree;
     const nbc_summary_job job = {.law = attempt->plan->variant.law};
@@ -60,7 +64,8 @@ static nbc_status indicate(nbc_fmm *fmm, const nbc_attempt *attempt) {
                              .truncation = nbc_error_at(plan->order)};
     for (int axis = 0; axis < 3; axis++) {
         job.corner[axis] = tree->root.corner[axis];
-        job.period[axis] = plan->frame.period[axis] * plan->frame.length_scale;
+        const double period = plan->frame.period[axis] * plan->frame.length_scale;
+        job.period[axis] = period > 0 ? period : open_period;
         job.per_side[axis] = 1 / (tree->root.width * tree->root.aspect[axis]);
     }
     int64_t cells = 0;

@@ -35,7 +35,7 @@ typedef struct {
 
 typedef struct {
     nbc_number corner[3], root_width, per_side[3]; /* of the root; the last is 1 over each side */
-    nbc_number period[3];                          /* 0 along an open axis */
+    nbc_number period[3];                          /* immense along an open axis */
     int64_t points, order, span, law, outputs, is_narrowed, has_marks, points_are_sources;
     nbc_number truncation; /* the usual relative error at this order */
     struct {
