@@ -43,10 +43,6 @@ static nbc_status opencl_count(int *count, nbc_error *error) {
     return NBC_FAIL(error, "out of memory");
 }
 
-static cl_command_queue queue_of(nbc_device *device) {
-    return ((nbc_cl_device *)device)->queue;
-}
-
 /* A failure to release something has no remedy, so it is ignored. */
 static void opencl_close(nbc_device *device) {
     nbc_cl_device *cl = (nbc_cl_device *)device;

@@ -1,10 +1,6 @@
 /* The driver's copies, and the pinned memory that the bounce buffer needs. */
 #include "opencl.h"
 
-static cl_command_queue queue_of(nbc_device *device) {
-    return ((nbc_cl_device *)device)->queue;
-}
-
 /* OpenCL has no call that pins memory, but drivers pin a host buffer while it is mapped. */
 static nbc_status pin(nbc_device *device, size_t bytes, nbc_pinned *pinned) {
     cl_int result = CL_SUCCESS;

@@ -59,6 +59,10 @@ typedef struct {
     size_t item_blocks[2][NBC_ITEM_KERNELS];
 } nbc_cl_device;
 
+static inline cl_command_queue queue_of(nbc_device *device) {
+    return ((nbc_cl_device *)device)->queue;
+}
+
 nbc_status nbc_cl_check(nbc_error *error, cl_int result, const char *doing);
 
 /* copy.c */
