@@ -25,8 +25,11 @@ def anew():
 
 def inherited():
     with solver:
-        solver.set_sources(x, w)
         return solver.evaluate().curl
+
+def with_new_sources():
+    solver.set_sources(x, w)
+    return inherited()
 
 def on_any_device():
     return nbody_curl.curl(x, w, threads=2)
@@ -35,25 +38,28 @@ FORKS = """
 solver = nbody_curl.Solver(**options)
 solver.set_sources(x, w)
 solver.evaluate()
-print(*map(in_child, (anew, inherited, on_any_device)), outcome(inherited), sep="\\n")
+children = anew, inherited, with_new_sources, on_any_device
+print(*map(in_child, children), outcome(inherited), sep="\\n")
 """
 
 
 def outcomes(**options):
-    """In a child: of a new solver, the parent's, and one left to choose. Then in the parent."""
+    """In a child: of a new solver, the parent's as it is and with new sources, and one left to
+    choose. Then in the parent."""
     return output_of(script(f"{START}options = {options!r}{FORKS}")).splitlines()
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "fmm", "tolerance": 1e-7}])
 def test_a_child_sums_on_threads_of_its_own(options):
-    assert outcomes(backend="cpu", threads=3, **options) == ["right"] * 4
+    assert outcomes(backend="cpu", threads=3, **options) == ["right"] * 5
 
 
 @pytest.mark.parametrize("runtime", ["OpenCL", "CUDA"])
 @pytest.mark.parametrize("options", [{}, {"method": "fmm", "tolerance": 1e-6}])
 def test_a_child_is_refused_the_runtime_that_its_parent_started(runtime, options, need_backend):
     need_backend(runtime.lower())
-    anew, inherited, on_any_device, in_parent = outcomes(backend=runtime.lower(), **options)
-    for message in anew, inherited:
+    *refused, on_any_device, in_parent = outcomes(backend=runtime.lower(), **options)
+    assert len(refused) == 3
+    for message in refused:
         assert f"forked after {runtime} had started" in message and "spawn" in message
     assert (on_any_device, in_parent) == ("right", "right")
